@@ -1,0 +1,114 @@
+# Targets: all, test, lint, install, demo, bench, setup, clean.
+#   V=1          show the commands
+#   WERROR=1     make warnings errors
+#   SANITIZE=1   build with ASan and UBSan, in build-sanitize/
+
+VERSION := 0.1.0
+TOOLS := pd-cat pd-inject-jit pd-buildid
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+MANDIR ?= $(PREFIX)/share/man
+BUILD ?= build$(if $(SANITIZE),-sanitize)
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+
+PACKAGES := libelf libzstd jansson libmd
+WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Wshadow \
+	-Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes -Wstrict-prototypes -Wundef -Wvla \
+	-Wwrite-strings $(if $(WERROR),-Werror)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all \
+	-fno-omit-frame-pointer)
+
+# Expanded when used, so that `make setup test` sees what setup installed.
+DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPD_VERSION='"$(VERSION)"' -Isrc/common
+ALL_CPPFLAGS = $(DEFINES) $(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(CPPFLAGS)
+ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(SANITIZERS) $(CFLAGS)
+ALL_LDLIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(LDLIBS)
+
+objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
+PROGRAMS := $(TOOLS:%=$(BUILD)/bin/%)
+LIBRARY := $(BUILD)/libcommon.a
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard t/unit/*.c))
+TEST_HELPERS := $(patsubst %.c,$(BUILD)/%,$(wildcard t/helper/*.c))
+SOURCES := $(wildcard src/*/*.c src/common/*/*.c)
+TEST_SOURCES := $(wildcard t/*/*.c)
+HEADERS := $(wildcard src/*/*.h src/common/*/*.h t/*/*.h)
+SCRIPTS := $(wildcard .ci/run scripts/* demo/*.sh t/*.t t/lib/*.sh)
+
+ifneq ($(V),1)
+say = @printf '  %-7s %s\n' $(1) $(2);
+endif
+
+.PHONY: all test lint lint-format lint-tidy lint-analyse lint-scripts install demo bench setup clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+
+all: $(PROGRAMS)
+
+# Under -j too, nothing is built before its packages are there.
+$(BUILD)/%.o: %.c Makefile | $(filter setup,$(MAKECMDGOALS))
+	@mkdir -p $(@D)
+	$(call say,CC,$<)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(LIBRARY): $(call objects,src/common/*/*.c)
+	$(call say,AR,$@)rm -f $@ && $(AR) rcs $@ $^
+
+link = $(call say,LINK,$@)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
+
+$(PROGRAMS): $(BUILD)/bin/%: $$(call objects,src/$$*/*.c) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(link)
+
+$(UNIT_TESTS): %: %.o $(LIBRARY)
+	$(link) $(shell $(PKG_CONFIG) --libs cmocka)
+
+$(TEST_HELPERS): %: %.o
+	$(link)
+
+# T names the tests to run, as in: make test T=t/0100-convert.t
+T ?= $(UNIT_TESTS) $(wildcard t/*.t)
+test: all $(UNIT_TESTS) $(TEST_HELPERS)
+	PD_BUILD=$(abspath $(BUILD)) CMOCKA_MESSAGE_OUTPUT=TAP prove --exec '' $(PROVE_FLAGS) $(T)
+
+lint: lint-format lint-tidy lint-analyse lint-scripts
+
+lint-format:
+	$(call say,FORMAT,C)clang-format --dry-run --Werror $(SOURCES) $(TEST_SOURCES) $(HEADERS)
+
+lint-tidy: $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES) $(TEST_SOURCES))
+
+$(BUILD)/%.tidy: %.c $(HEADERS) .clang-tidy
+	@mkdir -p $(@D)
+	$(call say,TIDY,$<)clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 \
+		-fno-caret-diagnostics && touch $@
+
+lint-analyse:
+	$(call say,ANALYSE,src)cppcheck --quiet --error-exitcode=1 --inline-suppr --library=gnu \
+		--enable=warning,portability,performance $(DEFINES) src
+
+lint-scripts:
+	$(call say,CHECK,scripts)shellcheck --external-sources $(SCRIPTS)
+	$(call say,CHECK,types)mypy --strict --no-error-summary --cache-dir=$(BUILD)/mypy bench
+	$(call say,CHECK,man)mandoc -Tlint -Wwarning man/*
+
+install: all
+	install -d "$(DESTDIR)$(BINDIR)" "$(DESTDIR)$(MANDIR)/man1" "$(DESTDIR)$(MANDIR)/man7"
+	install -m 755 $(PROGRAMS) "$(DESTDIR)$(BINDIR)"
+	install -m 644 man/*.1 "$(DESTDIR)$(MANDIR)/man1"
+	install -m 644 man/*.7 "$(DESTDIR)$(MANDIR)/man7"
+
+demo: all
+	@PATH="$(abspath $(BUILD))/bin:$$PATH" demo/run.sh $(BUILD)/demo
+
+bench: all
+	@PATH="$(abspath $(BUILD))/bin:$$PATH" bench/pipeline.py $(BENCH_FLAGS) $(BUILD)/bench
+
+setup:
+	@scripts/setup $(if $(filter lint,$(MAKECMDGOALS)),--lint)
+
+clean:
+	rm -rf build build-sanitize
+
+-include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))

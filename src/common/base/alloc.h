@@ -1,0 +1,38 @@
+/*
+ * Allocation that does not return on failure: the tool ends with status 4.
+ * A size that comes from the input is checked before it gets here.
+ */
+#pragma once
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "base/types.h"
+
+_Noreturn void out_of_memory(void);
+
+/* For what a library allocated: passes `pointer` through, unless it is NULL. */
+void *allocated(void *pointer) __attribute__((returns_nonnull));
+
+void *xzalloc(size_t size) __attribute__((returns_nonnull));
+void *xresize(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+void *xmemdup(const void *data, size_t size) __attribute__((returns_nonnull));
+char *xstrdup(const char *string) __attribute__((returns_nonnull));
+char *xasprintf(const char *format, ...) printf_like(1, 2) __attribute__((returns_nonnull));
+char *xvasprintf(const char *format, va_list args) printf_like(1, 0);
+
+/* Makes room for element number `count` of an array that only ever grows through here. */
+void *array_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
+#define ARRAY_APPEND(array, count, element)                                \
+	do {                                                               \
+		(array) = array_grow((array), (count), sizeof(*(array)));  \
+		(array)[(count)++] = (element);                            \
+	} while (0)
+
+static inline void free_indirect(void *pointer)
+{
+	free(*(void **)pointer);
+}
+
+#define auto_free on_scope_exit(free_indirect)

@@ -1,0 +1,35 @@
+/* A growing array of bytes: the cursor's counterpart for writing. All zero is empty. */
+#pragma once
+
+#include "base/cursor.h"
+
+struct buffer {
+	u8 *data;
+	size_t size;
+	size_t capacity;
+	bool swap; /* integers are put in the other byte order */
+};
+
+void buffer_release(struct buffer *b);
+
+#define auto_buffer on_scope_exit(buffer_release)
+
+/* Makes room for `size` more bytes and returns it. Pointers into the buffer go stale. */
+u8 *buffer_reserve(struct buffer *b, size_t size);
+
+void buffer_put(struct buffer *b, const void *data, size_t size);
+void buffer_put_zeros(struct buffer *b, size_t size);
+void buffer_put_u16(struct buffer *b, u16 value);
+void buffer_put_u32(struct buffer *b, u32 value);
+void buffer_put_u64(struct buffer *b, u64 value);
+
+/* Puts `length` bytes of text, then NULs, at least one, up to a multiple of `alignment`. */
+void buffer_put_text(struct buffer *b, const char *text, size_t length, size_t alignment);
+
+/* Removes the first `size` bytes. */
+void buffer_consume(struct buffer *b, size_t size);
+
+static inline struct cursor buffer_cursor(const struct buffer *b)
+{
+	return cursor_over(b->data, b->size, b->swap);
+}

@@ -1,0 +1,20 @@
+/* The system's clocks, in nanoseconds. */
+#pragma once
+
+#include <time.h>
+
+#include "base/types.h"
+
+static inline s64 timespec_ns(struct timespec time)
+{
+	/* File times can be set to anything, so let them wrap. */
+	return (s64)((u64)time.tv_sec * NSEC_PER_SEC + time.tv_nsec);
+}
+
+static inline s64 clock_now(clockid_t clock)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(clock, &now);
+	return timespec_ns(now);
+}

@@ -1,0 +1,132 @@
+#include "base/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+
+void close_fd(int *fd)
+{
+	int saved = errno;
+
+	if (*fd >= 0)
+		close(take_fd(fd));
+	errno = saved;
+}
+
+ssize_t read_at(int fd, void *data, size_t size, u64 offset)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		ssize_t count = pread(fd, (u8 *)data + done, size - done, (off_t)(offset + done));
+
+		if (count == 0)
+			break;
+		if (count > 0)
+			done += count;
+		else if (errno != EINTR)
+			return -1;
+	}
+	return (ssize_t)done;
+}
+
+/* After a failed write: is it worth another try? Waits if `fd` is non-blocking and full. */
+static bool may_retry(int fd)
+{
+	struct pollfd writable = { .fd = fd, .events = POLLOUT };
+
+	if (errno == EAGAIN && poll(&writable, 1, -1) >= 0)
+		return true;
+	return errno == EINTR;
+}
+
+bool write_parts(int fd, struct iovec *parts, int count)
+{
+	size_t done = 0;
+
+	for (;;) {
+		ssize_t written;
+
+		for (; count && done >= parts->iov_len; parts++, count--)
+			done -= parts->iov_len;
+		if (!count)
+			return true;
+		parts->iov_base = (u8 *)parts->iov_base + done;
+		parts->iov_len -= done;
+
+		written = writev(fd, parts, count);
+		if (written < 0 && !may_retry(fd))
+			return false;
+		done = MAX(written, 0);
+	}
+}
+
+bool write_all(int fd, const void *data, size_t size)
+{
+	struct iovec part = { (void *)data, size };
+
+	return write_parts(fd, &part, 1);
+}
+
+bool write_at(int fd, const void *data, size_t size, u64 offset)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t count =
+			pwrite(fd, (const u8 *)data + done, size - done, (off_t)(offset + done));
+
+		if (count >= 0)
+			done += count;
+		else if (errno != EINTR)
+			return false;
+	}
+	return true;
+}
+
+bool copy_file(int to, int from, u64 size)
+{
+	const size_t block_size = 256 * KIB;
+	auto_free u8 *block = xresize(NULL, block_size, 1);
+
+	for (u64 done = 0; done < size;) {
+		ssize_t count = read_at(from, block, MIN(block_size, size - done), done);
+
+		if (count == 0)
+			errno = ENODATA;
+		if (count <= 0 || !write_all(to, block, count))
+			return false;
+		done += count;
+	}
+	return true;
+}
+
+struct error *open_spool(int *fd)
+{
+	const char *chosen = getenv("TMPDIR");
+	const char *directory = chosen && *chosen ? chosen : "/tmp";
+	auto_free char *path = xasprintf("%s/pd-spool.XXXXXX", directory);
+
+	*fd = mkostemp(path, O_CLOEXEC);
+	if (*fd < 0)
+		return error_errno("cannot create a spool file in %s (set TMPDIR)", directory);
+	unlink(path);
+	return NULL;
+}
+
+void widen_pipe(int fd)
+{
+	fcntl(fd, F_SETPIPE_SZ, (int)MIB);
+}
+
+u64 raise_file_limit(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+	return limit.rlim_cur;
+}

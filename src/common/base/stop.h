@@ -1,0 +1,25 @@
+/*
+ * SIGINT and SIGTERM.
+ *
+ * Ctrl-C reaches a whole pipeline, and perf record then writes its last
+ * records, so a tool that reads a pipe lets the first signal pass. The next
+ * one asks it to stop, which it does at its next read, finishing its output.
+ * One more kills it, in case that is stuck.
+ */
+#pragma once
+
+#include "base/error.h"
+
+void stop_catch_signals(bool let_first_pass);
+
+/* The signal that asked the tool to stop, or 0. */
+int stop_signal(void);
+
+/* Returns ERROR_STOPPED if there has been such a signal. */
+must_check struct error *stop_check(void);
+
+/* Waits until `fd` is readable or the tool must stop. False after `timeout_ms` (-1: never). */
+bool stop_or_readable(int fd, int timeout_ms);
+
+/* Ends the tool by the signal's default action, so that its parent sees why. */
+_Noreturn void die_by_signal(int number);

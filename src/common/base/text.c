@@ -1,0 +1,28 @@
+#include "base/text.h"
+
+#include <stdio.h>
+#include <wchar.h>
+#include <wctype.h>
+
+#include "base/buffer.h"
+
+char *text_escape(const char *bytes)
+{
+	struct buffer out = { 0 };
+
+	for (size_t left = strlen(bytes), length; left; bytes += length, left -= length) {
+		mbstate_t state = { 0 };
+		wchar_t character;
+		char escape[sizeof("\\xff")];
+
+		length = mbrtowc(&character, bytes, left, &state);
+		if (length <= left && iswprint(character)) {
+			buffer_put(&out, bytes, length);
+		} else {
+			length = 1;
+			buffer_put(&out, escape, sprintf(escape, "\\x%02x", (u8)*bytes));
+		}
+	}
+	buffer_put_zeros(&out, 1);
+	return (char *)out.data;
+}

@@ -1,0 +1,24 @@
+/* Names from a stream are arbitrary bytes. */
+#pragma once
+
+#include <string.h>
+
+#include "base/types.h"
+
+/*
+ * Returns printable UTF-8, safe for a terminal and for JSON: any other byte
+ * becomes \xNN. The caller frees it. LC_CTYPE must be a UTF-8 locale.
+ */
+char *text_escape(const char *bytes);
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+static inline const char *last_component(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}

@@ -1,0 +1,31 @@
+/* --report: the account of a run, as JSON. pd-tools(7) describes its fields. */
+#pragma once
+
+#include <jansson.h>
+
+#include "cli/options.h"
+#include "format/header.h"
+#include "stream/output.h"
+
+struct stream_summary {
+	const char *name;
+	enum stream_mode mode;
+	u64 bytes, records, samples;
+};
+
+struct report {
+	json_t *account;
+	struct output output;
+};
+
+/* Opens the file now, so that a bad name is refused before the work is done. */
+must_check struct error *report_open(struct report *report, const struct options *options);
+
+void report_stream(struct report *report, const char *role, const struct stream_summary *stream);
+
+/* Sets one of the tool's own counts. */
+void report_count(struct report *report, const char *name, u64 count);
+
+/* Writes the report if one was asked for, frees it, and returns the run's outcome. */
+must_check struct error *report_close(struct report *report, const struct options *options,
+				      struct error *outcome);

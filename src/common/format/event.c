@@ -1,0 +1,149 @@
+#include "format/event.h"
+
+#include "base/alloc.h"
+#include "format/record.h"
+
+u32 attr_declared_size(const u8 *attr, bool swap)
+{
+	u32 size = load_u32(attr + ATTR_SIZE, swap);
+
+	return size ? size : MIN_ATTR_SIZE;
+}
+
+/* A cursor at `field`. Past the end of an older, shorter attr it reads zeros. */
+static struct cursor attr_at(const struct event *event, enum attr_field field)
+{
+	const struct buffer *attr = &event->attr;
+	struct cursor c = cursor_over(attr->data, attr_declared_size(attr->data, attr->swap),
+				      attr->swap);
+
+	cursor_bytes(&c, field);
+	return c;
+}
+
+static u64 attr_u64(const struct event *event, enum attr_field field)
+{
+	struct cursor c = attr_at(event, field);
+
+	return cursor_u64(&c);
+}
+
+/* The flags are C bit-fields, which big-endian machines fill from the top of each byte. */
+static bool attr_flag(const struct event *event, enum attr_flag flag)
+{
+	bool big_endian = HOST_IS_BIG_ENDIAN != event->attr.swap;
+	unsigned int bit = big_endian ? 7 - flag % 8 : flag % 8;
+
+	return event->attr.data[ATTR_FLAGS + flag / 8] >> bit & 1;
+}
+
+/* Gives the next 8 bytes to `field`, if it is sampled. Returns where they end. */
+static u8 place(struct field_offsets *offsets, u64 sample_type, enum sample_type field)
+{
+	if (!(sample_type & field))
+		return 0;
+	offsets->size += sizeof(u64);
+	return offsets->size;
+}
+
+static struct field_offsets sample_offsets(u64 type)
+{
+	/* Leaving the header out until the end turns each field's end into its start. */
+	struct field_offsets at = { 0 };
+
+	at.identifier = place(&at, type, SAMPLE_IDENTIFIER);
+	at.ip = place(&at, type, SAMPLE_IP);
+	at.tid = place(&at, type, SAMPLE_TID);
+	at.time = place(&at, type, SAMPLE_TIME);
+	at.addr = place(&at, type, SAMPLE_ADDR);
+	at.id = place(&at, type, SAMPLE_ID);
+	at.stream_id = place(&at, type, SAMPLE_STREAM_ID);
+	at.cpu = place(&at, type, SAMPLE_CPU);
+	at.period = place(&at, type, SAMPLE_PERIOD);
+	at.size += RECORD_HEADER_SIZE;
+	return at;
+}
+
+static struct field_offsets trailer_offsets(u64 type)
+{
+	struct field_offsets at = { 0 };
+
+	at.identifier = place(&at, type, SAMPLE_IDENTIFIER);
+	at.cpu = place(&at, type, SAMPLE_CPU);
+	at.stream_id = place(&at, type, SAMPLE_STREAM_ID);
+	at.id = place(&at, type, SAMPLE_ID);
+	at.time = place(&at, type, SAMPLE_TIME);
+	at.tid = place(&at, type, SAMPLE_TID);
+	return at;
+}
+
+static void work_out_layout(struct event *event)
+{
+	struct cursor clockid = attr_at(event, ATTR_CLOCKID);
+
+	event->sample_type = attr_u64(event, ATTR_SAMPLE_TYPE);
+	event->read_format = attr_u64(event, ATTR_READ_FORMAT);
+	event->branch_sample_type = attr_u64(event, ATTR_BRANCH_SAMPLE_TYPE);
+	event->nr_user_regs = __builtin_popcountll(attr_u64(event, ATTR_REGS_USER));
+	event->nr_intr_regs = __builtin_popcountll(attr_u64(event, ATTR_REGS_INTR));
+	event->clock = attr_flag(event, ATTR_USE_CLOCKID) ? (clockid_t)cursor_u32(&clockid) :
+							    CLOCK_PERF_DEFAULT;
+	event->sample = sample_offsets(event->sample_type);
+	event->trailer =
+		trailer_offsets(attr_flag(event, ATTR_SAMPLE_ID_ALL) ? event->sample_type : 0);
+}
+
+struct error *event_new(struct span attr, struct cursor ids, struct event **result)
+{
+	struct event *event;
+	u32 declared;
+
+	if (attr.size < MIN_ATTR_SIZE || attr.size > MAX_ATTR_SIZE)
+		return error_new(ERROR_INPUT, "an attr of %zu bytes; the limits are %d and %d",
+				 attr.size, MIN_ATTR_SIZE, MAX_ATTR_SIZE);
+	declared = attr_declared_size(attr.data, ids.swap);
+	if (declared < MIN_ATTR_SIZE || declared > attr.size)
+		return error_new(ERROR_INPUT, "an attr of %zu bytes claims to have %" PRIu32,
+				 attr.size, declared);
+
+	event = xzalloc(sizeof(*event));
+	event->attr.swap = ids.swap;
+	buffer_put(&event->attr, attr.data, attr.size);
+	event->nr_ids = ids.left / sizeof(u64);
+	event->ids = xresize(NULL, event->nr_ids, sizeof(u64));
+	for (size_t i = 0; i < event->nr_ids; i++)
+		event->ids[i] = cursor_u64(&ids);
+	work_out_layout(event);
+	*result = event;
+	return NULL;
+}
+
+void event_free(struct event *event)
+{
+	buffer_release(&event->attr);
+	free(event->ids);
+	free(event->name);
+	free(event);
+}
+
+void event_set_name(struct event *event, const char *name, size_t max_length)
+{
+	free(event->name);
+	event->name = allocated(strndup(name, max_length));
+}
+
+void event_put_attr(const struct event *event, size_t size, struct buffer *out)
+{
+	size_t start = out->size, kept = MIN(size, event->attr.size);
+
+	buffer_put(out, event->attr.data, kept);
+	buffer_put_zeros(out, size - kept);
+	if (size != event->attr.size)
+		store_u32(out->data + start + ATTR_SIZE, size, out->swap);
+}
+
+void event_put_ids(const struct event *event, struct buffer *out)
+{
+	for (size_t i = 0; i < event->nr_ids; i++)
+		buffer_put_u64(out, event->ids[i]);
+}

@@ -1,0 +1,116 @@
+/*
+ * An event: a perf_event_attr, its ids and name, and the layout that the attr
+ * gives to its records (include/uapi/linux/perf_event.h).
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+enum sample_type {
+	SAMPLE_IP = 1 << 0,
+	SAMPLE_TID = 1 << 1,
+	SAMPLE_TIME = 1 << 2,
+	SAMPLE_ADDR = 1 << 3,
+	SAMPLE_READ = 1 << 4,
+	SAMPLE_CALLCHAIN = 1 << 5,
+	SAMPLE_ID = 1 << 6,
+	SAMPLE_CPU = 1 << 7,
+	SAMPLE_PERIOD = 1 << 8,
+	SAMPLE_STREAM_ID = 1 << 9,
+	SAMPLE_RAW = 1 << 10,
+	SAMPLE_BRANCH_STACK = 1 << 11,
+	SAMPLE_REGS_USER = 1 << 12,
+	SAMPLE_STACK_USER = 1 << 13,
+	SAMPLE_WEIGHT = 1 << 14,
+	SAMPLE_DATA_SRC = 1 << 15,
+	SAMPLE_IDENTIFIER = 1 << 16,
+	SAMPLE_TRANSACTION = 1 << 17,
+	SAMPLE_REGS_INTR = 1 << 18,
+	SAMPLE_PHYS_ADDR = 1 << 19,
+	SAMPLE_AUX = 1 << 20,
+	SAMPLE_CGROUP = 1 << 21,
+	SAMPLE_DATA_PAGE_SIZE = 1 << 22,
+	SAMPLE_CODE_PAGE_SIZE = 1 << 23,
+	SAMPLE_WEIGHT_STRUCT = 1 << 24,
+};
+
+enum read_format {
+	READ_TIME_ENABLED = 1 << 0,
+	READ_TIME_RUNNING = 1 << 1,
+	READ_ID = 1 << 2,
+	READ_GROUP = 1 << 3,
+	READ_LOST = 1 << 4,
+};
+
+enum branch_sample_type {
+	BRANCH_HW_INDEX = 1 << 17,
+	BRANCH_COUNTERS = 1 << 19,
+};
+
+/* Byte offsets in a perf_event_attr. */
+enum attr_field {
+	ATTR_TYPE = 0,
+	ATTR_SIZE = 4,
+	ATTR_CONFIG = 8,
+	ATTR_SAMPLE_TYPE = 24,
+	ATTR_READ_FORMAT = 32,
+	ATTR_FLAGS = 40,
+	ATTR_BRANCH_SAMPLE_TYPE = 72,
+	ATTR_REGS_USER = 80,
+	ATTR_CLOCKID = 92,
+	ATTR_REGS_INTR = 96,
+};
+
+/* Bit numbers in ATTR_FLAGS. */
+enum attr_flag {
+	ATTR_SAMPLE_ID_ALL = 18,
+	ATTR_USE_CLOCKID = 25,
+};
+
+#define MIN_ATTR_SIZE 64
+#define MAX_ATTR_SIZE 4096
+
+/* The kernel's scheduler clock, which stamps records unless perf record had -k. */
+#define CLOCK_PERF_DEFAULT (-1)
+
+/*
+ * Where the fixed fields are, in bytes: from the start of a SAMPLE, or back
+ * from the end of another record. 0 means absent.
+ */
+struct field_offsets {
+	u8 identifier, ip, tid, time, addr, id, stream_id, cpu, period;
+	u8 size; /* of them all; for a SAMPLE, with its header */
+};
+
+struct event {
+	struct buffer attr; /* as stored, which may be longer than it says it is */
+	u64 *ids;
+	size_t nr_ids;
+	char *name; /* or NULL */
+
+	u64 sample_type;
+	u64 read_format;
+	u64 branch_sample_type;
+	unsigned int nr_user_regs, nr_intr_regs;
+	clockid_t clock;
+	struct field_offsets sample, trailer;
+};
+
+/* The size that the attr at `attr` declares; its first MIN_ATTR_SIZE bytes must be there. */
+u32 attr_declared_size(const u8 *attr, bool swap);
+
+must_check struct error *event_new(struct span attr, struct cursor ids, struct event **event);
+void event_free(struct event *event);
+
+void event_set_name(struct event *event, const char *name, size_t max_length);
+
+/* Puts the attr in `size` bytes, and makes it declare that size if it is not the stored one. */
+void event_put_attr(const struct event *event, size_t size, struct buffer *out);
+void event_put_ids(const struct event *event, struct buffer *out);
+
+/* Where the id is: perf prefers IDENTIFIER, whose place does not depend on the other fields. */
+static inline u8 id_offset(const struct field_offsets *offsets)
+{
+	return offsets->identifier ? offsets->identifier : offsets->id;
+}

@@ -1,0 +1,128 @@
+#include "format/header.h"
+
+#include "base/hash.h"
+
+void header_release(struct header *header)
+{
+	for (size_t i = 0; i < header->nr_events; i++)
+		event_free(header->events[i]);
+	for (unsigned int id = 0; id < NR_FEATURES; id++)
+		header_drop_feature(header, id);
+	buffer_release(&header->event_types);
+	free(header->events);
+	free(header->id_slots);
+	*header = (struct header){ 0 };
+}
+
+/* The slot that holds `id`, or the free one where it belongs. */
+static struct id_slot *find_slot(const struct header *header, u64 id)
+{
+	size_t mask = BIT(header->id_bits) - 1, i = hash_slot(id, header->id_bits);
+
+	while (header->id_slots[i].event && header->id_slots[i].id != id)
+		i = (i + 1) & mask;
+	return &header->id_slots[i];
+}
+
+static void index_ids(struct header *header)
+{
+	size_t first = header->nr_events - 1;
+
+	if (!header->id_slots || 2 * header->nr_ids > BIT(header->id_bits)) {
+		do
+			header->id_bits++;
+		while (2 * header->nr_ids > BIT(header->id_bits));
+		free(header->id_slots);
+		header->id_slots = xzalloc(sizeof(struct id_slot) << header->id_bits);
+		first = 0;
+	}
+	for (size_t i = first; i < header->nr_events; i++) {
+		struct event *event = header->events[i];
+
+		for (size_t j = 0; j < event->nr_ids; j++)
+			*find_slot(header, event->ids[j]) = (struct id_slot){ event->ids[j], event };
+	}
+}
+
+struct error *header_add_event(struct header *header, struct span attr, struct span ids)
+{
+	struct event *event;
+	struct error *err;
+
+	if (header->nr_events == MAX_EVENTS)
+		return error_new(ERROR_INPUT, "more events than the limit of %d", MAX_EVENTS);
+	if (ids.size / sizeof(u64) > MAX_IDS - header->nr_ids)
+		return error_new(ERROR_INPUT, "more event ids than the limit of %zu", MAX_IDS);
+	if ((err = event_new(attr, cursor_over(ids.data, ids.size, header->swap), &event)))
+		return err;
+
+	ARRAY_APPEND(header->events, header->nr_events, event);
+	header->nr_ids += event->nr_ids;
+	header->mixed_layouts |= event->sample_type != header->events[0]->sample_type;
+	index_ids(header);
+	return NULL;
+}
+
+struct event *header_find_event(const struct header *header, u64 id)
+{
+	if (!header->nr_events)
+		return NULL;
+	if (!id || header->nr_events == 1)
+		return header->events[0];
+	return find_slot(header, id)->event;
+}
+
+/* All events must keep the id in one place, so the first event says where. */
+const struct event *header_event_by_record(const struct header *header, const struct record *rec)
+{
+	const struct event *first = header_find_event(header, 0), *event;
+	bool is_sample = rec->type == RECORD_SAMPLE;
+	size_t at;
+
+	if (!first)
+		return NULL;
+	at = id_offset(is_sample ? &first->sample : &first->trailer);
+	if (!at)
+		return first;
+	if (rec->own_size < at + sizeof(u64))
+		return NULL;
+	event = header_find_event(
+		header, load_u64(rec->data + (is_sample ? at : rec->own_size - at), rec->swap));
+	return event || header->mixed_layouts ? event : first;
+}
+
+struct buffer *header_feature(struct header *header, unsigned int id)
+{
+	if (!header->features[id]) {
+		header->features[id] = xzalloc(sizeof(struct buffer));
+		header->features[id]->swap = header->swap;
+	}
+	return header->features[id];
+}
+
+struct buffer *header_reset_feature(struct header *header, unsigned int id)
+{
+	header_drop_feature(header, id);
+	return header_feature(header, id);
+}
+
+void header_drop_feature(struct header *header, unsigned int id)
+{
+	if (header->features[id])
+		buffer_release(header->features[id]);
+	free(header->features[id]);
+	header->features[id] = NULL;
+}
+
+const char *header_string(const struct header *header, enum feature_id id)
+{
+	struct cursor c;
+	const char *text;
+
+	if (!header->features[id])
+		return NULL;
+	c = buffer_cursor(header->features[id]);
+	cursor_u32(&c); /* its padded length */
+	text = cursor_string(&c);
+	return c.overrun ? NULL : text;
+}

@@ -1,0 +1,150 @@
+/*
+ * Records: the unit of a perf.data stream.
+ *
+ * Types below 64 come from the kernel (include/uapi/linux/perf_event.h), the
+ * rest from perf (tools/lib/perf/include/perf/event.h). The numbers are
+ * spelled out here because the system's headers are often older than a capture.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+#define RECORD_TYPES(X)              \
+	X(MMAP, 1)                   \
+	X(LOST, 2)                   \
+	X(COMM, 3)                   \
+	X(EXIT, 4)                   \
+	X(THROTTLE, 5)               \
+	X(UNTHROTTLE, 6)             \
+	X(FORK, 7)                   \
+	X(READ, 8)                   \
+	X(SAMPLE, 9)                 \
+	X(MMAP2, 10)                 \
+	X(AUX, 11)                   \
+	X(ITRACE_START, 12)          \
+	X(LOST_SAMPLES, 13)          \
+	X(SWITCH, 14)                \
+	X(SWITCH_CPU_WIDE, 15)       \
+	X(NAMESPACES, 16)            \
+	X(KSYMBOL, 17)               \
+	X(BPF_EVENT, 18)             \
+	X(CGROUP, 19)                \
+	X(TEXT_POKE, 20)             \
+	X(AUX_OUTPUT_HW_ID, 21)      \
+	X(CALLCHAIN_DEFERRED, 22)    \
+	X(ATTR, 64)                  \
+	X(EVENT_TYPE, 65)            \
+	X(TRACING_DATA, 66)          \
+	X(BUILD_ID, 67)              \
+	X(FINISHED_ROUND, 68)        \
+	X(ID_INDEX, 69)              \
+	X(AUXTRACE_INFO, 70)         \
+	X(AUXTRACE, 71)              \
+	X(AUXTRACE_ERROR, 72)        \
+	X(THREAD_MAP, 73)            \
+	X(CPU_MAP, 74)               \
+	X(STAT_CONFIG, 75)           \
+	X(STAT, 76)                  \
+	X(STAT_ROUND, 77)            \
+	X(EVENT_UPDATE, 78)          \
+	X(TIME_CONV, 79)             \
+	X(FEATURE, 80)               \
+	X(COMPRESSED, 81)            \
+	X(FINISHED_INIT, 82)         \
+	X(COMPRESSED2, 83)           \
+	X(BPF_METADATA, 84)          \
+	X(SCHEDSTAT_CPU, 85)         \
+	X(SCHEDSTAT_DOMAIN, 86)
+
+#define RECORD_ENUMERATOR(name, number) RECORD_##name = (number),
+enum record_type {
+	RECORD_TYPES(RECORD_ENUMERATOR)
+};
+
+#define FIRST_USER_RECORD_TYPE 64
+
+/* u32 type, u16 misc, u16 size */
+#define RECORD_HEADER_SIZE 8
+#define MAX_RECORD_SIZE UINT16_MAX
+
+enum cpumode {
+	CPUMODE_UNKNOWN,
+	CPUMODE_KERNEL,
+	CPUMODE_USER,
+	CPUMODE_HYPERVISOR,
+	CPUMODE_GUEST_KERNEL,
+	CPUMODE_GUEST_USER,
+};
+
+/* The high bits of `misc` mean different things for different types. */
+enum record_misc {
+	MISC_CPUMODE = 7,
+	MISC_MMAP_DATA = 1 << 13,
+	MISC_COMM_EXEC = 1 << 13,
+	MISC_FORK_SYNTHESIZED = 1 << 13,
+	MISC_MMAP_BUILD_ID = 1 << 14,
+	MISC_BUILD_ID_SIZE = 1 << 15,
+};
+
+/* A borrowed view: `data` is valid for as long as whoever produced the record says. */
+struct record {
+	const u8 *data;
+	size_t size;  /* with the payload that follows AUXTRACE and TRACING_DATA */
+	u32 type;
+	u16 misc;
+	u16 own_size; /* without it */
+	bool swap;
+	bool in_header; /* a file would keep this in its header, not among its data */
+	u64 offset;	/* in the input; if compressed, of the record that held it */
+	u64 time;	/* 0 if it has none */
+	const struct event *event; /* whose layout it has; NULL if none, or unknown */
+};
+
+/* Views the record at `data`, of which the first RECORD_HEADER_SIZE bytes must be there. */
+static inline struct record record_at(const u8 *data, bool swap)
+{
+	u16 size = load_u16(data + 6, swap);
+
+	return (struct record){
+		.data = data,
+		.size = size,
+		.type = load_u32(data, swap),
+		.misc = load_u16(data + 4, swap),
+		.own_size = size,
+		.swap = swap,
+	};
+}
+
+/* What follows the record's header, up to its payload. */
+static inline struct cursor record_body(const struct record *rec)
+{
+	return cursor_over(rec->data + RECORD_HEADER_SIZE, rec->own_size - RECORD_HEADER_SIZE,
+			   rec->swap);
+}
+
+static inline enum cpumode record_cpumode(const struct record *rec)
+{
+	return rec->misc & MISC_CPUMODE;
+}
+
+static inline bool record_is_from_guest(const struct record *rec)
+{
+	return record_cpumode(rec) >= CPUMODE_GUEST_KERNEL;
+}
+
+/* The name without PERF_RECORD_, or NULL. */
+const char *record_type_name(u32 type);
+
+/* How many bytes follow the record without being counted in its size. */
+u64 record_payload_size(const struct record *rec);
+
+/* An ERROR_INPUT at the record's offset, naming its type. */
+must_check struct error *record_error(const struct record *rec, const char *format, ...)
+	printf_like(2, 3);
+
+/* Starts a record in `out`. Returns its position, for record_end(). */
+size_t record_begin(struct buffer *out, u32 type, u16 misc);
+
+/* Fills in its size. If that is too large, takes the record back and returns false. */
+bool record_end(struct buffer *out, size_t start);

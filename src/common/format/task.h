@@ -1,0 +1,17 @@
+/* FORK, EXIT and COMM records (include/uapi/linux/perf_event.h). */
+#pragma once
+
+#include "format/record.h"
+
+struct task {
+	pid_t pid, tid;
+	pid_t parent_pid; /* FORK and EXIT */
+	const char *comm; /* COMM; points into the record */
+};
+
+static inline bool record_is_task(const struct record *rec)
+{
+	return rec->type == RECORD_FORK || rec->type == RECORD_EXIT || rec->type == RECORD_COMM;
+}
+
+must_check struct error *task_decode(const struct record *rec, struct task *task);

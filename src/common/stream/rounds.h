@@ -1,0 +1,29 @@
+/*
+ * The rule that orders a stream. perf record drains one CPU's buffer after
+ * another, so records arrive out of order, and it ends each pass with
+ * FINISHED_ROUND. Whatever was older than a record of one pass has been
+ * drained by the end of the next:
+ *
+ *	After a FINISHED_ROUND, no record is older than the newest one seen
+ *	before the previous FINISHED_ROUND.
+ */
+#pragma once
+
+#include "base/types.h"
+
+struct rounds {
+	u64 newest;	  /* of all records so far */
+	u64 next_horizon; /* the newest before the last round */
+	u64 horizon;	  /* no record to come is older than this */
+};
+
+static inline void rounds_note(struct rounds *rounds, u64 time)
+{
+	rounds->newest = MAX(rounds->newest, time);
+}
+
+static inline void rounds_finish(struct rounds *rounds)
+{
+	rounds->horizon = rounds->next_horizon;
+	rounds->next_horizon = rounds->newest;
+}
