@@ -1,0 +1,62 @@
+#include "machine/change.h"
+
+#include "format/task.h"
+
+static struct error *decode_mapping(const struct record *rec, struct change *change,
+				    struct mmap *mmap)
+{
+	struct error *err = mmap_decode(rec, mmap);
+
+	if (err || record_cpumode(rec) == CPUMODE_KERNEL)
+		return err;
+	change->kind = CHANGE_MAP;
+	change->pid = mmap->pid;
+	change->tid = mmap->tid;
+	change->mapping = (struct mapping){
+		.start = mmap->start,
+		.end = range_end(mmap->start, mmap->size),
+		.pgoff = mmap->pgoff,
+		.since = rec->time,
+		.kind = mmap_kind(mmap),
+	};
+	return NULL;
+}
+
+static enum change_kind task_change(const struct record *rec, const struct task *task)
+{
+	if (rec->type == RECORD_EXIT)
+		return CHANGE_EXIT;
+	if (rec->type == RECORD_COMM)
+		return rec->misc & MISC_COMM_EXEC ? CHANGE_EXEC : CHANGE_THREAD;
+	return task->pid == task->parent_pid ? CHANGE_THREAD : CHANGE_FORK;
+}
+
+static struct error *decode_task(const struct record *rec, struct change *change)
+{
+	struct task task;
+	struct error *err = task_decode(rec, &task);
+
+	if (err)
+		return err;
+	change->kind = task_change(rec, &task);
+	change->pid = task.pid;
+	change->tid = task.tid;
+	/* perf makes up a FORK for each process already running, and then lists its mappings. */
+	change->parent_pid = rec->misc & MISC_FORK_SYNTHESIZED ? -1 : task.parent_pid;
+	return NULL;
+}
+
+struct error *change_decode(const struct record *rec, struct change *change, struct mmap *mmap)
+{
+	struct error *err = NULL;
+
+	memset(change, 0, sizeof(*change));
+	change->time = rec->time;
+	if (record_is_mmap(rec))
+		err = decode_mapping(rec, change, mmap);
+	else if (record_is_task(rec))
+		err = decode_task(rec, change);
+	if (record_is_from_guest(rec))
+		change->kind = CHANGE_NONE;
+	return err;
+}

@@ -1,0 +1,34 @@
+/* What a record does to the machine. Plain data, so that it can wait its turn in an order. */
+#pragma once
+
+#include "machine/maps.h"
+
+enum change_kind {
+	CHANGE_NONE,
+	CHANGE_MAP,
+	CHANGE_THREAD, /* the thread exists */
+	CHANGE_FORK,   /* a new process */
+	CHANGE_EXEC,
+	CHANGE_EXIT, /* of one thread */
+};
+
+struct change {
+	u64 time;
+	enum change_kind kind;
+	pid_t pid, tid;
+	pid_t parent_pid;	/* FORK: whose mappings it inherits, or -1 */
+	struct mapping mapping; /* MAP */
+};
+
+/*
+ * The kind is CHANGE_NONE unless `rec` concerns the host's user space. For an
+ * MMAP or MMAP2 of any origin, `mmap` is filled in too.
+ */
+must_check struct error *change_decode(const struct record *rec, struct change *change,
+				       struct mmap *mmap);
+
+/* A mapping that runs past the top of memory ends there. */
+static inline u64 range_end(u64 start, u64 size)
+{
+	return size > UINT64_MAX - start ? UINT64_MAX : start + size;
+}

@@ -1,0 +1,56 @@
+/*
+ * Opening the files that a capture names. The paths are untrusted: each is
+ * resolved inside its root, and only regular files are opened.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "format/mmap.h"
+
+struct root {
+	pid_t pid; /* 0: for all processes */
+	int fd;
+};
+
+/* Directories that the user vouched for. All zero is none. */
+struct roots {
+	struct root *list;
+	size_t count;
+};
+
+/* Option setters, whose target is a struct roots: for [PID=]DIR, and for a plain DIR. */
+struct error *roots_add(void *roots, const char *value);
+struct error *roots_add_directory(void *roots, const char *directory);
+void roots_release(struct roots *roots);
+
+/* A walk over the files that a recorded path may stand for. */
+struct search {
+	const struct roots *roots;
+	pid_t pid;
+	const char *path;
+	bool only_vouched;
+	size_t step;
+	int failure; /* the most telling errno so far */
+
+	/* The candidate. The search closes `fd`, unless the caller takes it. */
+	int fd;
+	struct stat status;
+	bool vouched;
+};
+
+struct search search_begin(const struct roots *roots, pid_t pid, const char *path);
+
+/* Tries the user's roots, then our own, then the process's. False when none is left. */
+bool search_next(struct search *search);
+void search_end(struct search *search);
+
+#define auto_search on_scope_exit(search_end)
+
+/* Why the search found nothing. */
+const char *search_failure(const struct search *search);
+
+bool inode_equal(const struct inode *a, const struct inode *b);
+
+/* Is the candidate the inode that the kernel recorded? */
+bool search_has_inode(const struct search *search, const struct inode *recorded);

@@ -1,0 +1,109 @@
+#include "machine/machine.h"
+
+#include <search.h>
+
+struct process *machine_find(const struct machine *machine, pid_t pid)
+{
+	struct process *process;
+
+	HASH_FIND_INT(machine->processes, &pid, process);
+	return process;
+}
+
+static int compare_tids(const void *a, const void *b)
+{
+	return (*(const pid_t *)a > *(const pid_t *)b) - (*(const pid_t *)a < *(const pid_t *)b);
+}
+
+static void add_thread(struct process *process, pid_t tid)
+{
+	if (!tfind(&tid, &process->threads, compare_tids))
+		allocated(tsearch(xmemdup(&tid, sizeof(tid)), &process->threads, compare_tids));
+}
+
+static void remove_thread(struct process *process, pid_t tid)
+{
+	pid_t **node = tfind(&tid, &process->threads, compare_tids);
+	pid_t *stored = node ? *node : NULL;
+
+	tdelete(&tid, &process->threads, compare_tids);
+	free(stored);
+}
+
+static struct process *begin_process(struct machine *machine, pid_t pid, u64 since)
+{
+	struct process *process = xzalloc(sizeof(*process));
+
+	process->pid = pid;
+	process->since = since;
+	add_thread(process, pid);
+	HASH_ADD_INT(machine->processes, pid, process);
+	return process;
+}
+
+static void announce_unmap(const struct machine *machine, const struct process *process, u64 start,
+			   u64 end, u64 time)
+{
+	if (machine->before_unmap && process->maps)
+		machine->before_unmap(machine->context, process, start, end, time);
+}
+
+static void end_process(struct machine *machine, struct process *process, u64 time)
+{
+	announce_unmap(machine, process, 0, UINT64_MAX, time);
+	HASH_DEL(machine->processes, process);
+	maps_release(&process->maps);
+	tdestroy(process->threads, free);
+	free(process);
+}
+
+static void start_afresh(struct machine *machine, struct process *old, const struct change *change)
+{
+	struct process *process, *parent;
+
+	if (old)
+		end_process(machine, old, change->time);
+	process = begin_process(machine, change->pid, change->time);
+	parent = change->kind == CHANGE_FORK ? machine_find(machine, change->parent_pid) : NULL;
+	if (parent)
+		process->maps = maps_share(parent->maps);
+}
+
+void machine_apply(struct machine *machine, const struct change *change)
+{
+	struct process *process = machine_find(machine, change->pid);
+
+	if (!process && (change->kind == CHANGE_MAP || change->kind == CHANGE_THREAD))
+		process = begin_process(machine, change->pid, 0);
+
+	switch (change->kind) {
+	case CHANGE_MAP:
+		announce_unmap(machine, process, change->mapping.start, change->mapping.end,
+			       change->time);
+		maps_insert(&process->maps, &change->mapping);
+		break;
+	case CHANGE_THREAD:
+		add_thread(process, change->tid);
+		break;
+	case CHANGE_FORK:
+	case CHANGE_EXEC:
+		start_afresh(machine, process, change);
+		break;
+	case CHANGE_EXIT:
+		if (process)
+			remove_thread(process, change->tid);
+		if (process && !process->threads)
+			end_process(machine, process, change->time);
+		break;
+	case CHANGE_NONE:
+		break;
+	}
+}
+
+void machine_release(struct machine *machine)
+{
+	struct process *process, *next;
+
+	HASH_ITER(hh, machine->processes, process, next)
+		end_process(machine, process, UINT64_MAX);
+}

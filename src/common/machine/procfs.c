@@ -1,0 +1,68 @@
+#include "machine/procfs.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+
+static void close_file(FILE **file)
+{
+	if (*file)
+		fclose(*file);
+}
+
+#define auto_fclose on_scope_exit(close_file)
+
+static FILE *open_proc(pid_t pid, const char *name)
+{
+	auto_free char *path =
+		pid ? xasprintf("/proc/%d/%s", pid, name) : xasprintf("/proc/self/%s", name);
+
+	return fopen(path, "re");
+}
+
+bool proc_read_status(pid_t pid, struct proc_status *status)
+{
+	auto_fclose FILE *file = pid > 0 ? open_proc(pid, "stat") : NULL;
+	char text[1024] = "", state;
+	const char *after_comm;
+	s64 ticks;
+
+	if (!file || !fread(text, 1, sizeof(text) - 1, file))
+		return false;
+	/* The comm may hold anything, parentheses too. Fields 3, 20 and 22 are wanted. */
+	after_comm = strrchr(text, ')');
+	if (!after_comm ||
+	    sscanf(after_comm,
+		   ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %ld %*s %" SCNd64,
+		   &state, &status->nr_threads, &ticks) != 3)
+		return false;
+	status->leader_has_exited = state == 'Z' || state == 'X';
+	status->started = ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
+	return true;
+}
+
+bool proc_find_mapping(pid_t pid, u64 start, struct inode *inode)
+{
+	auto_fclose FILE *file = open_proc(pid, "maps");
+	u64 address;
+
+	*inode = (struct inode){ 0 };
+	while (file && fscanf(file, "%" SCNx64 "-%*x %*s %*x %" SCNx32 ":%" SCNx32 " %" SCNu64 "%*[^\n]",
+			      &address, &inode->major, &inode->minor, &inode->number) == 4)
+		if (address >= start)
+			return address == start;
+	return false;
+}
+
+bool proc_kernel_text(u64 *address)
+{
+	auto_fclose FILE *file = fopen("/proc/kallsyms", "re");
+	char name[sizeof("_text") + 1];
+
+	/* Without privilege, every address reads as 0. */
+	while (file && fscanf(file, "%" SCNx64 " %*c %6s%*[^\n]", address, name) == 2)
+		if (!strcmp(name, "_text"))
+			return *address;
+	return false;
+}

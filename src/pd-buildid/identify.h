@@ -1,0 +1,31 @@
+/*
+ * Which binary does a mapping stand for?
+ *
+ * A build id in the record settles it. Otherwise a file counts only if the user
+ * vouched for it, or it provably is the one that was mapped: the capture is from
+ * this boot, and the file has the recorded inode and has not changed since.
+ */
+#pragma once
+
+#include "binary.h"
+#include "id_table.h"
+#include "machine/host.h"
+#include "machine/locate.h"
+
+struct identifier {
+	struct roots roots;
+	struct host host;
+	struct id_table stated;
+	struct binaries binaries;
+	struct sighting *sightings;
+	struct buffer key;
+};
+
+void identifier_release(struct identifier *identifier);
+
+/*
+ * Returns the binary, with no id if that cannot be told; or NULL if the file is
+ * no binary. `*is_certain` is false if its id only goes by the path.
+ */
+struct binary *identify(struct identifier *identifier, const struct mmap *mmap, u64 time,
+			bool *is_certain);

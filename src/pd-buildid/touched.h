@@ -1,0 +1,76 @@
+/*
+ * The pages that each process was seen to run, and between which times.
+ *
+ * Samples arrive out of order with the mappings that explain them. Noting a
+ * page needs no mapping, so it is done at once; the two are matched when a
+ * mapping goes away. A doubt counts as a hit: it costs only a needless copy.
+ */
+#pragma once
+
+#include "base/hash.h"
+#include "machine/maps.h"
+
+#define PAGE_BITS 12
+
+struct page_use {
+	u64 page; /* 0: a free slot */
+	u64 first, last;
+};
+
+struct touched {
+	pid_t pid;
+	bool everything; /* its callers cannot be seen, or it touched too much to list */
+	struct page_use *slots;
+	unsigned int bits;
+	size_t count;
+	UT_hash_handle hh;
+};
+
+/* All zero is empty. */
+struct touched_set {
+	struct touched *by_pid, *recent;
+	size_t nr_slots;
+};
+
+void touched_release(struct touched_set *set);
+
+struct touched *touched_find(const struct touched_set *set, pid_t pid);
+struct touched *touched_find_or_add(struct touched_set *set, pid_t pid);
+
+static inline struct touched *touched_of(struct touched_set *set, pid_t pid)
+{
+	if (unlikely(!set->recent || set->recent->pid != pid))
+		set->recent = touched_find_or_add(set, pid);
+	return set->recent;
+}
+
+/* The slot that holds `page`, or the free one where it belongs. */
+static inline struct page_use *touched_slot(const struct touched *touched, u64 page)
+{
+	size_t i = hash_slot(page, touched->bits);
+
+	while (unlikely(touched->slots[i].page != page) && touched->slots[i].page)
+		i = (i + 1) & (BIT(touched->bits) - 1);
+	return &touched->slots[i];
+}
+
+void touched_add(struct touched_set *set, struct touched *touched, u64 page, u64 time);
+
+static inline void touched_note(struct touched_set *set, struct touched *touched, u64 page, u64 time)
+{
+	struct page_use *use = touched_slot(touched, page);
+
+	if (unlikely(!use->page))
+		touched_add(set, touched, page, time);
+	else if (likely(time >= use->last))
+		use->last = time;
+	else if (time < use->first)
+		use->first = time;
+}
+
+/* Visits the mappings in the range that may have been run before `until`; some more than once. */
+void touched_visit_hits(const struct touched *touched, const struct maps *maps, u64 start, u64 end,
+			u64 until, mapping_visitor *visit, void *context);
+
+/* Forgets a process that ended at `time`, unless its pid's next owner has been seen already. */
+void touched_forget(struct touched_set *set, pid_t pid, u64 time);

@@ -1,0 +1,55 @@
+#include "anonymous.h"
+
+#define REPEATS_ALLOWED (16 * MIB)
+
+/* What remains of a record that says nothing new. */
+#define SMALLEST_AREA (4 * KIB)
+
+void anonymous_release(struct anonymous_areas *areas)
+{
+	maps_release(&areas->known);
+}
+
+/* The anonymous code at `address`, if a reader knows of it by `time`. */
+static const struct mapping *known_at(const struct anonymous_areas *areas, u64 address, u64 time)
+{
+	const struct mapping *known = maps_find(areas->known, address);
+
+	return known && known->kind == MAPPING_ANONYMOUS && known->since <= time ? known : NULL;
+}
+
+static struct mapping new_part(const struct anonymous_areas *areas, const struct mapping *whole)
+{
+	struct mapping part = *whole;
+	const struct mapping *known;
+
+	while (part.start < part.end && (known = known_at(areas, part.start, part.since)))
+		part.start = known->end;
+	while (part.start < part.end && (known = known_at(areas, part.end - 1, part.since)))
+		part.end = known->start;
+	if (part.start >= part.end) {
+		part.start = whole->start;
+		part.end = whole->start + MIN(SMALLEST_AREA, whole->end - whole->start);
+	}
+	part.pgoff += part.start - whole->start;
+	return part;
+}
+
+bool anonymous_trim(struct anonymous_areas *areas, struct mapping *mapping, bool is_executable)
+{
+	struct mapping whole = *mapping, part = whole;
+	u64 repeated;
+
+	if (!is_executable)
+		whole.kind = MAPPING_SPECIAL;
+	if (whole.kind == MAPPING_ANONYMOUS)
+		part = new_part(areas, &whole);
+	maps_insert(&areas->known, &whole);
+
+	repeated = (whole.end - whole.start) - (part.end - part.start);
+	areas->repeated_bytes += repeated;
+	if (!repeated || areas->repeated_bytes <= REPEATS_ALLOWED)
+		return false;
+	*mapping = part;
+	return true;
+}
