@@ -1,0 +1,116 @@
+#!/bin/sh
+# shellcheck disable=SC2016,SC2034
+
+test_description="the options, messages and statuses that all tools share"
+# shellcheck source=t/lib/harness.sh
+. "$(dirname "$0")/lib/harness.sh"
+
+test_expect_success 'set up a capture' '
+	python_with_capture <<-\EOF
+	c.event()
+	c.sample(1, GONE, 0x1000)
+	c.save("in.data")
+	c.features[200] = bytes(70000)
+	c.save("big-feature.data", "file")
+	EOF
+'
+
+for tool in pd-cat pd-inject-jit pd-buildid; do
+	test_expect_success "$tool: --help and the manual list the same options" '
+		$tool --help >help 2>err &&
+		test_must_be_empty err &&
+		grep -o -- " --[a-z-]*" help | tr -d " " | sort -u >in-help &&
+		sed -n "s/^\.It .*Fl -\([a-z-]*\).*/--\1/p" "$top/man/$tool.1" "$top/man/pd-tools.7" |
+			sort -u >in-manual &&
+		test_cmp in-manual in-help &&
+		$tool --version >version &&
+		grep "^$tool (pd-tools) [0-9]" version
+	'
+
+	test_expect_success "$tool: wrong usage gives 2 and a hint" '
+		test_expect_code 2 $tool --bogus 2>err &&
+		grep "^$tool: unknown option .--bogus" err &&
+		grep "$tool --help" err &&
+		test_expect_code 2 $tool -i 2>err &&
+		grep "needs a value" err &&
+		test_expect_code 2 $tool --format=tape 2>err &&
+		grep "auto|file|pipe" err
+	'
+
+	test_expect_success "$tool: success is quiet; options take values either way" '
+		$tool --input=in.data --format pipe -o - >out 2>err &&
+		test_must_be_empty err &&
+		test_cmp in.data out
+	'
+
+	test_expect_success "$tool: a terminal is refused, at either end" '
+		test_expect_code 2 script -qec "$tool -i in.data" /dev/null </dev/null >said &&
+		grep "use -o FILE" said &&
+		test_expect_code 2 script -qec "$tool -o out" /dev/null </dev/null >said &&
+		grep "use -i FILE" said
+	'
+
+	test_expect_success "$tool: failures of the system give 4" '
+		test_expect_code 4 $tool -i missing.data >out 2>err &&
+		grep "missing.data: No such file" err &&
+		test_expect_code 4 $tool -i in.data -o /dev/full 2>err &&
+		grep "No space left" err
+	'
+done
+
+test_expect_success '-o gives a private file, and may replace the input' '
+	cp in.data self.data &&
+	pd-cat -i self.data -o self.data &&
+	is "$(stat -c %a self.data)" 600 &&
+	is "$(echo self.data*)" self.data &&
+	inspect-capture same in.data self.data
+'
+
+test_expect_success '-o writes through a link, and into a FIFO' '
+	: >target && ln -s target link &&
+	pd-cat in.data -o link &&
+	test -h link && test -s target &&
+	mkfifo fifo &&
+	{ cat fifo >from-fifo & } &&
+	pd-cat in.data -o fifo &&
+	wait &&
+	test_cmp in.data from-fifo
+'
+
+test_expect_success 'appending to the input is refused' '
+	cp in.data grows.data &&
+	test_expect_code 2 pd-cat grows.data >>grows.data &&
+	test_cmp in.data grows.data
+'
+
+test_expect_success 'what is dropped is a warning, a line in the report, and 1 under --strict' '
+	pd-cat --format=pipe big-feature.data >out 2>err &&
+	grep "warning: feature 200: .* 70000 bytes" err &&
+	test_expect_code 1 pd-cat -q --strict --format=pipe --report r.json big-feature.data >out 2>err &&
+	test_must_be_empty err &&
+	is "$(report_value r.json "status, unresolved[0][\"what\"], input[\"format\"], output[\"samples\"]")" \
+		"(1, '\''feature 200'\'', '\''file'\'', 1)" &&
+	pd-cat --strict big-feature.data >out
+'
+
+test_expect_success 'names stay text in messages and reports' '
+	name=$(printf "a\033[2J\377b") &&
+	echo "not a capture at all" >"$name" &&
+	test_expect_code 3 pd-cat --report r.json "$name" >out 2>err &&
+	grep -F "a\\x1b[2J\\xffb" err &&
+	is "$(report_value r.json "error[\"cause\"]")" "not a perf.data capture"
+'
+
+test_expect_success '--progress shows bytes, rate and a bar' '
+	pd-cat --progress in.data >out 2>err &&
+	grep "MiB/s \[#*\] 100%" err
+'
+
+test_expect_success 'make install honours PREFIX and DESTDIR' '
+	make -s -C "$top" install BUILD="$PD_BUILD" DESTDIR="$PWD/stage" PREFIX=/opt/pd &&
+	stage/opt/pd/bin/pd-buildid --version &&
+	test -f stage/opt/pd/share/man/man1/pd-cat.1 &&
+	test -f stage/opt/pd/share/man/man7/pd-tools.7
+'
+
+test_done

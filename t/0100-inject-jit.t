@@ -1,0 +1,266 @@
+#!/bin/sh
+# shellcheck disable=SC2016,SC2034
+
+test_description="pd-inject-jit on made-up dumps and streams"
+# shellcheck source=t/lib/harness.sh
+. "$(dirname "$0")/lib/harness.sh"
+
+# Runs the Python on stdin after a marker for the dump d, at time T; then injects.
+scenario() {
+	{
+		cat <<-EOF
+			c, T = Capture("${order:-<}"), 10**9
+			c.event()
+			d = Dump(GONE, order=c.order)
+			c.comm(T - 1, GONE, "runtime", is_exec=True)
+			c.mmap(T, GONE, 0x7000000, 0x1000, d.path)
+			c.mmap(T + 1, GONE, 0x10000, 0x10000, "//anon")
+		EOF
+		cat
+		echo 'c.save("in.data")'
+	} | python_with_capture &&
+		inject "$@"
+}
+
+inject() {
+	rm -rf .debug &&
+		pd-inject-jit --report r.json "$@" <in.data >out.data 2>err &&
+		inspect-capture same-samples in.data out.data &&
+		inspect-capture keeps-rounds out.data
+}
+
+count() {
+	report_value r.json "counts['$1']"
+}
+
+for order in ">" "<"; do
+	test_expect_success PERF "byte order $order: a complete dump is merged in time, rounds kept" '
+		scenario --strict <<-\EOF &&
+		for i in range(1, 6):
+		    d.load(T + 100 * i, 0x10000, 0x20, f"f{i}")
+		    c.sample(T + 100 * i - 1, GONE, 0x1001f)
+		    c.sample(T + 100 * i + 1, GONE, 0x10000)
+		    c.round()
+		c.sample(T + 900, GONE, 0x10020)
+		EOF
+		names_are out.data "[unknown] f1 f1 f2 f2 f3 f3 f4 f4 f5 [unknown]" &&
+		is "$(inspect-capture rounds out.data) $(count images) $(count functions)" "5 1 5"
+	'
+done
+
+test_expect_success 'a mapping states the image by its real path and build id' '
+	inspect-capture mmaps out.data >mmaps &&
+	grep jitted mmaps | head -n 1 >first &&
+	read -r time pid start size id path <first &&
+	is "$time $pid $start $size" "1000000100 $GONE 0x10000 0x20" &&
+	is "$(build_id_of "$path")" "$id" &&
+	test_cmp "$path" "$(cache_entry .debug "$path")"
+'
+
+test_expect_success 'an image is no more readable than its dump' '
+	chmod 600 jit-$GONE.dump &&
+	inject &&
+	is "$(stat -L -c %a "$path")" 600
+'
+
+test_expect_success 'equal code under another name gets another build id' '
+	scenario <<-\EOF &&
+	for i in range(1, 6):
+	    d.load(T + 100 * i, 0x10000, 0x20, f"g{i}")
+	c.sample(T + 900, GONE, 0x10000)
+	EOF
+	is "$(count images)" 1 &&
+	! test -e "$path"
+'
+
+test_expect_success PERF 'a growing anonymous area is kept, and hides nothing' '
+	test_when_finished "rm -f /tmp/perf-$GONE.map" &&
+	echo "25000 100 from_perf_map" >/tmp/perf-$GONE.map &&
+	scenario <<-\EOF &&
+	d.load(T + 10, 0x10000, 0x20, "old")
+	c.sample(T + 20, GONE, 0x10000)
+	c.round(3)
+	c.sample(T + 40, GONE, 0x10000)
+	c.mmap(T + 30, GONE, 0x10000, 0x20000, "//anon")
+	c.sample(T + 50, GONE, 0x25000)
+	EOF
+	names_are out.data "old old from_perf_map" &&
+	inspect-capture mmaps in.data | grep anon >expected &&
+	inspect-capture mmaps out.data | grep anon >actual &&
+	test_cmp expected actual
+'
+
+test_expect_success PERF 'growth in many small steps costs in proportion' '
+	test_when_finished "rm -f /tmp/perf-$GONE.map" &&
+	echo "0 10000000 from_perf_map" >/tmp/perf-$GONE.map &&
+	scenario <<-\EOF &&
+	for i in range(1, 2001):
+	    c.mmap(T + 10 * i, GONE, 0x10000, 0x8000 * i, "//anon")
+	    d.load(T + 10 * i + 1, 0x8000 * (i + 1), 0x20, f"f{i}")
+	    c.round()
+	for i in 1, 1000, 2000:
+	    c.sample(2 * T + i, GONE, 0x8000 * (i + 1))
+	    c.sample(2 * T + i, GONE, 0x8000 * (i + 1) + 0x7fff)
+	EOF
+	names_are out.data "f1 from_perf_map f1000 from_perf_map f2000 from_perf_map" &&
+	test "$(count mappings_injected)" -lt 4000 &&
+	is "$(inspect-capture mmaps out.data | grep -c anon)" 2001
+'
+
+test_expect_success PERF 'a child inherits code; a file, an exec and a reused pid end it' '
+	scenario <<-\EOF &&
+	d.load(T + 10, 0x10000, 0x20, "f")
+	d.load(T + 11, 0x11000, 0x20, "g")
+	c.fork(T + 20, GONE + 1, GONE)
+	c.mmap(T + 21, GONE + 1, 0x10000, 0x20000, "//anon")
+	c.sample(T + 22, GONE + 1, 0x10000)
+	c.mmap(T + 30, GONE, 0x11000, 0x1000, "/no/such/library.so")
+	c.mmap(T + 31, GONE, 0x10000, 0x10000, "//anon")
+	c.sample(T + 32, GONE, 0x11000)
+	c.comm(T + 40, GONE, "other", is_exec=True)
+	c.mmap(T + 41, GONE, 0x10000, 0x10000, "//anon")
+	d.load(T + 42, 0x12000, 0x20, "after_exec")
+	c.sample(T + 43, GONE, 0x10000)
+	c.sample(T + 44, GONE, 0x12000)
+	c.fork(T + 50, GONE + 1, 1)
+	c.mmap(T + 51, GONE + 1, 0x10000, 0x10000, "//anon")
+	c.sample(T + 52, GONE + 1, 0x10000)
+	EOF
+	names_are out.data "f [unknown] [unknown] [unknown] [unknown]"
+'
+
+test_expect_success PERF 'moved code keeps its name; other records are skipped' '
+	scenario --strict <<-\EOF &&
+	d.add(2, T + 5, b"lines")
+	d.add(99, T + 6, b"unknown")
+	d.load(T + 10, 0x10000, 0x20, "f")
+	d.move(T + 20, 0x10000, 0x18000, 0x20)
+	d.add(3, T + 25)
+	c.sample(T + 30, GONE, 0x18010)
+	EOF
+	names_are out.data f
+'
+
+test_expect_success PERF 'a torn or malformed record costs only itself' '
+	scenario <<-\EOF &&
+	d.add(0, T + 5, b"too short")
+	d.load(T + 10, 0x10000, 0x20, "whole")
+	d.load(T + 20, 0x11000, 0x20, "torn")
+	d.file.truncate(d.file.tell() - 1)
+	c.sample(T + 30, GONE, 0x10000)
+	c.sample(T + 31, GONE, 0x11000)
+	EOF
+	names_are out.data "whole [unknown]" &&
+	grep "ends inside a record" err &&
+	grep "1 malformed" err &&
+	test_expect_code 1 pd-inject-jit --strict <in.data >out.data
+'
+
+test_expect_success PERF 'a dump that has moved is reported, and found through --jit-dir or --root' '
+	mkdir -p elsewhere "root$PWD" &&
+	cp jit-$GONE.dump elsewhere && cp jit-$GONE.dump "root$PWD" && rm jit-$GONE.dump &&
+	inject &&
+	grep "jit-$GONE.dump: No such file.*--jit-dir" err &&
+	inject --jit-dir elsewhere &&
+	names_are out.data "whole [unknown]" &&
+	inject --root $GONE=root &&
+	names_are out.data "whole [unknown]"
+'
+
+test_expect_success "another run's dump at the same path names nothing" '
+	scenario <<-\EOF &&
+	os.rename(d.path, "original")
+	Dump(GONE).load(100 * T, 0x10000, 0x20, "impostor")
+	c.sample(200 * T, GONE, 0x10000)
+	EOF
+	is "$(count functions)" 0 &&
+	grep "no file of this name can be shown" err
+'
+
+test_expect_success 'a FIFO in place of a dump is not opened' '
+	rm jit-$GONE.dump && mkfifo jit-$GONE.dump &&
+	test_when_finished "rm jit-$GONE.dump" &&
+	inject &&
+	grep "Not a regular file" err
+'
+
+test_expect_success PERF 'a capture from elsewhere, on its own clock, is aligned by its marker' '
+	python_with_capture <<-\EOF &&
+	T, drift = 10**12, 7 * 10**8
+	c.event(clock=None)
+	c.string_feature(3, "another-host")
+	d = Dump(GONE, time=T + drift)
+	c.mmap(T, GONE, 0x7000000, 0x1000, d.path)
+	for i in 1, 2:
+	    d.load(T + drift + 1000 * i, 0x10000, 0x20, f"f{i}")
+	    c.sample(T + 1000 * i + 1, GONE, 0x10000)
+	c.save("in.data")
+	EOF
+	inject &&
+	names_are out.data "f1 f2"
+'
+
+test_expect_success PERF 'while a runtime buffers, records pass at once and only rounds wait' '
+	python_with_capture <<-\EOF &&
+	from live import *
+	runtime = subprocess.Popen(["sleep", "100"])
+	try:
+	    pid = runtime.pid
+	    c.event()
+	    d = Dump(pid)
+	    c.mmap(now(), pid, 0x7000000, 0x1000, d.path)
+	    tool = Live(c, "pd-inject-jit", "--strict")
+
+	    def run_for_five_rounds():
+	        began = now()
+	        for _ in range(5):
+	            c.sample(now(), pid, 0x10000)
+	            c.round()
+	            tool.sync()
+	        return began
+
+	    first = run_for_five_rounds()
+	    assert (tool.count(SAMPLE), tool.count(ROUND), tool.count(MMAP2)) == (5, 1, 1)
+
+	    # A later record shows that the dump covers all of that.
+	    d.load(first, 0x10000, 0x20, "first")
+	    d.load(now(), 0x20000, 0x20, "later")
+	    c.round()
+	    tool.sync()
+	    assert (tool.count(ROUND), tool.count(MMAP2)) == (2, 2)
+
+	    second = run_for_five_rounds()
+	    assert tool.count(ROUND) <= 3
+	    d.load(second, 0x10000, 0x20, "second")
+	finally:
+	    runtime.kill()
+	    runtime.wait()
+	before = tool.count(ROUND)
+	c.round(2)
+	tool.sync()
+	assert tool.count(ROUND) == before + 2
+	assert tool.finish("out.data") == 0, tool.stderr
+	EOF
+	inspect-capture keeps-rounds out.data &&
+	names_are out.data "first first first first first second second second second second"
+'
+
+test_expect_success PERF '50,000 functions share a few images' '
+	scenario <<-\EOF &&
+	for i in range(50000):
+	    d.load(T + 10 + i, 0x100000 + 0x200 * i, 0x200, f"f{i}")
+	for i in 0, 25000, 49999:
+	    c.sample(2 * T + i, GONE, 0x100000 + 0x200 * i)
+	EOF
+	names_are out.data "f0 f25000 f49999" &&
+	is "$(count images)" 4
+'
+
+test_expect_success 'a cache that cannot be written gives 4, and costs no record' '
+	: >not-a-directory &&
+	test_expect_code 4 pd-inject-jit --cache not-a-directory <in.data >out.data 2>err &&
+	grep "Not a directory" err &&
+	inspect-capture same in.data out.data
+'
+
+test_done

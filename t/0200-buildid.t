@@ -1,0 +1,228 @@
+#!/bin/sh
+# shellcheck disable=SC2016,SC2034
+
+test_description="pd-buildid on made-up streams"
+# shellcheck source=t/lib/harness.sh
+. "$(dirname "$0")/lib/harness.sh"
+
+test_expect_success 'set up binaries' '
+	for name in a b c d; do
+		echo "int $name(void) { return 1; }" >$name.c &&
+		cc -shared -fPIC -Wl,--build-id -o $name.so $name.c || return 1
+	done &&
+	cc -shared -fPIC -Wl,--build-id=none -o no-id.so a.c
+'
+
+# Runs the Python on stdin, with T just now and lib(NAME) a path; then pd-buildid.
+scenario() {
+	{
+		cat <<-\EOF
+			T = time.clock_gettime_ns(time.CLOCK_MONOTONIC)
+			lib = lambda name: os.path.abspath(name + ".so")
+			c.event()
+			mode = "pipe"
+		EOF
+		cat
+		echo 'c.save("in.data", mode)'
+	} | python_with_capture &&
+		stamp "$@"
+}
+
+stamp() {
+	rm -rf .debug &&
+		pd-buildid "$@" <in.data >out.data 2>err &&
+		inspect-capture same-samples in.data out.data
+}
+
+cached() {
+	for name in a b c d; do
+		cmp -s $name.so "$(cache_entry .debug $name.so)" && printf %s $name
+	done
+	echo
+}
+
+stamped_ids() {
+	inspect-capture mmaps out.data | cut -d " " -f 5 | xargs
+}
+
+for mode in pipe file; do
+	test_expect_success "$mode mode: all are stamped; those that samples or callers hit are cached" '
+		scenario --strict <<-EOF &&
+		mode = "$mode"
+		for i, name in enumerate("abc", 1):
+		    c.mmap(T, GONE, 0x10000 * i, 0x1000, lib(name))
+		c.mmap(T, GONE, 0x40000, 0x1000, lib("d"), prot=1)
+		c.mmap(T, GONE, 0x50000, 0x1000, "//anon")
+		c.sample(T + 1, GONE, 0x10fff, [0x50000, 0x20000, 0x31000, 0x40000])
+		c.sample(T + 2, GONE + 1, 0x30000)
+		EOF
+		is "$(stamped_ids)" "$(build_id_of a.so) $(build_id_of b.so) $(build_id_of c.so) - -" &&
+		is "$(cached)" ab
+	'
+done
+
+test_expect_success 'the cache has the layout of perf, with copies and relative links' '
+	id=$(build_id_of a.so) &&
+	is "$(readlink "$(dirname "$(cache_entry .debug a.so)")")" "../..$PWD/a.so/$id" &&
+	is "$(stat -c %h ".debug$PWD/a.so/$id/elf")" 1
+'
+
+test_expect_success PERF 'a file gets a table of what was hit' '
+	perf buildid-list -i out.data >ids &&
+	is "$(xargs <ids)" "$id $PWD/a.so $(build_id_of b.so) $PWD/b.so"
+'
+
+test_expect_success '--all, --cache and --no-cache' '
+	stamp --all &&
+	is "$(cached)" abc &&
+	stamp --cache "other cache" &&
+	test -f "$(cache_entry "other cache" a.so)" &&
+	stamp --no-cache --strict &&
+	! test -e .debug &&
+	stamped_ids | grep $id
+'
+
+test_expect_success 'a sample may arrive a round before its mapping, and order is kept' '
+	scenario <<-\EOF &&
+	c.sample(T + 5, GONE + 1, 0x10000)
+	c.round()
+	c.fork(T + 2, GONE + 1, GONE)
+	c.mmap(T + 1, GONE, 0x10000, 0x1000, lib("a"))
+	c.mmap(T + 3, GONE, 0x10000, 0x1000, lib("b"))
+	c.exit(T + 6, GONE + 1)
+	c.round(3)
+	EOF
+	is "$(cached)" a &&
+	python_with_capture <<-\EOF
+	before, after = ([(c.kind(r), c.time(r)) for r in c.records]
+	                 for c in map(Capture.load, ("in.data", "out.data")))
+	assert before == after
+	EOF
+'
+
+test_expect_success 'a hit goes to what was mapped at the time' '
+	scenario <<-\EOF &&
+	c.mmap(T + 1, GONE, 0x10000, 0x3000, lib("a"))
+	c.mmap(T + 2, GONE, 0x11000, 0x1000, lib("b"))
+	c.sample(T + 3, GONE, 0x11000)
+	c.mmap(T + 4, GONE, 0x11000, 0x1000, lib("c"))
+	c.mmap(T + 5, GONE, 0x20000, 0x1000, lib("d"))
+	c.comm(T + 6, GONE, "other", is_exec=True)
+	c.sample(T + 7, GONE, 0x20000)
+	EOF
+	is "$(cached)" b
+'
+
+test_expect_success 'threads keep the mappings after their leader has gone' '
+	scenario <<-\EOF &&
+	c.mmap(T + 1, GONE, 0x10000, 0x1000, lib("a"))
+	c.fork(T + 2, GONE, GONE, tid=GONE + 1)
+	c.exit(T + 3, GONE)
+	c.round(3)
+	c.sample(T + 4, GONE, 0x10000, tid=GONE + 1)
+	EOF
+	is "$(cached)" a
+'
+
+test_expect_success 'branch stacks and deferred call chains hit; a cookie does not' '
+	scenario <<-\EOF &&
+	c.events.clear()
+	c.event(IP | TID | TIME | CALLCHAIN | BRANCH_STACK)
+	for i, name in enumerate("abcd", 1):
+	    c.mmap(T, GONE, 0x10000 * i, 0x1000, lib(name))
+	c.sample(T + 1, GONE, 2**64 - 4096, chain=[CONTEXT_USER_DEFERRED, 0x40000], branch=(0x10000, 0x20000))
+	c.side_band(DEFERRED, c.pack("3Q", 0x40000, 1, 0x30000), T + 2, GONE)
+	EOF
+	is "$(cached)" abc
+'
+
+test_expect_success 'with user stacks, all binaries of a sampled process count' '
+	scenario <<-\EOF &&
+	c.events.clear()
+	c.event(IP | TID | TIME | REGS_USER | STACK_USER)
+	c.mmap(T, GONE, 0x10000, 0x1000, lib("a"))
+	c.mmap(T, GONE + 1, 0x10000, 0x1000, lib("b"))
+	c.sample(T + 1, GONE, 0x90000)
+	EOF
+	is "$(cached)" a
+'
+
+test_expect_success 'a binary that was replaced or overwritten is neither stamped nor cached' '
+	cp a.so replaced.so && cp a.so overwritten.so &&
+	scenario <<-\EOF &&
+	c.mmap(T, GONE, 0x10000, 0x1000, lib("replaced"))
+	c.mmap(T, GONE, 0x20000, 0x1000, lib("overwritten"))
+	c.sample(T + 1, GONE, 0x10000, [0x20000])
+	time.sleep(0.05)
+	os.system("cp b.so new.so && mv new.so replaced.so && cp -p b.so overwritten.so")
+	EOF
+	is "$(stamped_ids) $(cached)" "- - " &&
+	grep "replaced.so: another file" err &&
+	grep "overwritten.so: the file has changed" err &&
+	test_expect_code 1 pd-buildid --strict <in.data >out.data
+'
+
+test_expect_success 'a stated id is cached only from a file that has it' '
+	scenario <<-EOF &&
+	mode = "file"
+	c.mmap(T, GONE, 0x10000, 0x1000, lib("a"), build_id="$(build_id_of a.so)")
+	c.mmap(T, GONE, 0x20000, 0x1000, lib("b"), build_id="$(build_id_of d.so)")
+	c.mmap(T, GONE, 0x30000, 0x1000, lib("c"), inode=(1, 2, 3))
+	c.build_id_entry(lib("c"), "$(build_id_of c.so)")
+	c.sample(T + 1, GONE, 0x10000, [0x20000, 0x30000])
+	EOF
+	is "$(cached)" ac &&
+	! test -e "$(cache_entry .debug d.so)" &&
+	grep "b.so: build id $(build_id_of d.so)" err
+'
+
+test_expect_success 'files count for a capture from elsewhere only if the user vouches' '
+	scenario <<-\EOF &&
+	c.string_feature(3, "another-host")
+	c.mmap(T, GONE, 0x10000, 0x1000, lib("a"))
+	c.sample(T + 1, GONE, 0x10000)
+	EOF
+	is "$(stamped_ids)" - &&
+	grep "another machine.*--root" err &&
+	stamp --strict --root / &&
+	is "$(cached)" a
+'
+
+test_expect_success 'paths lead neither out of a root nor out of the cache' '
+	mkdir -p jail/lib && cp b.so jail/lib/b.so && ln -s "$PWD/a.so" jail/lib/a.so &&
+	scenario --root jail <<-\EOF &&
+	c.string_feature(3, "another-host")
+	c.mmap(T, GONE, 0x10000, 0x1000, "/lib/a.so")
+	c.mmap(T, GONE, 0x20000, 0x1000, "/../a.so")
+	c.mmap(T, GONE, 0x30000, 0x1000, "/../lib/b.so")
+	c.sample(T + 1, GONE, 0x10000, [0x20000, 0x30000])
+	EOF
+	is "$(cached)" b &&
+	! test -e lib
+'
+
+test_expect_success 'a binary with no build id is reported' '
+	scenario <<-\EOF &&
+	c.mmap(T, GONE, 0x10000, 0x1000, lib("no-id"))
+	c.sample(T + 1, GONE, 0x10000)
+	EOF
+	grep "no-id.so: it has no build id" err
+'
+
+test_expect_success 'live: a binary may go before it is hit, and its path may be reused' '
+	rm -rf .debug && cp a.so app.so &&
+	python_with_capture <<-\EOF &&
+	from live import *
+	c.event()
+	tool = Live(c, "pd-buildid", "--strict")
+	for pid, then in (GONE, "rm app.so && cp b.so app.so"), (GONE + 1, "rm app.so"):
+	    c.mmap(now(), pid, 0x10000, 0x1000, os.path.abspath("app.so"))
+	    tool.sync()
+	    os.system(then)
+	    c.sample(now(), pid, 0x10000)
+	assert tool.finish("out.data") == 0, tool.stderr
+	EOF
+	is "$(stamped_ids) $(cached)" "$(build_id_of a.so) $(build_id_of b.so) ab"
+'
+
+test_done

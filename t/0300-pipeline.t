@@ -1,0 +1,110 @@
+#!/bin/sh
+# shellcheck disable=SC2016,SC2034
+
+test_description="perf record | pd-inject-jit | pd-buildid, with perf as the judge"
+# shellcheck source=t/lib/harness.sh
+. "$(dirname "$0")/lib/harness.sh"
+
+# pipeline RECORD-ARGUMENT...: with $recorder, into out.data and the directory "cache".
+pipeline() {
+	rm -rf .debug cache jit-*.dump &&
+		"$recorder" record -q -e cpu-clock -o - "$@" | tee raw.data | pd-inject-jit --strict |
+		pd-buildid --cache cache >out.data &&
+		is "$(inspect-capture mode out.data)" file &&
+		inspect-capture same-samples raw.data out.data &&
+		inspect-capture keeps-rounds-of raw.data out.data
+}
+
+# Samples in JIT code are those in our images, and those left in anonymous memory.
+jit_samples() {
+	"$perf" "$@" script -i out.data -G -F comm,ip,sym,dso >all.txt &&
+		grep -E "jitted-[0-9]+\.so|/tmp/perf-[0-9]+\.map" all.txt >jit.txt &&
+		test "$(wc -l <jit.txt)" -ge 200
+}
+
+node_is_named() {
+	jit_samples "$@" &&
+		grep -q "fibonacci" jit.txt &&
+		awk '/\[unknown\]/ { unnamed++ } END { print unnamed + 0, "of", NR, "unnamed"
+			exit unnamed > NR / 100 }' jit.txt
+}
+
+report_names_node() {
+	"$perf" --buildid-dir "$PWD/cache" report -i out.data --stdio -g none >report.txt &&
+		grep -q "jitted-.*fibonacci" report.txt
+}
+
+toy_is_right() {
+	jit_samples &&
+		awk '$1 != $3 { print; wrong++ } END { exit wrong > 0 }' jit.txt
+}
+
+for recorder in ${perfs:-perf}; do
+	label=$("$recorder" --version 2>/dev/null)
+	for options in "" "-k mono -g"; do
+		test_expect_success RECORD,NODE "$label record $options: Node.js is named" '
+			pipeline $options -- node --perf-prof "$top/demo/app.js" 1 &&
+			for_each_perf node_is_named
+		'
+
+		test_expect_success RECORD,NODE "$label record $options: and from the cache alone" '
+			rm -rf .debug jit-*.dump &&
+			for_each_perf node_is_named --buildid-dir "$PWD/cache" &&
+			for_each_perf report_names_node
+		'
+	done
+
+	for options in "" "-k mono -g -m 2" "-z --no-buffering"; do
+		test_expect_success RECORD "$label record $options: every sample gets its own function" '
+			pipeline $options -- toy-jit fresh 20 15 &&
+			for_each_perf toy_is_right &&
+			pipeline $options -- toy-jit reuse 20 15 &&
+			for_each_perf toy_is_right
+		'
+	done
+done
+
+recorder=perf
+
+test_expect_success RECORD 'a stored file keeps its rounds, and the filters chain in any order' '
+	perf record -q -N -e cpu-clock -m 2 -o raw.data -- toy-jit reuse 10 30 &&
+	pd-buildid <raw.data | pd-inject-jit --strict >out.data &&
+	is "$(inspect-capture rounds out.data)" "$(inspect-capture rounds raw.data)" &&
+	for_each_perf toy_is_right
+'
+
+test_expect_success RECORD 'two runtimes at once keep their own names' '
+	pipeline -m 2 -- sh -c "toy-jit fresh 10 20 & toy-jit reuse 20 20; wait" &&
+	for_each_perf toy_is_right
+'
+
+test_expect_success RECORD 'a deleted program resolves from the cache' '
+	echo "int main(void) { for (volatile long i = 0; i < 100000000; i++); }" >spin.c &&
+	cc -Wl,--build-id -o spin spin.c &&
+	pipeline -- ./spin &&
+	rm spin &&
+	perf --buildid-dir "$PWD/cache" script -i out.data -F ip,sym,dso >script.txt &&
+	grep -q " main (.*/spin)" script.txt
+'
+
+test_expect_success RECORD,NODE 'the demo records' '
+	"$top/demo/run.sh" live >said &&
+	grep -q "Recording" said &&
+	sed -n "/^After/,\$p" said | grep fibonacci &&
+	! sed "/^After/q" said | grep fibonacci
+'
+
+test_expect_success PERF 'where perf may not record, the demo says why and uses its own recording' '
+	mkdir denied &&
+	write_denying_perf() {
+		echo "#!/bin/sh" &&
+		echo "test \"\$1\" != record || { echo Access is limited. >&2; exit 255; }" &&
+		echo "exec $(command -v perf) \"\$@\""
+	} &&
+	write_denying_perf >denied/perf && chmod +x denied/perf &&
+	PATH="$PWD/denied:$PATH" "$top/demo/run.sh" shipped >said &&
+	grep "Access is limited" said &&
+	sed -n "/^After/,\$p" said | grep fibonacci
+'
+
+test_done

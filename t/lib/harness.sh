@@ -1,0 +1,103 @@
+# shellcheck shell=sh
+# Every shell test starts here. See t/README.md.
+
+lib=$(cd "$(dirname "$0")/lib" && pwd)
+top=$(dirname "$(dirname "$lib")")
+: "${PD_BUILD:=$top/build}"
+PATH=$PD_BUILD/bin:$PD_BUILD/t/helper:$lib:$PATH
+export PYTHONPATH="$lib" PYTHONDONTWRITEBYTECODE=1
+
+# No tool exits with this, so a sanitizer's finding cannot pass for an expected failure.
+export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
+
+# Where sharness makes the test's directory, which is also its HOME.
+# shellcheck disable=SC2034
+root=$PD_BUILD/t
+# shellcheck source=/dev/null
+. "${SHARNESS:-/usr/share/sharness/sharness.sh}"
+
+# Ubuntu's perf is a wrapper that wants a build for the running kernel, though any will do.
+perf --version >/dev/null 2>&1 ||
+	for directory in /usr/lib/linux-tools/*; do PATH=$directory:$PATH; done
+
+perfs=
+for candidate in perf ${PD_NEWER_PERF:+"$PD_NEWER_PERF"}; do
+	"$candidate" --version >/dev/null 2>&1 && perfs="$perfs $candidate"
+done
+test -n "$perfs" && test_set_prereq PERF
+test -n "$PD_NEWER_PERF" && test_set_prereq NEWER_PERF
+perf record -q -e cpu-clock -o - -- true >/dev/null 2>&1 && test_set_prereq RECORD
+command -v node >/dev/null && test_set_prereq NODE
+test -n "$PD_CORPUS" && test_set_prereq CORPUS
+
+# A pid that no process can have.
+export GONE=4200000
+
+# Runs the Python on stdin with t/lib/perfdata.py, GONE, and an empty Capture called c.
+python_with_capture() {
+	python3 -c "import sys, time; from perfdata import *; GONE = $GONE; c = Capture()
+exec(sys.stdin.read())" "$@"
+}
+
+# Runs a command once for each perf, with $perf set.
+for_each_perf() {
+	for perf in $perfs; do
+		"$@" || {
+			echo "failed with $perf: $*"
+			return 1
+		}
+	done
+}
+
+# is ACTUAL EXPECTED
+is() {
+	test "$1" = "$2" || {
+		echo "got '$1', expected '$2'"
+		return 1
+	}
+}
+
+# report_value FILE EXPRESSION: evaluates it in Python, with the report's fields as variables.
+report_value() {
+	python3 -c 'import json, sys; print(eval(sys.argv[2], json.load(open(sys.argv[1]))))' "$@"
+}
+
+# script_is_same BEFORE AFTER [OPTION...]
+script_is_same() {
+	before=$1 after=$2
+	shift 2
+	"$perf" script -i "$before" "$@" >before.txt &&
+		"$perf" script -i "$after" "$@" >after.txt &&
+		test -s before.txt &&
+		test_cmp before.txt after.txt
+}
+
+names_by_perf() {
+	"$perf" script -i "$1" -G -F ip,sym >script.txt 2>script.err &&
+		! grep "out of order" script.err &&
+		is "$(awk '{ printf "%s%s", (NR > 1 ? " " : ""), $2 }' script.txt)" "$2"
+}
+
+# names_are FILE "NAME...": every perf gives the samples these symbols.
+names_are() {
+	for_each_perf names_by_perf "$@"
+}
+
+build_id_of() {
+	readelf -n "$1" | sed -n 's/.*Build ID: //p'
+}
+
+# cache_entry CACHE BINARY: where perf looks for it.
+cache_entry() {
+	echo "$1/.build-id/$(build_id_of "$2" | sed 's|..|&/|')/elf"
+}
+
+# Polls until the command succeeds, for at most 30 seconds.
+eventually() {
+	tries=300
+	until "$@"; do
+		tries=$((tries - 1))
+		test "$tries" -gt 0 || return 1
+		sleep 0.1
+	done
+}

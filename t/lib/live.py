@@ -1,0 +1,47 @@
+"""Drives a tool through pipes, a step at a time."""
+
+import os
+import select
+import subprocess
+import time
+
+from perfdata import ROUND
+
+PROBE = 40001
+
+
+class Live:
+    """Sends the records that are added to `capture`, and keeps what comes back."""
+
+    def __init__(self, capture, *command):
+        self.capture, self.received, self.probes = capture, b"", 0
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                                        stderr=subprocess.PIPE, bufsize=0)
+        self.process.stdin.write(capture.pipe_bytes())
+        capture.records.clear()
+
+    def sync(self):
+        """Sends, with a record of no known type last, and waits until that comes back."""
+        self.probes += 1
+        self.capture.add(PROBE, self.capture.pack("Q", self.probes))
+        probe = self.capture.records[-1]
+        self.process.stdin.write(b"".join(self.capture.records))
+        self.capture.records.clear()
+        while not self.received.endswith(probe):
+            assert select.select([self.process.stdout], [], [], 30)[0], "records are held back"
+            data = os.read(self.process.stdout.fileno(), 1 << 20)
+            assert data, "the tool ended early"
+            self.received += data
+
+    def count(self, kind=ROUND):
+        return [self.capture.kind(r) for r in self.capture.split(self.received[16:])].count(kind)
+
+    def finish(self, path):
+        rest, self.stderr = self.process.communicate(b"".join(self.capture.records), timeout=30)
+        with open(path, "wb") as out:
+            out.write(self.received + rest)
+        return self.process.returncode
+
+
+def now():
+    return time.clock_gettime_ns(time.CLOCK_MONOTONIC)

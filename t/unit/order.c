@@ -1,0 +1,116 @@
+#include "stream/order.h"
+#include "stream/rounds.h"
+#include "unit.h"
+
+#define NR_ITEMS 20000
+
+struct item {
+	struct moment at;
+	u8 filler[3000];
+};
+
+struct checker {
+	struct moment last;
+	u64 count;
+};
+
+/* Now and then an item is larger than all the memory that the order has. */
+static size_t size_of_item(u64 serial)
+{
+	return sizeof(struct moment) + (serial % 1000 ? serial % 29 : 3000);
+}
+
+static void push(struct order *order, u64 time, u64 serial)
+{
+	struct item item = { { time, serial } };
+
+	memset(item.filler, (u8)serial, sizeof(item.filler));
+	assert_ok(order_push(order, time, &item, size_of_item(serial)));
+}
+
+static void pop_until(struct order *order, u64 limit, struct checker *checker)
+{
+	for (;;) {
+		struct order_item popped;
+		const struct item *item;
+
+		assert_ok(order_pop(order, limit, &popped));
+		if (!popped.bytes.data)
+			return;
+		item = (const void *)popped.bytes.data;
+		assert_int_equal(popped.time, item->at.time);
+		assert_int_equal(popped.bytes.size, size_of_item(item->at.serial));
+		for (size_t i = sizeof(item->at); i < popped.bytes.size; i++)
+			assert_int_equal(popped.bytes.data[i], (u8)item->at.serial);
+		assert_true(item->at.time <= limit);
+		assert_true(moment_before(checker->last, item->at));
+		checker->last = item->at;
+		checker->count++;
+	}
+}
+
+/* Times lie up to `spread` past the horizon, with many equal. */
+static void check_stream(size_t memory, u64 round_length, u64 spread)
+{
+	struct checker checker = { 0 };
+	struct rounds rounds = { 0 };
+	struct order order;
+	u64 seed = 7;
+
+	order_init(&order, memory);
+	for (u64 serial = 1; serial <= NR_ITEMS; serial++) {
+		u64 time = rounds.horizon + next_random(&seed) % spread;
+
+		push(&order, time, serial);
+		rounds_note(&rounds, time);
+		if (serial % round_length == 0) {
+			rounds_finish(&rounds);
+			pop_until(&order, rounds.horizon, &checker);
+		}
+	}
+	pop_until(&order, END_OF_TIME, &checker);
+	assert_int_equal(checker.count, NR_ITEMS);
+	order_release(&order);
+}
+
+static void rounds_come_out_sorted_and_stable(void **state)
+{
+	check_stream(MIB, 100, 50);
+}
+
+static void rounds_larger_than_memory_do_too(void **state)
+{
+	check_stream(2 * KIB, 700, 300);
+}
+
+static void a_stream_without_rounds_does_too(void **state)
+{
+	check_stream(2 * KIB, UINT64_MAX, 5000);
+}
+
+static void a_nearly_sorted_stream_is_one_run(void **state)
+{
+	struct checker checker = { 0 };
+	struct order order;
+	u64 seed = 3;
+
+	order_init(&order, 32 * KIB);
+	for (u64 serial = 1; serial <= NR_ITEMS; serial++)
+		push(&order, serial + next_random(&seed) % 20, serial);
+	assert_int_equal(order.runs.count, 1);
+	pop_until(&order, END_OF_TIME, &checker);
+	assert_int_equal(checker.count, NR_ITEMS);
+	order_release(&order);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(rounds_come_out_sorted_and_stable),
+		cmocka_unit_test(rounds_larger_than_memory_do_too),
+		cmocka_unit_test(a_stream_without_rounds_does_too),
+		cmocka_unit_test(a_nearly_sorted_stream_is_one_run),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
