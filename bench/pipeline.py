@@ -8,11 +8,9 @@ import os
 import resource
 import shlex
 import shutil
-import signal
 import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 APP = Path(__file__).resolve().parent.parent / "demo" / "app.js"
@@ -34,20 +32,18 @@ class Contender:
 
 
 def record(megabytes: int) -> None:
-    """Records Node.js with call chains until the capture is large enough."""
+    """Records Node.js with call chains, for longer each time, until the capture is large enough."""
     print(f"Recording {megabytes} MB...", flush=True)
-    with CAPTURE.open("wb") as out:
-        perf = subprocess.Popen(
-            ["perf", "record", "-q", "-e", "cpu-clock", "-F", "50000", "-g", "-k", "mono", "-o", "-",
-             "--", "node", "--perf-prof", str(APP), "3600"], stdout=out)
-        try:
-            while CAPTURE.stat().st_size < megabytes * 10**6:
-                if perf.poll() is not None:
-                    sys.exit("perf record ended early; the benchmark needs to record")
-                time.sleep(0.2)
-        finally:
-            perf.send_signal(signal.SIGINT)
-            perf.wait()
+    seconds = 2.0
+    while True:
+        with CAPTURE.open("wb") as out:
+            subprocess.run(["perf", "record", "-q", "-e", "cpu-clock", "-F", "50000", "-g", "-k", "mono",
+                            "-o", "-", "--", "node", "--perf-prof", str(APP), str(seconds)],
+                           stdout=out, check=True)
+        shortfall = megabytes * 10**6 / CAPTURE.stat().st_size
+        if shortfall <= 1:
+            return
+        seconds *= 1.05 * shortfall
 
 
 def children_cpu() -> float:
@@ -105,7 +101,7 @@ def main() -> int:
 
     newer_perf = os.environ.get("PD_NEWER_PERF")
     perfs = [perf_contender(perf) for perf in ("perf", newer_perf) if perf]
-    ours = Contender("pd-inject-jit | pd-buildid", ["pd-inject-jit -q --report jit.json", "pd-buildid"])
+    ours = Contender("pd-inject-jit | pd-buildid", ["pd-inject-jit --strict --report jit.json", "pd-buildid"])
     cats = Contender("cat | cat", ["cat", "cat"])
 
     args.directory.mkdir(parents=True, exist_ok=True)

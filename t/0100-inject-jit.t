@@ -1,5 +1,5 @@
 #!/bin/sh
-# shellcheck disable=SC2016,SC2034
+# shellcheck disable=SC2016,SC2034,SC2119
 
 test_description="pd-inject-jit on made-up dumps and streams"
 # shellcheck source=t/lib/harness.sh
@@ -11,6 +11,7 @@ scenario() {
 		cat <<-EOF
 			c, T = Capture("${order:-<}"), 10**9
 			c.event()
+			c.string_feature(3, os.uname().nodename)
 			d = Dump(GONE, order=c.order)
 			c.comm(T - 1, GONE, "runtime", is_exec=True)
 			c.mmap(T, GONE, 0x7000000, 0x1000, d.path)
@@ -109,8 +110,8 @@ test_expect_success PERF 'growth in many small steps costs in proportion' '
 
 test_expect_success PERF 'a child inherits code; a file, an exec and a reused pid end it' '
 	scenario <<-\EOF &&
-	d.load(T + 10, 0x10000, 0x20, "f")
-	d.load(T + 11, 0x11000, 0x20, "g")
+	d.load(T + 10, 0x10000, 0x20, "kept")
+	d.load(T + 11, 0x11000, 0x20, "covered")
 	c.fork(T + 20, GONE + 1, GONE)
 	c.mmap(T + 21, GONE + 1, 0x10000, 0x20000, "//anon")
 	c.sample(T + 22, GONE + 1, 0x10000)
@@ -126,19 +127,19 @@ test_expect_success PERF 'a child inherits code; a file, an exec and a reused pi
 	c.mmap(T + 51, GONE + 1, 0x10000, 0x10000, "//anon")
 	c.sample(T + 52, GONE + 1, 0x10000)
 	EOF
-	names_are out.data "f [unknown] [unknown] [unknown] [unknown]"
+	names_are out.data "kept [unknown] [unknown] [unknown] [unknown]"
 '
 
 test_expect_success PERF 'moved code keeps its name; other records are skipped' '
 	scenario --strict <<-\EOF &&
 	d.add(2, T + 5, b"lines")
 	d.add(99, T + 6, b"unknown")
-	d.load(T + 10, 0x10000, 0x20, "f")
+	d.load(T + 10, 0x10000, 0x20, "kept")
 	d.move(T + 20, 0x10000, 0x18000, 0x20)
 	d.add(3, T + 25)
 	c.sample(T + 30, GONE, 0x18010)
 	EOF
-	names_are out.data f
+	names_are out.data kept
 '
 
 test_expect_success PERF 'a torn or malformed record costs only itself' '

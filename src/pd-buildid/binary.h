@@ -7,9 +7,9 @@
 /* One path with one build id, or with none that is known. */
 struct binary {
 	struct build_id id;
-	const char *path; /* in `key` */
-	int fd;	       /* a file that has this id, open until it is cached; or -1 */
-	char *problem; /* why there is no id, or no such file */
+	const char *path;   /* in `key` */
+	int fd;		    /* a file that has this id, open until it is cached; or -1 */
+	char *problem;	    /* why there is no id, or no such file */
 	pid_t searched_for; /* the last process whose files were searched for it */
 	bool hit;
 	bool settled; /* it is in the cache, or there is no cache */

@@ -90,7 +90,8 @@ static bool find_file(struct search *search, const struct mmap *mmap, const char
 
 	sighting->advice = VOUCH;
 	if (search->only_vouched) {
-		sighting->problem = objection ? objection : "its record does not say which file it was";
+		sighting->problem =
+			objection ? objection : "its record does not say which file it was";
 	} else if (!sighting->problem) {
 		sighting->problem = search_failure(search);
 		sighting->advice = "; if it is elsewhere, use --root";
@@ -173,10 +174,12 @@ struct binary *identify(struct identifier *identifier, const struct mmap *mmap, 
 		/* perf record links what it lists into its cache, which moves the ctime. */
 		bool confirmed = stated && build_id_equal(stated, &sighting->id);
 
-		if (confirmed || (sighting->vouched ? !stated :
-						      is_unchanged(identifier, mmap, time, sighting))) {
+		if (confirmed ||
+		    (sighting->vouched ? !stated :
+					 is_unchanged(identifier, mmap, time, sighting))) {
 			if (sighting->id.size)
-				return binaries_get(&identifier->binaries, mmap->path, &sighting->id);
+				return binaries_get(&identifier->binaries, mmap->path,
+						    &sighting->id);
 			return sighting->is_elf ?
 				       unidentified(identifier, mmap, "it has no build id", "") :
 				       NULL;

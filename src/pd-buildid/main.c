@@ -11,8 +11,8 @@ int main(int argc, char **argv)
 		{ "no-cache", .help = "copy nothing", .set = option_set_flag, &stamper.no_cache },
 		{ "all", .help = "copy every binary, not only those that were hit",
 		  .set = option_set_flag, &stamper.all_are_hit },
-		{ "root", 0, "[PID=]DIR", .help = "vouch for the files inside DIR", .set = roots_add,
-		  &stamper.identifier.roots },
+		{ "root", 0, "[PID=]DIR", .help = "vouch for the files inside DIR",
+		  .set = roots_add, &stamper.identifier.roots },
 		{ 0 },
 	};
 	const struct tool tool = {

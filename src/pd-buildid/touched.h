@@ -56,7 +56,8 @@ static inline struct page_use *touched_slot(const struct touched *touched, u64 p
 
 void touched_add(struct touched_set *set, struct touched *touched, u64 page, u64 time);
 
-static inline void touched_note(struct touched_set *set, struct touched *touched, u64 page, u64 time)
+static inline void touched_note(struct touched_set *set, struct touched *touched, u64 page,
+				u64 time)
 {
 	struct page_use *use = touched_slot(touched, page);
 

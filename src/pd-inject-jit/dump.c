@@ -95,8 +95,9 @@ static u64 capture_time(struct dump *dump, struct host *host, u64 dump_time)
 		dump->clock = dump_clock_find(host, marker, &dump->file,
 					      jitdump_birth(&dump->header, dump_time));
 		dump->has_clock = true;
-		diag_verbose("%s: pid %d, clock offset %" PRId64 " ns (%s)", marker->path, marker->pid,
-			     dump->clock.offset, offset_method_name(dump->clock.method));
+		diag_verbose("%s: pid %d, clock offset %" PRId64 " ns (%s)", marker->path,
+			     marker->pid, dump->clock.offset,
+			     offset_method_name(dump->clock.method));
 	}
 	/* No earlier than the marker, which is when the process is known to exist; and not 0. */
 	time = (s64)(dump_time + dump->clock.offset);
@@ -155,7 +156,8 @@ static struct error *take_code(struct dump *dump, struct dump_context *context,
 static struct error *take_records(struct dump *dump, struct dump_context *context,
 				  struct harvest *harvest)
 {
-	struct cursor c = cursor_over(harvest->unread.data, harvest->unread.size, dump->header.swap);
+	struct cursor c =
+		cursor_over(harvest->unread.data, harvest->unread.size, dump->header.swap);
 	struct error *err = NULL;
 	size_t taken = 0;
 
@@ -251,7 +253,8 @@ static bool writer_is_running(const struct dump *dump, struct host *host)
 {
 	struct proc_status status;
 
-	if (dump->replaced || !host_find_process(host, dump->marker.pid, dump->marker.time, &status))
+	if (dump->replaced ||
+	    !host_find_process(host, dump->marker.pid, dump->marker.time, &status))
 		return false;
 	return status.leader_has_exited ? status.nr_threads > 1 : !dump->leader_exited;
 }
@@ -265,13 +268,15 @@ static void close_drained(struct dump *dump)
 	if (!dump_is_open(dump))
 		return;
 	if (dump->may_grow)
-		diag_unresolved(path, "pid %d is still running, and may not have written its newest code",
+		diag_unresolved(path,
+				"pid %d is still running, and may not have written its newest code",
 				dump->marker.pid);
 	else if (!dump->next_record)
 		diag_unresolved(path, "the dump is empty; was its process killed?");
 	else if (!fstat(dump->file.fd, &status) && (u64)status.st_size > dump->next_record)
 		diag_unresolved(path,
-				"offset 0x%" PRIx64 ": the dump ends inside a record, so its newest "
+				"offset 0x%" PRIx64
+				": the dump ends inside a record, so its newest "
 				"code is missing; was its process killed?",
 				dump->next_record);
 	dump_close(dump);

@@ -37,7 +37,7 @@ struct dump {
 	bool may_grow;	    /* its process is running */
 	bool leader_exited; /* as the stream tells */
 	bool replaced;	    /* by an exec, or by a new owner of the pid */
-	u64 idle_in_batch; /* another look in that batch would find nothing to do */
+	u64 idle_in_batch;  /* another look in that batch would find nothing to do */
 	s64 next_image_due;
 
 	struct dump_image **images;

@@ -52,7 +52,8 @@ struct dump_clock dump_clock_find(struct host *host, const struct marker *marker
 
 	if (host_capture_clock(host) != CLOCK_MONOTONIC) {
 		if (host_objection(host, marker->time) || !host_clock_offset(host, &clock.offset))
-			return marker->time ? from_marker : (struct dump_clock){ OFFSET_ASSUMED, 0 };
+			return marker->time ? from_marker :
+					      (struct dump_clock){ OFFSET_ASSUMED, 0 };
 		clock.method = OFFSET_MEASURED;
 	}
 	if (!marker->time)

@@ -219,7 +219,8 @@ struct error *image_seal(const struct image_draft *draft, const struct jitdump_h
 	struct image_file file = {
 		.draft = draft,
 		.target = target,
-		.note = { { sizeof(file.note.owner), sizeof(file.note.id), NT_GNU_BUILD_ID }, "GNU" },
+		.note = { { sizeof(file.note.owner), sizeof(file.note.id), NT_GNU_BUILD_ID },
+			  "GNU" },
 	};
 
 	hash_contents(draft, target->elf_machine, file.note.id);

@@ -29,7 +29,8 @@ static struct error *begin(void *state, struct filter *filter)
 static bool is_followed(const struct injector *injector, const struct marker *marker)
 {
 	for (size_t i = 0; i < injector->nr_open_dumps; i++)
-		if (!marker->time && inode_equal(&marker->inode, &injector->open_dumps[i]->marker.inode))
+		if (!marker->time &&
+		    inode_equal(&marker->inode, &injector->open_dumps[i]->marker.inode))
 			return true;
 	return false;
 }
@@ -124,7 +125,8 @@ static struct error *advance_dumps(struct injector *injector, u64 *known)
 		struct dump *dump = injector->open_dumps[i];
 
 		if (!err)
-			err = dump_advance(dump, &injector->context, wanted, injector->filter->batch);
+			err = dump_advance(dump, &injector->context, wanted,
+					   injector->filter->batch);
 		if (!dump_is_open(dump))
 			continue;
 		if (dump->may_grow)
@@ -176,15 +178,19 @@ static void note_losses(const struct dump *dump)
 	const char *path = dump->marker.path;
 
 	if (dump->nr_malformed)
-		diag_unresolved(path, "%" PRIu64 " malformed records were skipped", dump->nr_malformed);
+		diag_unresolved(path, "%" PRIu64 " malformed records were skipped",
+				dump->nr_malformed);
 	if (dump->nr_strangers)
-		diag_unresolved(path, "%" PRIu64 " functions are of other processes in its namespace",
+		diag_unresolved(path,
+				"%" PRIu64 " functions are of other processes in its namespace",
 				dump->nr_strangers);
 	if (dump->nr_late)
-		diag_unresolved(path, "%" PRIu64 " functions were written too late for their first samples",
-				dump->nr_late);
+		diag_unresolved(
+			path, "%" PRIu64 " functions were written too late for their first samples",
+			dump->nr_late);
 	if (dump->nr_functions && !dump->nr_placed && dump->images[0]->image.path)
-		diag_unresolved(path, "none of its functions dates from the recorded life of pid %d",
+		diag_unresolved(path,
+				"none of its functions dates from the recorded life of pid %d",
 				dump->marker.pid);
 }
 
@@ -228,8 +234,10 @@ static struct error *end(void *state)
 	struct error *err = NULL;
 
 	for (size_t i = 0; i < injector->nr_open_dumps; i++)
-		err = error_first(err, dump_finish(injector->open_dumps[i], context, injector->in.newest));
-	err = error_first(err, placer_play(&injector->placer, &context->steps, injector->in.newest));
+		err = error_first(
+			err, dump_finish(injector->open_dumps[i], context, injector->in.newest));
+	err = error_first(err,
+			  placer_play(&injector->placer, &context->steps, injector->in.newest));
 	account(injector);
 	release(injector);
 	return error_first(err, error_take(&context->cache_error));

@@ -82,9 +82,10 @@ bool marker_open_dump(const struct marker *marker, const struct dump_places *pla
 		diag_unresolved(marker->path, "several different dumps fit pid %d; keep one",
 				marker->pid);
 	else if (list.saw_a_file)
-		diag_unresolved(marker->path,
-				"no file of this name can be shown to be the dump that pid %d wrote",
-				marker->pid);
+		diag_unresolved(
+			marker->path,
+			"no file of this name can be shown to be the dump that pid %d wrote",
+			marker->pid);
 	else
 		diag_unresolved(marker->path,
 				"%s; if it has moved, use --jit-dir or --root; if it went with its "

@@ -20,8 +20,9 @@
 extern const char spin_start[] __asm__("__start_toy_code"), spin_end[] __asm__("__stop_toy_code");
 
 /* The "generated" code: it refers to nothing, so it runs wherever it is copied. */
-__attribute__((section("toy_code"), used, no_sanitize("address", "undefined"), no_stack_protector))
-static void spin(long count)
+__attribute__((section("toy_code"), used, no_sanitize("address", "undefined"),
+	       no_stack_protector)) static void
+spin(long count)
 {
 	while (count--)
 		__asm__ volatile("");

@@ -38,8 +38,11 @@ class Live:
 
     def finish(self, path):
         rest, self.stderr = self.process.communicate(b"".join(self.capture.records), timeout=30)
+        self.capture.records.clear()
+        records = self.capture.split((self.received + rest)[16:])
         with open(path, "wb") as out:
-            out.write(self.received + rest)
+            out.write(self.received[:16])
+            out.writelines(r for r in records if self.capture.kind(r) != PROBE)
         return self.process.returncode
 
 

@@ -12,8 +12,9 @@ static void map(struct machine *machine, pid_t pid, u64 start, u64 end, const ch
 
 static void task(struct machine *machine, enum change_kind kind, pid_t pid, pid_t tid, pid_t parent)
 {
-	machine_apply(machine,
-		      &(struct change){ .kind = kind, .pid = pid, .tid = tid, .parent_pid = parent });
+	machine_apply(
+		machine,
+		&(struct change){ .kind = kind, .pid = pid, .tid = tid, .parent_pid = parent });
 }
 
 static const char *name_at(const struct machine *machine, pid_t pid, u64 address)
@@ -111,8 +112,14 @@ static enum mapping_kind kind_of(const char *path)
 static void anonymous_areas_are_no_files(void **state)
 {
 	static const char *const anonymous[] = {
-		"//anon",  "/dev/zero (deleted)", "/anon_hugepage (deleted)", "[heap]",
-		"[stack]", "[stack:12]",	  "/SYSV00000000 (deleted)",  "[anon:v8]",
+		"//anon",
+		"/dev/zero (deleted)",
+		"/anon_hugepage (deleted)",
+		"[heap]",
+		"[stack]",
+		"[stack:12]",
+		"/SYSV00000000 (deleted)",
+		"[anon:v8]",
 		"/memfd:doublemapper (deleted)",
 	};
 

@@ -1,5 +1,5 @@
-#include "format/header.h"
 #include "format/sample.h"
+#include "format/header.h"
 #include "unit.h"
 
 #define ALL_SAMPLE_BITS (BIT(25) - 1)
@@ -116,9 +116,10 @@ static void release(struct built *b)
 
 static void check_id(const struct built *b, const struct record *rec)
 {
-	struct sample_id id = sample_id_decode(rec);
+	struct sample_id id = rec->event ? sample_id_decode(rec) : (struct sample_id){ 0 };
 	u64 type = b->type;
 
+	assert_non_null(rec->event);
 	if (rec->type != RECORD_SAMPLE)
 		type &= ~(u64)(SAMPLE_IP | SAMPLE_ADDR | SAMPLE_PERIOD);
 	assert_int_equal(id.ip, type & SAMPLE_IP ? 1 : 0);
@@ -162,7 +163,9 @@ static void samples_of_any_type_decode(void **state)
 
 static void trailers_of_any_type_decode_and_encode(void **state)
 {
-	const struct sample_id id = { .pid = 2, .tid = 3, .time = 4, .id = 6, .stream_id = 7, .cpu = 8 };
+	const struct sample_id id = {
+		.pid = 2, .tid = 3, .time = 4, .id = 6, .stream_id = 7, .cpu = 8
+	};
 
 	for (u64 i = 0, seed = 9; i < 2000; i++) {
 		auto_buffer struct buffer encoded = { .swap = i & 1 };
@@ -196,7 +199,8 @@ static void a_sample_cut_anywhere_is_noticed(void **state)
 	build_sample(&b);
 	while (--b.bytes.size >= RECORD_HEADER_SIZE) {
 		struct record rec = finish(&b);
-		auto_error struct error *err = rec.event ? sample_fields(&rec, FIELD_AUX, fields) : NULL;
+		auto_error struct error *err =
+			rec.event ? sample_fields(&rec, FIELD_AUX, fields) : NULL;
 
 		assert_true(!rec.event || err);
 	}

@@ -10,11 +10,11 @@
 
 #include "base/error.h"
 
-#define assert_ok(call)                                \
-	do {                                           \
-		struct error *err_ = (call);           \
-		if (err_)                              \
-			fail_msg("%s", err_->cause);   \
+#define assert_ok(call)                              \
+	do {                                         \
+		struct error *err_ = (call);         \
+		if (err_)                            \
+			fail_msg("%s", err_->cause); \
 	} while (0)
 
 /* A seeded sequence (xorshift), the same on every machine. */

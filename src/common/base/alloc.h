@@ -24,10 +24,10 @@ char *xvasprintf(const char *format, va_list args) printf_like(1, 0);
 /* Makes room for element number `count` of an array that only ever grows through here. */
 void *array_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 
-#define ARRAY_APPEND(array, count, element)                                \
-	do {                                                               \
-		(array) = array_grow((array), (count), sizeof(*(array)));  \
-		(array)[(count)++] = (element);                            \
+#define ARRAY_APPEND(array, count, element)                               \
+	do {                                                              \
+		(array) = array_grow((array), (count), sizeof(*(array))); \
+		(array)[(count)++] = (element);                           \
 	} while (0)
 
 static inline void free_indirect(void *pointer)

@@ -76,22 +76,22 @@ static inline const char *cursor_string(struct cursor *c)
 }
 
 /* Defines load_u16(), store_u16() and cursor_u16(), and likewise for u32 and u64. */
-#define DEFINE_ACCESSORS(bits)                                                   \
-	static inline u##bits load_u##bits(const u8 *bytes, bool swap)           \
-	{                                                                        \
-		u##bits value;                                                   \
-		memcpy(&value, bytes, sizeof(value));                            \
-		return unlikely(swap) ? __builtin_bswap##bits(value) : value;    \
-	}                                                                        \
-	static inline void store_u##bits(u8 *bytes, u##bits value, bool swap)    \
-	{                                                                        \
-		value = unlikely(swap) ? __builtin_bswap##bits(value) : value;   \
-		memcpy(bytes, &value, sizeof(value));                            \
-	}                                                                        \
-	static inline u##bits cursor_u##bits(struct cursor *c)                   \
-	{                                                                        \
-		const u8 *bytes = cursor_bytes(c, sizeof(u##bits));              \
-		return likely(bytes) ? load_u##bits(bytes, c->swap) : 0;         \
+#define DEFINE_ACCESSORS(bits)                                                 \
+	static inline u##bits load_u##bits(const u8 *bytes, bool swap)         \
+	{                                                                      \
+		u##bits value;                                                 \
+		memcpy(&value, bytes, sizeof(value));                          \
+		return unlikely(swap) ? __builtin_bswap##bits(value) : value;  \
+	}                                                                      \
+	static inline void store_u##bits(u8 *bytes, u##bits value, bool swap)  \
+	{                                                                      \
+		value = unlikely(swap) ? __builtin_bswap##bits(value) : value; \
+		memcpy(bytes, &value, sizeof(value));                          \
+	}                                                                      \
+	static inline u##bits cursor_u##bits(struct cursor *c)                 \
+	{                                                                      \
+		const u8 *bytes = cursor_bytes(c, sizeof(u##bits));            \
+		return likely(bytes) ? load_u##bits(bytes, c->swap) : 0;       \
 	}
 
 DEFINE_ACCESSORS(16)

@@ -7,14 +7,14 @@
 #include <uthash.h>
 
 /* Empties a table, handing each element to `release`. */
-#define HASH_RELEASE(table, release)                             \
-	do {                                                     \
-		__typeof__(table) element_ = (table), next_;     \
-		HASH_CLEAR(hh, table);                           \
-		for (; element_; element_ = next_) {             \
-			next_ = element_->hh.next;               \
-			release(element_);                       \
-		}                                                \
+#define HASH_RELEASE(table, release)                         \
+	do {                                                 \
+		__typeof__(table) element_ = (table), next_; \
+		HASH_CLEAR(hh, table);                       \
+		for (; element_; element_ = next_) {         \
+			next_ = element_->hh.next;           \
+			release(element_);                   \
+		}                                            \
 	} while (0)
 
 /* Where `key` starts in an open-addressed table of 2^bits slots (Fibonacci hashing). */

@@ -90,7 +90,8 @@ bool stop_or_readable(int fd, int timeout_ms)
 	/* Blocked outside ppoll(), or a signal could slip in between the check and the wait. */
 	sigprocmask(SIG_BLOCK, &blocked, &before);
 	do
-		ready = stopped_by ? 1 : ppoll(&readable, 1, timeout_ms < 0 ? NULL : &timeout, &before);
+		ready = stopped_by ? 1 :
+				     ppoll(&readable, 1, timeout_ms < 0 ? NULL : &timeout, &before);
 	while (ready < 0 && errno == EINTR);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return ready != 0;

@@ -14,8 +14,8 @@ u32 attr_declared_size(const u8 *attr, bool swap)
 static struct cursor attr_at(const struct event *event, enum attr_field field)
 {
 	const struct buffer *attr = &event->attr;
-	struct cursor c = cursor_over(attr->data, attr_declared_size(attr->data, attr->swap),
-				      attr->swap);
+	struct cursor c =
+		cursor_over(attr->data, attr_declared_size(attr->data, attr->swap), attr->swap);
 
 	cursor_bytes(&c, field);
 	return c;

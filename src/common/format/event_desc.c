@@ -35,7 +35,8 @@ void event_desc_read(struct header *header)
 
 	for (size_t i = 0; i < header->nr_events; i++)
 		if (names[i].size && !header->events[i]->name)
-			event_set_name(header->events[i], (const char *)names[i].data, names[i].size);
+			event_set_name(header->events[i], (const char *)names[i].data,
+				       names[i].size);
 }
 
 static bool names_agree(const struct header *header)
@@ -45,8 +46,10 @@ static bool names_agree(const struct header *header)
 	for (size_t i = 0; i < header->nr_events; i++) {
 		const char *name = header->events[i]->name;
 
-		if (name && *name &&
-		    (strlen(name) != names[i].size || memcmp(name, names[i].data, names[i].size) != 0))
+		if (!name || !*name)
+			continue;
+		if (!names[i].data || strlen(name) != names[i].size ||
+		    memcmp(name, names[i].data, names[i].size) != 0)
 			return false;
 	}
 	return true;

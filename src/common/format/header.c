@@ -40,7 +40,8 @@ static void index_ids(struct header *header)
 		struct event *event = header->events[i];
 
 		for (size_t j = 0; j < event->nr_ids; j++)
-			*find_slot(header, event->ids[j]) = (struct id_slot){ event->ids[j], event };
+			*find_slot(header, event->ids[j]) =
+				(struct id_slot){ event->ids[j], event };
 	}
 }
 

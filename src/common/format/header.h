@@ -45,7 +45,7 @@ struct header {
 	struct id_slot {
 		u64 id;
 		struct event *event;
-	} *id_slots;
+	} * id_slots;
 	unsigned int id_bits;
 	size_t nr_ids;
 	bool mixed_layouts; /* the events' sample types differ */

@@ -7,8 +7,8 @@
 /* What a mapping's name says that it is. */
 enum mapping_kind {
 	MAPPING_FILE,
-	MAPPING_ANONYMOUS, /* also huge pages, the heap, stacks, SysV and memfd areas */
-	MAPPING_SPECIAL,   /* [vdso] and its like, and files that the kernel could not name */
+	MAPPING_ANONYMOUS,  /* also huge pages, the heap, stacks, SysV and memfd areas */
+	MAPPING_SPECIAL,    /* [vdso] and its like, and files that the kernel could not name */
 	MAPPING_JIT_MARKER, /* a runtime maps its jit-PID.dump to tell perf where it is */
 };
 

@@ -195,7 +195,8 @@ static void put_build_ids(const struct buffer *feature, struct buffer *out)
 			cursor_fail(&table);
 	}
 	if (table.overrun)
-		diag_unresolved("the build id table", "it is damaged, and the rest of it is left out");
+		diag_unresolved("the build id table",
+				"it is damaged, and the rest of it is left out");
 }
 
 static void put_feature(unsigned int id, const struct buffer *feature, struct buffer *out)

@@ -10,51 +10,51 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-#define RECORD_TYPES(X)              \
-	X(MMAP, 1)                   \
-	X(LOST, 2)                   \
-	X(COMM, 3)                   \
-	X(EXIT, 4)                   \
-	X(THROTTLE, 5)               \
-	X(UNTHROTTLE, 6)             \
-	X(FORK, 7)                   \
-	X(READ, 8)                   \
-	X(SAMPLE, 9)                 \
-	X(MMAP2, 10)                 \
-	X(AUX, 11)                   \
-	X(ITRACE_START, 12)          \
-	X(LOST_SAMPLES, 13)          \
-	X(SWITCH, 14)                \
-	X(SWITCH_CPU_WIDE, 15)       \
-	X(NAMESPACES, 16)            \
-	X(KSYMBOL, 17)               \
-	X(BPF_EVENT, 18)             \
-	X(CGROUP, 19)                \
-	X(TEXT_POKE, 20)             \
-	X(AUX_OUTPUT_HW_ID, 21)      \
-	X(CALLCHAIN_DEFERRED, 22)    \
-	X(ATTR, 64)                  \
-	X(EVENT_TYPE, 65)            \
-	X(TRACING_DATA, 66)          \
-	X(BUILD_ID, 67)              \
-	X(FINISHED_ROUND, 68)        \
-	X(ID_INDEX, 69)              \
-	X(AUXTRACE_INFO, 70)         \
-	X(AUXTRACE, 71)              \
-	X(AUXTRACE_ERROR, 72)        \
-	X(THREAD_MAP, 73)            \
-	X(CPU_MAP, 74)               \
-	X(STAT_CONFIG, 75)           \
-	X(STAT, 76)                  \
-	X(STAT_ROUND, 77)            \
-	X(EVENT_UPDATE, 78)          \
-	X(TIME_CONV, 79)             \
-	X(FEATURE, 80)               \
-	X(COMPRESSED, 81)            \
-	X(FINISHED_INIT, 82)         \
-	X(COMPRESSED2, 83)           \
-	X(BPF_METADATA, 84)          \
-	X(SCHEDSTAT_CPU, 85)         \
+#define RECORD_TYPES(X)           \
+	X(MMAP, 1)                \
+	X(LOST, 2)                \
+	X(COMM, 3)                \
+	X(EXIT, 4)                \
+	X(THROTTLE, 5)            \
+	X(UNTHROTTLE, 6)          \
+	X(FORK, 7)                \
+	X(READ, 8)                \
+	X(SAMPLE, 9)              \
+	X(MMAP2, 10)              \
+	X(AUX, 11)                \
+	X(ITRACE_START, 12)       \
+	X(LOST_SAMPLES, 13)       \
+	X(SWITCH, 14)             \
+	X(SWITCH_CPU_WIDE, 15)    \
+	X(NAMESPACES, 16)         \
+	X(KSYMBOL, 17)            \
+	X(BPF_EVENT, 18)          \
+	X(CGROUP, 19)             \
+	X(TEXT_POKE, 20)          \
+	X(AUX_OUTPUT_HW_ID, 21)   \
+	X(CALLCHAIN_DEFERRED, 22) \
+	X(ATTR, 64)               \
+	X(EVENT_TYPE, 65)         \
+	X(TRACING_DATA, 66)       \
+	X(BUILD_ID, 67)           \
+	X(FINISHED_ROUND, 68)     \
+	X(ID_INDEX, 69)           \
+	X(AUXTRACE_INFO, 70)      \
+	X(AUXTRACE, 71)           \
+	X(AUXTRACE_ERROR, 72)     \
+	X(THREAD_MAP, 73)         \
+	X(CPU_MAP, 74)            \
+	X(STAT_CONFIG, 75)        \
+	X(STAT, 76)               \
+	X(STAT_ROUND, 77)         \
+	X(EVENT_UPDATE, 78)       \
+	X(TIME_CONV, 79)          \
+	X(FEATURE, 80)            \
+	X(COMPRESSED, 81)         \
+	X(FINISHED_INIT, 82)      \
+	X(COMPRESSED2, 83)        \
+	X(BPF_METADATA, 84)       \
+	X(SCHEDSTAT_CPU, 85)      \
 	X(SCHEDSTAT_DOMAIN, 86)
 
 #define RECORD_ENUMERATOR(name, number) RECORD_##name = (number),
@@ -90,14 +90,14 @@ enum record_misc {
 /* A borrowed view: `data` is valid for as long as whoever produced the record says. */
 struct record {
 	const u8 *data;
-	size_t size;  /* with the payload that follows AUXTRACE and TRACING_DATA */
+	size_t size; /* with the payload that follows AUXTRACE and TRACING_DATA */
 	u32 type;
 	u16 misc;
 	u16 own_size; /* without it */
 	bool swap;
-	bool in_header; /* a file would keep this in its header, not among its data */
-	u64 offset;	/* in the input; if compressed, of the record that held it */
-	u64 time;	/* 0 if it has none */
+	bool in_header;		   /* a file would keep this in its header, not among its data */
+	u64 offset;		   /* in the input; if compressed, of the record that held it */
+	u64 time;		   /* 0 if it has none */
 	const struct event *event; /* whose layout it has; NULL if none, or unknown */
 };
 

@@ -127,6 +127,6 @@ bool host_find_process(struct host *host, pid_t pid, u64 time, struct proc_statu
 	if (host_objection(host, time) || !proc_read_status(pid, status))
 		return false;
 	/* Records that perf made up for running processes have no time to go by. */
-	return !time ||
-	       host_capture_time(host, CLOCK_BOOTTIME, status->started) <= (s64)time + START_SLACK_NS;
+	return !time || host_capture_time(host, CLOCK_BOOTTIME, status->started) <=
+				(s64)time + START_SLACK_NS;
 }

@@ -91,7 +91,9 @@ static bool try_process_root(struct search *search)
 
 struct search search_begin(const struct roots *roots, pid_t pid, const char *path)
 {
-	return (struct search){ .roots = roots, .pid = pid, .path = path, .failure = ENOENT, .fd = -1 };
+	return (struct search){
+		.roots = roots, .pid = pid, .path = path, .failure = ENOENT, .fd = -1
+	};
 }
 
 bool search_next(struct search *search)
@@ -146,7 +148,8 @@ static bool maps_as(int fd, const struct inode *recorded)
 bool search_has_inode(const struct search *search, const struct inode *recorded)
 {
 	const struct stat *status = &search->status;
-	const struct inode stated = { major(status->st_dev), minor(status->st_dev), status->st_ino };
+	const struct inode stated = { major(status->st_dev), minor(status->st_dev),
+				      status->st_ino };
 	/* The request is declared for a long, and filesystems store an int. */
 	u32 generation[2] = { 0 };
 

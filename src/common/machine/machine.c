@@ -48,13 +48,18 @@ static void announce_unmap(const struct machine *machine, const struct process *
 		machine->before_unmap(machine->context, process, start, end, time);
 }
 
+static void process_free(struct process *process)
+{
+	maps_release(&process->maps);
+	tdestroy(process->threads, free);
+	free(process);
+}
+
 static void end_process(struct machine *machine, struct process *process, u64 time)
 {
 	announce_unmap(machine, process, 0, UINT64_MAX, time);
 	HASH_DEL(machine->processes, process);
-	maps_release(&process->maps);
-	tdestroy(process->threads, free);
-	free(process);
+	process_free(process);
 }
 
 static void start_afresh(struct machine *machine, struct process *old, const struct change *change)
@@ -102,8 +107,7 @@ void machine_apply(struct machine *machine, const struct change *change)
 
 void machine_release(struct machine *machine)
 {
-	struct process *process, *next;
-
-	HASH_ITER(hh, machine->processes, process, next)
-		end_process(machine, process, UINT64_MAX);
+	for (struct process *process = machine->processes; process; process = process->hh.next)
+		announce_unmap(machine, process, 0, UINT64_MAX, UINT64_MAX);
+	HASH_RELEASE(machine->processes, process_free);
 }

@@ -20,7 +20,8 @@ static int compare_ranges(const void *left, const void *right)
 static struct mapping *find_overlap(const struct maps *maps, u64 start, u64 end)
 {
 	const struct mapping key = { .start = start, .end = end };
-	struct mapping **node = maps && start < end ? tfind(&key, &maps->tree, compare_ranges) : NULL;
+	struct mapping **node =
+		maps && start < end ? tfind(&key, &maps->tree, compare_ranges) : NULL;
 
 	return node ? *node : NULL;
 }
@@ -65,10 +66,10 @@ static void add_copy(void *maps, const struct mapping *mapping)
 
 static struct maps *make_private(struct maps **maps)
 {
-	struct maps *copy;
+	struct maps *current = *maps, *copy;
 
-	if (*maps && (*maps)->references == 1)
-		return *maps;
+	if (current && current->references == 1)
+		return current;
 	copy = xzalloc(sizeof(*copy));
 	copy->references = 1;
 	maps_visit(*maps, 0, UINT64_MAX, add_copy, copy);

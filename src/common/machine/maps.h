@@ -19,7 +19,7 @@ struct maps;
 struct maps *maps_share(struct maps *maps);
 void maps_release(struct maps **maps);
 
-void maps_insert(struct maps **maps, const struct mapping *mapping);
+void maps_insert(struct maps **shared, const struct mapping *mapping);
 
 /* The mapping at `address`, or NULL. Valid until the next change. */
 const struct mapping *maps_find(const struct maps *maps, u64 address);

@@ -46,7 +46,8 @@ static bool time_renames(const struct perf_event_mmap_page *control, const u8 *r
 		head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
 		if (head > seen && head <= ring_size && took < quickest) {
 			quickest = took;
-			*offset = (s64)load_u64(ring + head - sizeof(u64), false) - (before + took / 2);
+			*offset = (s64)load_u64(ring + head - sizeof(u64), false) -
+				  (before + took / 2);
 		}
 		seen = head;
 	}

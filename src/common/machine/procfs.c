@@ -48,8 +48,9 @@ bool proc_find_mapping(pid_t pid, u64 start, struct inode *inode)
 	u64 address;
 
 	*inode = (struct inode){ 0 };
-	while (file && fscanf(file, "%" SCNx64 "-%*x %*s %*x %" SCNx32 ":%" SCNx32 " %" SCNu64 "%*[^\n]",
-			      &address, &inode->major, &inode->minor, &inode->number) == 4)
+	while (file &&
+	       fscanf(file, "%" SCNx64 "-%*x %*s %*x %" SCNx32 ":%" SCNx32 " %" SCNu64 "%*[^\n]",
+		      &address, &inode->major, &inode->minor, &inode->number) == 4)
 		if (address >= start)
 			return address == start;
 	return false;

@@ -11,8 +11,8 @@ static struct error *read_section(struct input *in, struct section section, cons
 	out->size = 0;
 	if (section.offset <= in->size && section.size <= in->size - section.offset) {
 		if (section.size > MAX_FEATURE_SIZE)
-			return error_at(error_new(ERROR_INPUT, "%s is past the limit of %zu MiB", what,
-						  MAX_FEATURE_SIZE / MIB),
+			return error_at(error_new(ERROR_INPUT, "%s is past the limit of %zu MiB",
+						  what, MAX_FEATURE_SIZE / MIB),
 					NULL, section.offset);
 		in->position = section.offset;
 		if ((err = input_read_up_to(in, out, section.size)))
@@ -75,8 +75,8 @@ static struct error *read_features(struct input *in, const struct file_header *f
 		err = read_section(in, section_decode(&c), what, header_feature(header, id));
 		total += header->features[id]->size;
 		if (!err && total > in->size)
-			err = error_at(error_new(ERROR_INPUT, "%s overlaps other features", what), NULL,
-				       place.offset - SECTION_SIZE);
+			err = error_at(error_new(ERROR_INPUT, "%s overlaps other features", what),
+				       NULL, place.offset - SECTION_SIZE);
 		if (err)
 			header_drop_feature(header, id);
 		first = error_first(first, err);
@@ -98,13 +98,15 @@ struct error *file_read_sections(struct input *in, struct header *header, struct
 	file_header_decode(&c, &file);
 	if (file.data.offset < FILE_HEADER_SIZE || file.data.offset > INT64_MAX ||
 	    file.data.size > INT64_MAX - file.data.offset)
-		return error_at(error_new(ERROR_INPUT, "the header puts the data in an impossible place"),
-				NULL, 0);
+		return error_at(
+			error_new(ERROR_INPUT, "the header puts the data in an impossible place"),
+			NULL, 0);
 	if ((err = read_events(in, &file, header)))
 		return err;
 
 	*data = file.data;
-	*damage = read_section(in, file.event_types, "the event type section", &header->event_types);
+	*damage =
+		read_section(in, file.event_types, "the event type section", &header->event_types);
 	if (data->size)
 		*damage = error_first(*damage, read_features(in, &file, header));
 	event_desc_read(header);

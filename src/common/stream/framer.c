@@ -158,13 +158,15 @@ static struct error *check_end(const struct framer *f)
 
 	if (unread(w)) {
 		err = error_new(ERROR_INPUT, "%s ends %zu bytes into a record",
-				position == f->end ? "the data section" : "the input is cut short: it",
+				position == f->end ? "the data section" :
+						     "the input is cut short: it",
 				unread(w));
 		return error_at(err, NULL, next_offset(f, w));
 	}
 	if (f->end == UNTIL_END_OF_INPUT || position == f->end)
 		return NULL;
-	err = error_new(ERROR_INPUT, "the input is cut short: %" PRIu64 " bytes of data are missing",
+	err = error_new(ERROR_INPUT,
+			"the input is cut short: %" PRIu64 " bytes of data are missing",
 			f->end - position);
 	return error_at(err, NULL, position);
 }

@@ -28,7 +28,8 @@ struct heap_entry heap_pop(struct heap *heap)
 	size_t hole = 0;
 
 	for (size_t child = 1; child < heap->count; hole = child, child = 2 * child + 1) {
-		if (child + 1 < heap->count && moment_before(entries[child + 1].at, entries[child].at))
+		if (child + 1 < heap->count &&
+		    moment_before(entries[child + 1].at, entries[child].at))
 			child++;
 		if (!moment_before(entries[child].at, last.at))
 			break;

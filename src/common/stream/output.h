@@ -8,7 +8,7 @@
 struct output {
 	char *name; /* for messages */
 	int fd;
-	bool is_seekable; /* a regular file, written from its start */
+	bool is_seekable;	     /* a regular file, written from its start */
 	char *path, *temporary_path; /* NULL if written directly */
 };
 
@@ -16,7 +16,8 @@ struct output {
  * `path` is NULL or "-" for stdout. `input` is what must not be overwritten, or
  * NULL. Whatever this returns, output_close() follows.
  */
-must_check struct error *output_open(struct output *out, const char *path, const struct stat *input);
+must_check struct error *output_open(struct output *out, const char *path,
+				     const struct stat *input);
 
 /* Closes the output and gives a file its name. */
 must_check struct error *output_commit(struct output *out);

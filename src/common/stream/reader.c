@@ -36,7 +36,8 @@ static struct error *recognise(const struct buffer *preamble, struct header *hea
 	if (c.overrun)
 		return error_new(ERROR_INPUT, "the input is cut short: it ends inside its header");
 	if (size != PIPE_PREAMBLE_SIZE && size != FILE_HEADER_SIZE)
-		return error_new(ERROR_INPUT, "a header of %" PRIu64 " bytes suits neither mode", size);
+		return error_new(ERROR_INPUT, "a header of %" PRIu64 " bytes suits neither mode",
+				 size);
 	header->mode = size == PIPE_PREAMBLE_SIZE ? MODE_PIPE : MODE_FILE;
 	return NULL;
 }

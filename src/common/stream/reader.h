@@ -23,8 +23,8 @@ struct reader {
 
 	u64 nr_header_records;
 	bool never_finished;
-	struct error *error;	 /* met by reader_next() */
-	struct error *damage;	 /* in a file's other sections */
+	struct error *error;  /* met by reader_next() */
+	struct error *damage; /* in a file's other sections */
 };
 
 /* `path` is NULL or "-" for stdin. Whatever these return, reader_close() follows. */

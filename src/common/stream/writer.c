@@ -103,7 +103,8 @@ static void update_sample_times(struct writer *w)
 	struct buffer *feature = w->header->features[FEATURE_SAMPLE_TIME];
 
 	if (w->header->mode != MODE_PIPE || !w->last_sample_time || !feature ||
-	    feature->size != sizeof(unknown) || memcmp(feature->data, unknown, sizeof(unknown)) != 0)
+	    feature->size != sizeof(unknown) ||
+	    memcmp(feature->data, unknown, sizeof(unknown)) != 0)
 		return;
 	feature->size = 0;
 	buffer_put_u64(feature, w->first_sample_time);

@@ -19,8 +19,8 @@
 struct error *cache_init(struct cache *cache, const char *directory)
 {
 	const char *home = getenv("HOME");
-	auto_free char *path = directory ? xstrdup(directory) :
-					   xasprintf("%s/.debug", home ? home : ".");
+	auto_free char *path =
+		directory ? xstrdup(directory) : xasprintf("%s/.debug", home ? home : ".");
 	auto_free char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
 
 	if (path[0] != '/' && !here)
