@@ -13,7 +13,7 @@ BUILD ?= build$(if $(SANITIZE),-sanitize)
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
-PACKAGES := libelf libdw libzstd jansson libmd
+PACKAGES := libelf libdw libzstd liblz4 zlib jansson libmd
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Wshadow \
 	-Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes -Wstrict-prototypes -Wundef -Wvla \
 	-Wwrite-strings $(if $(WERROR),-Werror)

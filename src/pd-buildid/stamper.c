@@ -146,7 +146,7 @@ static bool identify_mapping(struct stamper *stamper, const struct record *rec, 
 
 static struct error *on_side_band(struct stamper *stamper, const struct record *rec)
 {
-	struct writer *writer = &stamper->filter->writer;
+	struct writer *writer = &stamper->filter->job.writer;
 	struct change change;
 	struct error *err;
 	struct mmap mmap;
@@ -195,7 +195,7 @@ static struct error *on_record(void *state, const struct record *rec)
 		return on_side_band(stamper, rec);
 	}
 	if (likely(!err))
-		writer_pass(&stamper->filter->writer, rec);
+		writer_pass(&stamper->filter->job.writer, rec);
 	return err;
 }
 
@@ -204,7 +204,7 @@ static struct error *end(void *state)
 	struct stamper *stamper = state;
 	struct identifier *identifier = &stamper->identifier;
 	struct binaries *binaries = &identifier->binaries;
-	struct report *report = &stamper->filter->report;
+	struct report *report = &stamper->filter->job.report;
 	struct error *err = apply_changes(stamper, END_OF_TIME);
 
 	machine_release(&stamper->machine);

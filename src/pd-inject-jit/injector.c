@@ -17,7 +17,7 @@ static struct error *begin(void *state, struct filter *filter)
 	if (err)
 		return err;
 	injector->filter = filter;
-	injector->placer.writer = &filter->writer;
+	injector->placer.writer = &filter->job.writer;
 	injector->placer.record.swap = injector->record.swap = filter->reader.header.swap;
 	host_init(&context->host, &filter->reader.header, &filter->reader.input.identity);
 	order_init(&context->steps, STEP_MEMORY);
@@ -84,7 +84,7 @@ static bool notify_dumps(struct injector *injector, struct change *change, bool 
 
 static struct error *on_side_band(struct injector *injector, const struct record *rec)
 {
-	struct writer *writer = &injector->filter->writer;
+	struct writer *writer = &injector->filter->job.writer;
 	struct step step = { 0 };
 	const struct mapping *mapping = &step.change.mapping;
 	struct mmap mmap = { 0 };
@@ -155,7 +155,7 @@ static struct error *on_round(struct injector *injector, const struct record *re
 	rounds_note(&injector->out, injector->in.newest);
 	rounds_finish(&injector->out);
 	injector->placer.earliest = injector->out.horizon;
-	writer_pass(&injector->filter->writer, rec);
+	writer_pass(&injector->filter->job.writer, rec);
 	return NULL;
 }
 
@@ -165,7 +165,7 @@ static struct error *on_record(void *state, const struct record *rec)
 
 	rounds_note(&injector->in, rec->time);
 	if (likely(rec->type == RECORD_SAMPLE)) {
-		writer_pass(&injector->filter->writer, rec);
+		writer_pass(&injector->filter->job.writer, rec);
 		return NULL;
 	}
 	if (rec->type == RECORD_FINISHED_ROUND)
@@ -196,7 +196,7 @@ static void note_losses(const struct dump *dump)
 
 static void account(const struct injector *injector)
 {
-	struct report *report = &injector->filter->report;
+	struct report *report = &injector->filter->job.report;
 	u64 functions = 0, images = 0;
 
 	for (size_t i = 0; i < injector->nr_dumps; i++) {

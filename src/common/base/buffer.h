@@ -29,6 +29,11 @@ void buffer_put_text(struct buffer *b, const char *text, size_t length, size_t a
 /* Removes the first `size` bytes. */
 void buffer_consume(struct buffer *b, size_t size);
 
+static inline struct span buffer_span(const struct buffer *b)
+{
+	return (struct span){ b->data, b->size };
+}
+
 static inline struct cursor buffer_cursor(const struct buffer *b)
 {
 	return cursor_over(b->data, b->size, b->swap);

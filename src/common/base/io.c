@@ -86,23 +86,6 @@ bool write_at(int fd, const void *data, size_t size, u64 offset)
 	return true;
 }
 
-bool copy_file(int to, int from, u64 size)
-{
-	const size_t block_size = 256 * KIB;
-	auto_free u8 *block = xresize(NULL, block_size, 1);
-
-	for (u64 done = 0; done < size;) {
-		ssize_t count = read_at(from, block, MIN(block_size, size - done), done);
-
-		if (count == 0)
-			errno = ENODATA;
-		if (count <= 0 || !write_all(to, block, count))
-			return false;
-		done += count;
-	}
-	return true;
-}
-
 struct error *open_spool(int *fd)
 {
 	const char *chosen = getenv("TMPDIR");

@@ -27,9 +27,6 @@ must_check bool write_all(int fd, const void *data, size_t size);
 must_check bool write_parts(int fd, struct iovec *parts, int count);
 must_check bool write_at(int fd, const void *data, size_t size, u64 offset);
 
-/* Writes the first `size` bytes of the file `from` to `to`. */
-must_check bool copy_file(int to, int from, u64 size);
-
 /* Opens an unlinked file in $TMPDIR, for what cannot wait in memory. */
 must_check struct error *open_spool(int *fd);
 

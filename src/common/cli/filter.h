@@ -1,15 +1,11 @@
 /* The life of a filter: one stream in, one stream out, and a tool's hooks in between. */
 #pragma once
 
-#include "cli/report.h"
-#include "stream/reader.h"
-#include "stream/writer.h"
+#include "cli/job.h"
 
 struct filter {
+	struct job job;
 	struct reader reader;
-	struct output output;
-	struct writer writer;
-	struct report report;
 	u64 batch; /* counts reads: all of a batch was recorded before we saw any of it */
 };
 

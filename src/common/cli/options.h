@@ -1,7 +1,7 @@
 /* The command line: the options that all tools share, and a table for each tool's own. */
 #pragma once
 
-#include "base/error.h"
+#include "stream/writer.h"
 
 struct cli_option {
 	const char *name; /* NULL ends a table */
@@ -48,6 +48,10 @@ struct options {
 	bool strict;
 	char **operands;
 	int nr_operands;
+
+	/* For a tool to offer among its own options: */
+	struct compression compression;
+	bool salvage;
 };
 
 /* Every tool's first call. --help and --version end the process here. */

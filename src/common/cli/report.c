@@ -32,7 +32,7 @@ struct error *report_open(struct report *report, const struct options *options)
 		return NULL;
 	if (!strcmp(options->report, "-") && stream_on_stdout)
 		return error_new(ERROR_USAGE, "the report and the output cannot share stdout");
-	if ((err = output_open(&report->output, options->report, NULL)))
+	if ((err = output_open(&report->output, options->report, (struct protected_files){ 0 })))
 		output_close(&report->output);
 	return err;
 }

@@ -98,3 +98,14 @@ static inline void header_attribute(const struct header *header, struct record *
 	if (unlikely(rec->time == UINT64_MAX))
 		rec->time = 0;
 }
+
+/* Views a whole record that we built or stored ourselves. */
+static inline struct record header_view(const struct header *header, struct span bytes)
+{
+	struct record rec = record_at(bytes.data, header->swap);
+
+	rec.size = bytes.size;
+	if (rec.type < FIRST_USER_RECORD_TYPE)
+		header_attribute(header, &rec);
+	return rec;
+}

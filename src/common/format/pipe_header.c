@@ -38,7 +38,7 @@ static struct error *absorb_attr(struct header *header, const struct record *rec
 	return error_at(header_add_event(header, attr, rest_of(&c)), NULL, rec->offset);
 }
 
-static struct error *absorb_feature(struct header *header, struct record *rec)
+static struct error *absorb_feature(struct header *header, const struct record *rec)
 {
 	struct cursor c = record_body(rec);
 	u64 id = cursor_u64(&c);
@@ -46,8 +46,8 @@ static struct error *absorb_feature(struct header *header, struct record *rec)
 	if (c.overrun)
 		return record_error(rec, "the record is too short");
 	if (id >= NR_FEATURES)
-		rec->in_header = false; /* a file's bitmap has no room for it */
-	else if (c.left)
+		return NULL;
+	if (c.left)
 		buffer_put(header_reset_feature(header, id), c.next, c.left);
 	else if (may_be_empty(id))
 		header_feature(header, id);
@@ -72,43 +72,58 @@ static struct error *absorb_event_type(struct header *header, const struct recor
 	return append(&header->event_types, rec, (struct span){ entry, sizeof(entry) });
 }
 
-static void absorb_name(struct header *header, struct record *rec, bool data_has_begun)
+/* The event that an EVENT_UPDATE names, with `c` left at the name; or NULL. */
+static struct event *named_event(const struct header *header, struct cursor *c)
 {
-	struct cursor c = record_body(rec);
-	u64 kind = cursor_u64(&c);
-	struct event *event = header_find_event(header, cursor_u64(&c));
+	u64 kind = cursor_u64(c);
+	struct event *event = header_find_event(header, cursor_u64(c));
 
-	if (c.overrun || kind != EVENT_UPDATE_NAME || !event)
-		return;
-	event_set_name(event, (const char *)c.next, c.left);
-	rec->in_header = !data_has_begun && header->mode == MODE_PIPE;
+	return c->overrun || kind != EVENT_UPDATE_NAME ? NULL : event;
 }
 
-struct error *pipe_header_absorb(struct header *header, struct record *rec, bool data_has_begun)
+bool pipe_header_claims(const struct header *header, const struct record *rec, bool data_has_begun)
 {
-	struct span payload = { rec->data + rec->own_size, rec->size - rec->own_size };
+	struct cursor c = record_body(rec);
 
 	switch (rec->type) {
 	case RECORD_ATTR:
-		rec->in_header = true;
+	case RECORD_EVENT_TYPE:
+	case RECORD_BUILD_ID:
+		return true;
+	case RECORD_FEATURE:
+		return cursor_u64(&c) < NR_FEATURES; /* a file's bitmap has room for no more */
+	case RECORD_TRACING_DATA:
+		return rec->size > rec->own_size;
+	case RECORD_EVENT_UPDATE:
+		return !data_has_begun && header->mode == MODE_PIPE && named_event(header, &c);
+	default:
+		return false;
+	}
+}
+
+struct error *pipe_header_absorb(struct header *header, const struct record *rec)
+{
+	struct span payload = { rec->data + rec->own_size, rec->size - rec->own_size };
+	struct cursor c = record_body(rec);
+	struct event *event;
+
+	switch (rec->type) {
+	case RECORD_ATTR:
 		return absorb_attr(header, rec);
 	case RECORD_FEATURE:
-		rec->in_header = true;
 		return absorb_feature(header, rec);
 	case RECORD_EVENT_TYPE:
-		rec->in_header = true;
 		return absorb_event_type(header, rec);
 	case RECORD_BUILD_ID:
-		rec->in_header = true;
 		return append(header_feature(header, FEATURE_BUILD_ID), rec,
 			      (struct span){ rec->data, rec->size });
 	case RECORD_TRACING_DATA:
 		if (!payload.size)
 			return NULL;
-		rec->in_header = true;
 		return append(header_reset_feature(header, FEATURE_TRACING_DATA), rec, payload);
 	case RECORD_EVENT_UPDATE:
-		absorb_name(header, rec, data_has_begun);
+		if ((event = named_event(header, &c)))
+			event_set_name(event, (const char *)c.next, c.left);
 		return NULL;
 	default:
 		return NULL;
@@ -199,7 +214,7 @@ static void put_build_ids(const struct buffer *feature, struct buffer *out)
 				"it is damaged, and the rest of it is left out");
 }
 
-static void put_feature(unsigned int id, const struct buffer *feature, struct buffer *out)
+void pipe_header_put_feature(unsigned int id, const struct buffer *feature, struct buffer *out)
 {
 	auto_free char *what = NULL;
 
@@ -237,7 +252,7 @@ void pipe_header_put_records(const struct header *header, struct buffer *out)
 		else if (id == FEATURE_BUILD_ID && feature->size)
 			put_build_ids(feature, out);
 		else
-			put_feature(id, feature, out);
+			pipe_header_put_feature(id, feature, out);
 	}
 
 	/* Readers of a pipe ignore EVENT_DESC. */

@@ -9,17 +9,18 @@
 /* u64 magic, u64 this size */
 #define PIPE_PREAMBLE_SIZE 16
 
-/*
- * If `rec` says something about the header, takes that into `header`, and sets
- * rec->in_header unless a file would keep the record among its data as well.
- */
-must_check struct error *pipe_header_absorb(struct header *header, struct record *rec,
-					    bool data_has_begun);
+/* Would a file keep this record in its header, and not among its data? */
+bool pipe_header_claims(const struct header *header, const struct record *rec, bool data_has_begun);
+
+/* If `rec` says something about the header, takes that into `header`. */
+must_check struct error *pipe_header_absorb(struct header *header, const struct record *rec);
 
 void pipe_header_put_preamble(struct buffer *out);
 
 /* Puts the whole header as records. What they cannot hold is left unresolved. */
 void pipe_header_put_records(const struct header *header, struct buffer *out);
+
+void pipe_header_put_feature(unsigned int id, const struct buffer *feature, struct buffer *out);
 
 /* Does `rec` carry this feature? */
 bool record_is_feature(const struct record *rec, enum feature_id id);

@@ -68,6 +68,9 @@ enum record_type {
 #define RECORD_HEADER_SIZE 8
 #define MAX_RECORD_SIZE UINT16_MAX
 
+/* A record is held in memory whole, with its payload. */
+#define MAX_PAYLOAD_SIZE (UINT64_C(4) << 30)
+
 enum cpumode {
 	CPUMODE_UNKNOWN,
 	CPUMODE_KERNEL,

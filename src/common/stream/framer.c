@@ -1,21 +1,24 @@
 #include "stream/framer.h"
 
-#include <ctype.h>
-
-#include "base/alloc.h"
+#include "base/diag.h"
 #include "base/stop.h"
+#include "stream/codec.h"
 
 /* Large enough to hide the system calls, small enough to stay in the CPU's cache. */
 #define BATCH_SIZE (256 * KIB)
 
-void framer_init(struct framer *f, struct input *input, bool swap, u64 end)
+void framer_init(struct framer *f, struct input *input, const struct header *header, u64 end,
+		 enum on_damage on_damage)
 {
 	*f = (struct framer){
 		.input = input,
 		.end = end,
-		.raw = { .bytes.swap = swap, .offset = input->position },
-		.inflated.bytes.swap = swap,
+		.raw = { .bytes.swap = header->swap, .offset = input->position },
+		.inflated.bytes.swap = header->swap,
 		.active = &f->raw,
+		.plain_types = on_damage == DAMAGE_FAILS ? FIRST_USER_RECORD_TYPE : 0,
+		.on_damage = on_damage,
+		.salvage = { header, .in_step = true },
 	};
 }
 
@@ -23,7 +26,8 @@ void framer_release(struct framer *f)
 {
 	buffer_release(&f->raw.bytes);
 	buffer_release(&f->inflated.bytes);
-	ZSTD_freeDStream(f->zstd);
+	if (f->zstd)
+		zstd_codec.decoder_free(f->zstd);
 	error_free(f->error);
 	*f = (struct framer){ 0 };
 }
@@ -33,34 +37,48 @@ static size_t unread(const struct window *w)
 	return w->bytes.size - w->next;
 }
 
-/* No offset of the input corresponds to an inflated byte, so it is that of its record. */
-static u64 next_offset(const struct framer *f, const struct window *w)
+static void report_skipped(struct framer *f)
 {
-	return w->offset + (w == &f->raw ? w->next : 0);
+	if (f->skipped && f->on_damage == DAMAGE_IS_SKIPPED)
+		diag_unresolved(f->input->name,
+				"offset 0x%" PRIx64 ": skipped %" PRIu64 " bytes that hold no whole record",
+				f->skipped_from, f->skipped);
+	f->skipped = 0;
 }
 
-static bool is_text(const u8 *bytes, size_t size)
+static void note_skipped(struct framer *f, u64 offset, u64 size)
 {
-	for (size_t i = 0; i < size; i++)
-		if (!isprint(bytes[i]) && !isspace(bytes[i]))
-			return false;
-	return true;
+	if (size && offset != f->skipped_from + f->skipped) {
+		report_skipped(f);
+		f->skipped_from = offset;
+	}
+	f->skipped += size;
+}
+
+/* Returns true if a record comes next. */
+static bool skip_damage(struct framer *f, struct window *w)
+{
+	struct span rest = { w->bytes.data + w->next, unread(w) };
+	bool found;
+	size_t size = salvage_skip(&f->salvage, rest, f->input_ended && w == &f->raw, &found);
+
+	note_skipped(f, framer_offset(f, w), size);
+	w->next += size;
+	return found;
 }
 
 /* Views the next record in `w`. Leaves rec->data NULL if it is not all there. */
-static struct error *peek(const struct window *w, struct record *rec)
+static struct error *peek(struct framer *f, struct window *w, struct record *rec)
 {
-	const u8 *start;
 	u64 payload;
 
 	rec->data = NULL;
-	if (unread(w) < RECORD_HEADER_SIZE)
+	if (!unread(w) || (f->on_damage != DAMAGE_FAILS && !skip_damage(f, w)) ||
+	    unread(w) < RECORD_HEADER_SIZE)
 		return NULL;
-	start = w->bytes.data + w->next;
-	if (is_text(start, sizeof(rec->type)))
-		return error_new(ERROR_INPUT,
-				 "text where a record should start; keep stderr out of the stream");
-	*rec = record_at(start, w->bytes.swap);
+	*rec = record_at(w->bytes.data + w->next, w->bytes.swap);
+	if (f->on_damage == DAMAGE_FAILS && starts_with_text(rec->data, rec->swap))
+		return error_new(ERROR_INPUT, "text where a record should start");
 	if (rec->size < RECORD_HEADER_SIZE)
 		return error_new(ERROR_INPUT, "a record of %zu bytes is shorter than its header",
 				 rec->size);
@@ -87,36 +105,66 @@ static void begin_inflating(struct framer *f, const struct record *rec)
 	struct cursor c = record_body(rec);
 	u64 stated_size = rec->type == RECORD_COMPRESSED2 ? cursor_u64(&c) : c.left;
 
+	if (f->zstd_is_broken)
+		return;
 	if (!f->zstd) {
-		f->zstd = allocated(ZSTD_createDStream());
+		f->zstd = zstd_codec.decoder_new();
 		buffer_reserve(&f->inflated.bytes, BATCH_SIZE);
 	}
 	/* Some perfs overstate the size. */
-	f->compressed = (ZSTD_inBuffer){ .src = c.next, .size = MIN(stated_size, c.left) };
+	f->compressed = (struct span){ c.next, MIN(stated_size, c.left) };
 	f->zstd_has_more = true;
 	f->inflated.offset = rec->offset;
 	f->active = &f->inflated;
 }
 
+/* A compressed record that is cut short may still hold whole records. */
+static void inflate_if_cut(struct framer *f)
+{
+	const struct window *w = &f->raw;
+	struct record rec;
+
+	if (!f->input_ended || f->tried_cut_record || unread(w) < RECORD_HEADER_SIZE)
+		return;
+	rec = record_at(w->bytes.data + w->next, w->bytes.swap);
+	if (!is_compressed(&rec) || rec.size <= unread(w))
+		return;
+	rec.size = rec.own_size = unread(w);
+	rec.offset = framer_offset(f, w);
+	f->tried_cut_record = true;
+	begin_inflating(f, &rec);
+}
+
 static struct error *inflate(struct framer *f)
 {
 	struct buffer *bytes = &f->inflated.bytes;
-	ZSTD_outBuffer out = { .dst = bytes->data, .size = bytes->capacity, .pos = bytes->size };
-	size_t result = ZSTD_decompressStream(f->zstd, &out, &f->compressed);
+	struct decoding step = { f->compressed, bytes->data + bytes->size,
+				 bytes->capacity - bytes->size };
+	const char *failure = zstd_codec.decode(f->zstd, &step);
 
-	if (ZSTD_isError(result))
-		return error_new(ERROR_INPUT, "COMPRESSED: zstd: %s", ZSTD_getErrorName(result));
-	bytes->size = out.pos;
-	f->zstd_has_more = f->compressed.pos < f->compressed.size || out.pos == out.size;
+	bytes->size += step.produced;
+	f->compressed = step.in;
+	f->zstd_is_broken = failure;
+	f->zstd_has_more = !failure && (step.in.size || step.produced == step.room);
+	if (failure && f->on_damage == DAMAGE_FAILS)
+		return error_new(ERROR_INPUT, "COMPRESSED: zstd: %s", failure);
+	if (failure && f->on_damage == DAMAGE_IS_SKIPPED)
+		diag_unresolved(f->input->name,
+				"offset 0x%" PRIx64 ": skipped all compressed records from here on: %s",
+				f->inflated.offset, failure);
 	return NULL;
 }
 
 bool framer_next_slowly(struct framer *f, struct record *rec)
 {
 	while (!f->error) {
-		struct window *w = f->active;
-		struct error *err = peek(w, rec);
+		struct window *w;
+		struct error *err;
 
+		if (f->active == &f->raw)
+			inflate_if_cut(f);
+		w = f->active;
+		err = peek(f, w, rec);
 		if (!err && rec->data) {
 			framer_consume(f, rec);
 			if (!is_compressed(rec))
@@ -133,14 +181,15 @@ bool framer_next_slowly(struct framer *f, struct record *rec)
 			else
 				f->active = &f->raw;
 		}
-		f->error = error_at(err, NULL, next_offset(f, w));
+		f->error = error_at(err, NULL, framer_offset(f, w));
 	}
 	return false;
 }
 
 bool framer_is_ready(const struct framer *f, int timeout_ms)
 {
-	return f->error || f->active != &f->raw || input_is_ready(f->input, timeout_ms);
+	return f->error || f->input_ended || f->active != &f->raw ||
+	       input_is_ready(f->input, timeout_ms);
 }
 
 static void drop_consumed(struct window *w)
@@ -150,23 +199,25 @@ static void drop_consumed(struct window *w)
 	w->next = 0;
 }
 
-static struct error *check_end(const struct framer *f)
+static struct error *check_end(struct framer *f)
 {
 	const struct window *w = unread(&f->raw) ? &f->raw : &f->inflated;
 	u64 position = f->input->position;
 	struct error *err;
 
+	f->at_end = true;
+	report_skipped(f);
+	if (f->input->damage)
+		return error_take(&f->input->damage);
 	if (unread(w)) {
 		err = error_new(ERROR_INPUT, "%s ends %zu bytes into a record",
-				position == f->end ? "the data section" :
-						     "the input is cut short: it",
+				position == f->end ? "the data" : "the input is cut short: it",
 				unread(w));
-		return error_at(err, NULL, next_offset(f, w));
+		return error_at(err, NULL, framer_offset(f, w));
 	}
 	if (f->end == UNTIL_END_OF_INPUT || position == f->end)
 		return NULL;
-	err = error_new(ERROR_INPUT,
-			"the input is cut short: %" PRIu64 " bytes of data are missing",
+	err = error_new(ERROR_INPUT, "the input is cut short: %" PRIu64 " bytes of data are missing",
 			f->end - position);
 	return error_at(err, NULL, position);
 }
@@ -183,14 +234,15 @@ struct error *framer_fill(struct framer *f)
 		drop_consumed(&f->inflated);
 	if (f->active == &f->inflated)
 		return stop_check();
+	if (f->input_ended)
+		return check_end(f);
 
 	f->raw.offset += f->raw.next;
 	drop_consumed(&f->raw);
 	err = input_read(f->input, raw->data + raw->size,
 			 MIN(BATCH_SIZE, f->end - f->input->position), &count);
-	if (err)
-		return err;
 	raw->size += count;
-	f->at_end = !count;
-	return f->at_end ? check_end(f) : NULL;
+	/* There is then one more batch, for what was waiting to see what follows it. */
+	f->input_ended = !count;
+	return err;
 }

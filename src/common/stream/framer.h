@@ -7,46 +7,56 @@
  */
 #pragma once
 
-#include <zstd.h>
-
-#include "format/record.h"
 #include "stream/input.h"
-
-/* A record is held in memory whole, with its payload. */
-#define MAX_PAYLOAD_SIZE (UINT64_C(4) << 30)
+#include "stream/salvage.h"
 
 #define UNTIL_END_OF_INPUT UINT64_MAX
+
+enum on_damage {
+	DAMAGE_FAILS,
+	DAMAGE_IS_SKIPPED, /* and left unresolved */
+	DAMAGE_IS_SKIPPED_QUIETLY,
+};
 
 struct window {
 	struct buffer bytes;
 	size_t next; /* the first byte not handed out */
-	u64 offset;  /* of bytes.data[0] in the input */
+	u64 offset;  /* of bytes.data[0] in the input; if inflated, of the last record unpacked */
 };
 
 struct framer {
 	struct input *input;
 	u64 end; /* of the records in the input */
 	struct window raw, inflated, *active;
+	u32 plain_types;     /* those below this need no second look */
 	struct error *error; /* met by framer_next(), for framer_fill() to return */
-	bool at_end;
+	bool input_ended, at_end;
 
-	ZSTD_DStream *zstd;
-	ZSTD_inBuffer compressed; /* in `raw` */
-	bool zstd_has_more;
+	void *zstd;
+	struct span compressed; /* in `raw` */
+	bool zstd_has_more, zstd_is_broken, tried_cut_record;
+
+	enum on_damage on_damage;
+	struct salvage salvage;
+	u64 skipped_from, skipped; /* the stretch not yet reported */
 };
 
 /* Frames from the input's present position. */
-void framer_init(struct framer *f, struct input *input, bool swap, u64 end);
+void framer_init(struct framer *f, struct input *input, const struct header *header, u64 end,
+		 enum on_damage on_damage);
 void framer_release(struct framer *f);
 
 bool framer_next_slowly(struct framer *f, struct record *rec);
 
+static inline u64 framer_offset(const struct framer *f, const struct window *w)
+{
+	return w->offset + (w == &f->raw ? w->next : 0);
+}
+
 static inline void framer_consume(struct framer *f, struct record *rec)
 {
-	struct window *w = f->active;
-
-	rec->offset = w->offset + (w == &f->raw ? w->next : 0);
-	w->next += rec->size;
+	rec->offset = framer_offset(f, f->active);
+	f->active->next += rec->size;
 }
 
 static inline bool framer_next(struct framer *f, struct record *rec)
@@ -57,7 +67,7 @@ static inline bool framer_next(struct framer *f, struct record *rec)
 	if (unlikely(left < RECORD_HEADER_SIZE))
 		return framer_next_slowly(f, rec);
 	*rec = record_at(w->bytes.data + w->next, w->bytes.swap);
-	if (unlikely(rec->type >= FIRST_USER_RECORD_TYPE || rec->size < RECORD_HEADER_SIZE ||
+	if (unlikely(rec->type >= f->plain_types || rec->size < RECORD_HEADER_SIZE ||
 		     rec->size > left))
 		return framer_next_slowly(f, rec);
 	framer_consume(f, rec);

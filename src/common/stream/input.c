@@ -10,11 +10,14 @@
 
 struct error *input_open(struct input *in, const char *path)
 {
-	bool is_stdin = !path || !strcmp(path, "-");
+	if (!path || !strcmp(path, "-"))
+		return input_adopt(in, fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "stdin");
+	return input_adopt(in, open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY), path);
+}
 
-	*in = (struct input){ .name = xstrdup(is_stdin ? "stdin" : path) };
-	in->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) :
-			    open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+struct error *input_adopt(struct input *in, int fd, const char *name)
+{
+	*in = (struct input){ .name = xstrdup(name), .fd = fd };
 	if (in->fd < 0 || fstat(in->fd, &in->identity))
 		return error_errno("cannot open %s", in->name);
 	if (isatty(in->fd))
@@ -31,25 +34,55 @@ struct error *input_open(struct input *in, const char *path)
 	return NULL;
 }
 
+static void close_backing(struct input *in)
+{
+	close_fd(&in->fd);
+	if (in->source)
+		in->source->free(in->source);
+	in->source = NULL;
+}
+
 void input_close(struct input *in)
 {
-	if (in->name)
-		close_fd(&in->fd);
+	if (!in->name)
+		return;
+	close_backing(in);
+	error_free(in->damage);
 	free(in->name);
-	in->name = NULL;
+	*in = (struct input){ 0 };
+}
+
+void input_interpose(struct input *in, struct source *source, struct input *old)
+{
+	*old = *in;
+	*in = (struct input){
+		.name = xstrdup(old->name),
+		.fd = -1,
+		.source = source,
+		.identity = old->identity,
+		.is_stream = true,
+	};
+}
+
+void input_start_at(struct input *in, u64 offset)
+{
+	in->position -= offset;
+	in->origin += offset;
+	in->size -= MIN(offset, in->size);
 }
 
 bool input_is_ready(const struct input *in, int timeout_ms)
 {
+	if (in->source)
+		return in->source->is_ready(in->source, timeout_ms);
 	return !in->is_stream || stop_or_readable(in->fd, timeout_ms);
 }
 
-struct error *input_read(struct input *in, void *data, size_t size, size_t *count)
+static struct error *read_descriptor(const struct input *in, void *data, size_t size, size_t *count)
 {
 	struct error *err;
 	ssize_t result;
 
-	*count = 0;
 	do {
 		input_is_ready(in, -1);
 		if ((err = stop_check()))
@@ -61,8 +94,30 @@ struct error *input_read(struct input *in, void *data, size_t size, size_t *coun
 	if (result < 0)
 		return error_errno("cannot read %s", in->name);
 	*count = result;
-	in->position += result;
 	return NULL;
+}
+
+/* To whoever frames its bytes, a damaged source is one that ends early. */
+static struct error *read_source(struct input *in, void *data, size_t size, size_t *count)
+{
+	struct error *err = stop_check();
+
+	if (!err && !in->damage)
+		err = in->source->read(in->source, data, size, count);
+	if (!err || err->kind != ERROR_INPUT)
+		return err;
+	in->damage = error_at(err, NULL, in->position);
+	return NULL;
+}
+
+struct error *input_read(struct input *in, void *data, size_t size, size_t *count)
+{
+	struct error *err;
+
+	*count = 0;
+	err = in->source ? read_source(in, data, size, count) : read_descriptor(in, data, size, count);
+	in->position += *count;
+	return err;
 }
 
 struct error *input_read_up_to(struct input *in, struct buffer *out, size_t size)
@@ -96,7 +151,7 @@ struct error *input_spool(struct input *in, const struct buffer *consumed)
 			return error_errno("cannot spool %s (set TMPDIR)", in->name);
 	}
 
-	close_fd(&in->fd);
+	close_backing(in);
 	in->fd = take_fd(&spool);
 	in->is_stream = false;
 	in->origin = 0;

@@ -1,4 +1,4 @@
-/* The bytes of a capture, from a file or down a pipe. */
+/* The bytes of a capture: from a file, down a pipe, or from a source that makes them. */
 #pragma once
 
 #include <sys/stat.h>
@@ -6,9 +6,19 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+/* Makes bytes that no descriptor gives. Implementations start with one of these. */
+struct source {
+	/* As input_read(); `*count` starts at 0. */
+	struct error *(*read)(struct source *source, void *data, size_t size, size_t *count);
+	bool (*is_ready)(const struct source *source, int timeout_ms);
+	void (*free)(struct source *source);
+};
+
 struct input {
 	char *name; /* for messages */
 	int fd;
+	struct source *source; /* instead of `fd` */
+	struct error *damage; /* why the source ended early */
 	struct stat identity; /* of what the user named */
 	bool is_stream;	      /* it can only be read in order */
 	u64 position;
@@ -20,7 +30,15 @@ struct input {
 
 /* `path` is NULL or "-" for stdin. */
 must_check struct error *input_open(struct input *in, const char *path);
+/* Takes over `fd`, which may be the -1 of a failed open. */
+must_check struct error *input_adopt(struct input *in, int fd, const char *name);
 void input_close(struct input *in);
+
+/* Makes `in` a stream that reads from `source`, and moves what it was to `old`. */
+void input_interpose(struct input *in, struct source *source, struct input *old);
+
+/* Counts positions from `offset` on, as if nothing came before it. */
+void input_start_at(struct input *in, u64 offset);
 
 /* Reads what is there, waiting for at least one byte. `*count` is 0 at the end. */
 must_check struct error *input_read(struct input *in, void *data, size_t size, size_t *count);

@@ -9,19 +9,23 @@
 #include "base/alloc.h"
 #include "base/io.h"
 
-static bool same_file(const struct stat *a, const struct stat *b)
+static bool is_an_input(const struct output *out, const struct stat *file)
 {
-	return S_ISREG(a->st_mode) && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+	for (size_t i = 0; S_ISREG(file->st_mode) && i < out->inputs.count; i++)
+		if (file->st_dev == out->inputs.list[i].st_dev &&
+		    file->st_ino == out->inputs.list[i].st_ino)
+			return true;
+	return false;
 }
 
-static struct error *open_directly(struct output *out, int fd, const struct stat *input)
+static struct error *open_directly(struct output *out, int fd)
 {
 	struct stat status;
 
 	out->fd = fd;
 	if (fd < 0 || fstat(fd, &status))
 		return error_errno("cannot open %s", out->name);
-	if (input && same_file(&status, input))
+	if (is_an_input(out, &status))
 		return error_new(ERROR_USAGE, "the output is the input; use -o to replace a file");
 	out->is_seekable = S_ISREG(status.st_mode) && !(fcntl(fd, F_GETFL) & O_APPEND) &&
 			   lseek(fd, 0, SEEK_CUR) == 0;
@@ -46,17 +50,16 @@ static struct error *open_temporary(struct output *out, const char *path)
 	return NULL;
 }
 
-struct error *output_open(struct output *out, const char *path, const struct stat *input)
+struct error *output_open(struct output *out, const char *path, struct protected_files inputs)
 {
 	bool is_stdout = !path || !strcmp(path, "-");
 	struct stat status;
 
-	*out = (struct output){ .name = xstrdup(is_stdout ? "stdout" : path), .fd = -1 };
+	*out = (struct output){ inputs, .name = xstrdup(is_stdout ? "stdout" : path), .fd = -1 };
 	if (is_stdout)
-		return open_directly(out, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1),
-				     input);
+		return open_directly(out, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
 	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		return open_directly(out, open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY), input);
+		return open_directly(out, open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY));
 	return open_temporary(out, path);
 }
 
@@ -81,7 +84,7 @@ struct error *output_commit(struct output *out)
 	return commit_as(out, out->path);
 }
 
-struct error *output_commit_partial(struct output *out, const struct stat *input)
+struct error *output_commit_partial(struct output *out)
 {
 	auto_free char *partial = NULL;
 	struct stat status;
@@ -90,7 +93,7 @@ struct error *output_commit_partial(struct output *out, const struct stat *input
 	if (!out->path)
 		return output_commit(out);
 	partial = xasprintf("%s.partial", out->path);
-	is_input = !stat(partial, &status) && same_file(&status, input);
+	is_input = !stat(partial, &status) && is_an_input(out, &status);
 	free(out->name);
 	out->name = xstrdup(is_input ? out->temporary_path : partial);
 	return commit_as(out, is_input ? NULL : partial);

@@ -1,44 +1,135 @@
 #include "stream/reader.h"
 
+#include "base/alloc.h"
+#include "base/diag.h"
+#include "base/io.h"
 #include "format/pipe_header.h"
+#include "stream/directory.h"
 #include "stream/file_reader.h"
+#include "stream/unwrap.h"
+
+/* How much a salvage skips in search of the magic number. */
+#define MAX_LEADING_TEXT (64 * KIB)
 
 struct error *reader_open(struct reader *r, const char *path)
 {
-	*r = (struct reader){ 0 };
-	return input_open(&r->input, path);
+	struct error *err;
+
+	*r = (struct reader){ .directory = -1 };
+	if ((err = input_open(&r->input, path)))
+		return err;
+	return directory_enter(&r->input, &r->directory);
 }
 
 void reader_close(struct reader *r)
 {
+	if (r->input.name)
+		close_fd(&r->directory);
 	framer_release(&r->framer);
-	header_release(&r->header);
 	input_close(&r->input);
+	header_release(&r->header);
 	error_free(error_take(&r->error));
 	error_free(error_take(&r->damage));
 }
 
-/* Tells the byte order from the magic number, and the mode from the size after it. */
-static struct error *recognise(const struct buffer *preamble, struct header *header)
+static bool has_magic(const struct buffer *start)
 {
-	struct cursor c = buffer_cursor(preamble);
-	u64 magic = cursor_u64(&c), size;
+	struct cursor c = buffer_cursor(start);
+	u64 magic = cursor_u64(&c);
 
-	if (!preamble->size)
-		return error_new(ERROR_INPUT, "the input is empty");
-	if (magic != PERF_MAGIC && magic != __builtin_bswap64(PERF_MAGIC)) {
-		if (!c.overrun && !memcmp(preamble->data, "PERFFILE", sizeof(magic)))
-			return error_new(ERROR_INPUT, "perf.data of version 1 is not supported");
-		return error_new(ERROR_INPUT, "not a perf.data capture");
+	return magic == PERF_MAGIC || magic == __builtin_bswap64(PERF_MAGIC);
+}
+
+static struct error *refuse(const struct buffer *start)
+{
+	static const struct {
+		const char *magic, *cause;
+	} strangers[] = {
+		{ "PERFFILE", "perf.data of version 1 is not supported" },
+		{ "\xfd" "7zXZ", "xz is not supported; pipe the file through xzcat" },
+		{ "BZh", "bzip2 is not supported; pipe the file through bzcat" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(strangers); i++)
+		if (start->size >= strlen(strangers[i].magic) &&
+		    !memcmp(start->data, strangers[i].magic, strlen(strangers[i].magic)))
+			return error_new(ERROR_INPUT, "%s", strangers[i].cause);
+	return error_new(ERROR_INPUT, start->size ? "not a perf.data capture" : "the input is empty");
+}
+
+static struct error *skip_to_magic(struct input *in, struct buffer *preamble)
+{
+	struct error *err;
+	size_t skipped = 0;
+
+	for (; !has_magic(preamble) && preamble->size > 1 && skipped < MAX_LEADING_TEXT; skipped++) {
+		buffer_consume(preamble, 1);
+		if ((err = input_read_up_to(in, preamble, PIPE_PREAMBLE_SIZE)))
+			return err;
 	}
-	c.swap = header->swap = header->event_types.swap = magic != PERF_MAGIC;
+	if (skipped && has_magic(preamble)) {
+		diag_unresolved(in->name, "skipped %zu bytes before the capture", skipped);
+		input_start_at(in, skipped);
+	}
+	return NULL;
+}
+
+/* Tells the byte order from the magic number, and the mode from the size after it. */
+static struct error *read_preamble(struct reader *r, struct buffer *preamble)
+{
+	struct header *header = &r->header;
+	struct error *err = input_read_up_to(&r->input, preamble, PIPE_PREAMBLE_SIZE);
+	struct cursor c;
+	u64 size;
+
+	if (!err && input_unwrap(&r->input, preamble)) {
+		preamble->size = 0;
+		err = input_read_up_to(&r->input, preamble, PIPE_PREAMBLE_SIZE);
+	}
+	if (!err && r->salvage)
+		err = skip_to_magic(&r->input, preamble);
+	if (err)
+		return err;
+	if (!has_magic(preamble))
+		return r->input.damage ? error_take(&r->input.damage) : refuse(preamble);
+
+	c = buffer_cursor(preamble);
+	c.swap = header->swap = header->event_types.swap = cursor_u64(&c) != PERF_MAGIC;
 	size = cursor_u64(&c);
 	if (c.overrun)
 		return error_new(ERROR_INPUT, "the input is cut short: it ends inside its header");
 	if (size != PIPE_PREAMBLE_SIZE && size != FILE_HEADER_SIZE)
-		return error_new(ERROR_INPUT, "a header of %" PRIu64 " bytes suits neither mode",
-				 size);
+		return error_new(ERROR_INPUT, "a header of %" PRIu64 " bytes suits neither mode", size);
 	header->mode = size == PIPE_PREAMBLE_SIZE ? MODE_PIPE : MODE_FILE;
+	return NULL;
+}
+
+static enum on_damage damage_policy(const struct reader *r)
+{
+	if (!r->salvage)
+		return DAMAGE_FAILS;
+	return r->is_replay ? DAMAGE_IS_SKIPPED_QUIETLY : DAMAGE_IS_SKIPPED;
+}
+
+/* `may_have_files`: the features are lost, so they cannot say. */
+static struct error *take_directory(struct reader *r, bool may_have_files)
+{
+	bool needs_files = r->header.features[FEATURE_DIR_FORMAT];
+	struct error *err;
+
+	header_drop_feature(&r->header, FEATURE_DIR_FORMAT);
+	if (r->directory >= 0) {
+		directory_note_extras(r->directory, r->input.name);
+		if ((needs_files || may_have_files) &&
+		    (err = directory_merge(r->directory, &r->input, &r->header, r->data_end,
+					   damage_policy(r))))
+			return err;
+	}
+	if (r->input.source)
+		r->data_end = UNTIL_END_OF_INPUT;
+	else if (needs_files)
+		return error_new(ERROR_INPUT, "its samples are in data.0 and the files after it; "
+					      "name the directory that holds them all");
 	return NULL;
 }
 
@@ -52,15 +143,13 @@ static struct error *begin_file(struct reader *r, const struct buffer *preamble)
 		return err;
 	if ((err = file_read_sections(&r->input, &r->header, &data, &r->damage)))
 		return err;
-	if (r->header.features[FEATURE_DIR_FORMAT])
-		return error_new(ERROR_INPUT, "captures that are directories are not supported");
 	header_drop_feature(&r->header, FEATURE_COMPRESSED);
 
 	r->never_finished = !data.size;
 	r->input.position = data.offset;
-	framer_init(&r->framer, &r->input, r->header.swap,
-		    data.size ? data.offset + data.size : UNTIL_END_OF_INPUT);
-	return NULL;
+	if (data.size)
+		r->data_end = data.offset + data.size;
+	return take_directory(r, r->never_finished || r->damage);
 }
 
 struct error *reader_read_header(struct reader *r)
@@ -68,24 +157,61 @@ struct error *reader_read_header(struct reader *r)
 	auto_buffer struct buffer preamble = { 0 };
 	struct error *err;
 
-	if ((err = input_read_up_to(&r->input, &preamble, PIPE_PREAMBLE_SIZE)))
-		return err;
-	if ((err = recognise(&preamble, &r->header)))
+	r->data_end = UNTIL_END_OF_INPUT;
+	if ((err = read_preamble(r, &preamble)))
 		return error_at(err, r->input.name, 0);
-	if (r->header.mode == MODE_FILE)
-		return error_at(begin_file(r, &preamble), r->input.name, NO_OFFSET);
-	framer_init(&r->framer, &r->input, r->header.swap, UNTIL_END_OF_INPUT);
+	if (r->header.mode == MODE_FILE && (err = begin_file(r, &preamble)))
+		return error_at(err, r->input.name, NO_OFFSET);
+
+	if (r->rewindable && r->input.is_stream) {
+		/* A directory's records start at 0, with nothing before them. */
+		preamble.size = r->input.position;
+		if ((err = input_spool(&r->input, &preamble)))
+			return err;
+	}
+	r->data_start = r->input.position;
+	framer_init(&r->framer, &r->input, &r->header, r->data_end, damage_policy(r));
 	return NULL;
+}
+
+void reader_rewind(struct reader *r)
+{
+	/* The file may have grown since. */
+	if (!r->is_replay)
+		r->data_end = r->input.position;
+	r->is_replay = true;
+	r->at_end = false;
+	r->nr_records = r->nr_samples = r->nr_header_records = 0;
+	r->input.position = r->data_start;
+	framer_release(&r->framer);
+	framer_init(&r->framer, &r->input, &r->header, r->data_end, damage_policy(r));
+}
+
+static void leave_unresolved(const struct reader *r, struct error *damage)
+{
+	struct error place = { .offset = damage->offset, .cause = damage->cause };
+	auto_free char *text = error_text(&place);
+
+	if (!r->is_replay)
+		diag_unresolved(damage->name ? damage->name : r->input.name, "%s", text);
+	error_free(damage);
 }
 
 bool reader_keeps_user_record(struct reader *r, struct record *rec)
 {
+	struct error *err;
+
 	/* What we hand out is not compressed. */
 	if (record_is_feature(rec, FEATURE_COMPRESSED))
 		return false;
-	r->error = pipe_header_absorb(&r->header, rec, r->nr_records > r->nr_header_records);
-	r->nr_header_records += rec->in_header;
-	return !r->error;
+	rec->in_header = pipe_header_claims(&r->header, rec, r->nr_records > r->nr_header_records);
+	err = r->is_replay ? NULL : pipe_header_absorb(&r->header, rec);
+	if (err && r->salvage)
+		leave_unresolved(r, err);
+	else
+		r->error = err;
+	r->nr_header_records += !err && rec->in_header;
+	return !err;
 }
 
 bool reader_is_ready(const struct reader *r, int timeout_ms)
@@ -95,10 +221,10 @@ bool reader_is_ready(const struct reader *r, int timeout_ms)
 
 static struct error *damage_at_end(struct reader *r)
 {
-	if (r->never_finished)
-		return error_at(error_new(ERROR_INPUT, "the recording was never finished"), NULL,
-				r->input.position);
-	return error_take(&r->damage);
+	if (!r->never_finished)
+		return error_take(&r->damage);
+	return error_at(error_new(ERROR_INPUT, "the recording was never finished, and has no features"),
+			NULL, r->input.position);
 }
 
 struct error *reader_fill(struct reader *r)
@@ -108,5 +234,13 @@ struct error *reader_fill(struct reader *r)
 	r->at_end = r->framer.at_end;
 	if (!err && r->at_end)
 		err = damage_at_end(r);
+	if (err && err->kind == ERROR_INPUT) {
+		r->at_end = true;
+		if (r->salvage || r->is_replay) {
+			leave_unresolved(r, err);
+			return NULL;
+		}
+		error_append(err, "pd-cat --salvage recovers every whole record");
+	}
 	return error_at(err, r->input.name, NO_OFFSET);
 }

@@ -15,14 +15,20 @@
 #include "stream/framer.h"
 
 struct reader {
+	/* Choices, made between reader_open() and reader_read_header(): */
+	bool salvage;	 /* damage is skipped and left unresolved */
+	bool rewindable; /* a stream is spooled first */
+
 	struct input input;
 	struct header header;
-	struct framer framer;
 	bool at_end;
 	u64 nr_records, nr_samples;
 
+	struct framer framer;
+	int directory;
+	u64 data_start, data_end;
 	u64 nr_header_records;
-	bool never_finished;
+	bool never_finished, is_replay;
 	struct error *error;  /* met by reader_next() */
 	struct error *damage; /* in a file's other sections */
 };
@@ -31,6 +37,12 @@ struct reader {
 must_check struct error *reader_open(struct reader *r, const char *path);
 must_check struct error *reader_read_header(struct reader *r);
 void reader_close(struct reader *r);
+
+/*
+ * After the end: gives the same records again. The header is complete and stays
+ * as it is, and damage, which has been reported, now simply ends them.
+ */
+void reader_rewind(struct reader *r);
 
 /* Starts the next batch, or sets r->at_end. Damage is returned after all records before it. */
 must_check struct error *reader_fill(struct reader *r);

@@ -2,44 +2,70 @@
 
 #include "base/io.h"
 
+void sink_init(struct sink *sink, int fd, const char *name, const struct codec *codec)
+{
+	*sink = (struct sink){ .fd = fd, .name = name, .codec = codec };
+	if (codec)
+		sink->encoder = codec->encoder_new(0);
+}
+
 void sink_release(struct sink *sink)
 {
+	if (sink->codec)
+		sink->codec->encoder_free(sink->encoder);
+	buffer_release(&sink->encoded);
 	buffer_release(&sink->staged);
 	error_free(error_take(&sink->error));
 }
 
-/* Writes the bytes before `position`, which is not inside the staged ones, and stages the rest. */
-static void write_until(struct sink *sink, u64 position)
+/* Writes the staged bytes and then `more`. */
+static void emit(struct sink *sink, struct span more, enum codec_flush flush)
 {
+	struct iovec parts[] = {
+		{ sink->staged.data, sink->staged.size },
+		{ (void *)more.data, more.size },
+	};
+
+	if (sink->codec) {
+		sink->encoded.size = 0;
+		sink->codec->encode(sink->encoder, buffer_span(&sink->staged), CODEC_MORE, &sink->encoded);
+		sink->codec->encode(sink->encoder, more, flush, &sink->encoded);
+		parts[0] = (struct iovec){ sink->encoded.data, sink->encoded.size };
+		parts[1].iov_len = 0;
+	}
+	if (!sink->error && !write_parts(sink->fd, parts, ARRAY_SIZE(parts)))
+		sink->error = error_errno("cannot write %s", sink->name);
+	sink->written += sink->staged.size + more.size;
+	sink->staged.size = 0;
+}
+
+void sink_settle(struct sink *sink)
+{
+	u64 boundary = align_down(sink_position(sink), SINK_BLOCK_SIZE);
 	struct span run = sink->run;
 
-	if (position > sink->written) {
-		size_t from_run = position - sink->written - sink->staged.size;
-		struct iovec parts[] = {
-			{ sink->staged.data, sink->staged.size },
-			{ (void *)run.data, from_run },
-		};
+	/* Staged bytes never reach the end of a block, so it is before them or in the run. */
+	if (boundary > sink->written) {
+		size_t part = boundary - sink->written - sink->staged.size;
 
-		if (!sink->error && !write_parts(sink->fd, parts, ARRAY_SIZE(parts)))
-			sink->error = error_errno("cannot write %s", sink->name);
-		sink->written = position;
-		sink->staged.size = 0;
-		if (from_run)
-			run = (struct span){ run.data + from_run, run.size - from_run };
+		emit(sink, (struct span){ run.data, part }, CODEC_MORE);
+		run = (struct span){ run.data + part, run.size - part };
 	}
 	buffer_put(&sink->staged, run.data, run.size);
 	sink->run = (struct span){ 0 };
 }
 
-void sink_settle(struct sink *sink)
-{
-	/* Staged bytes never reach the end of a block, so this is before them or in the run. */
-	write_until(sink, align_down(sink_position(sink), SINK_BLOCK_SIZE));
-}
-
 void sink_flush(struct sink *sink)
 {
-	write_until(sink, sink_position(sink));
+	emit(sink, sink->run, CODEC_FLUSH);
+	sink->run = (struct span){ 0 };
+}
+
+struct error *sink_finish(struct sink *sink)
+{
+	emit(sink, sink->run, CODEC_END);
+	sink->run = (struct span){ 0 };
+	return error_take(&sink->error);
 }
 
 void sink_copy(struct sink *sink, const void *data, size_t size)

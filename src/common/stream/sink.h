@@ -9,8 +9,8 @@
  */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/error.h"
+#include "stream/codec.h"
 
 #define SINK_BLOCK_SIZE (256 * KIB)
 
@@ -21,7 +21,13 @@ struct sink {
 	struct buffer staged; /* goes next ... */
 	struct span run;      /* ... and then this */
 	struct error *error;
+
+	const struct codec *codec; /* NULL unless the bytes are to be compressed */
+	void *encoder;
+	struct buffer encoded;
 };
+
+void sink_init(struct sink *sink, int fd, const char *name, const struct codec *codec);
 
 void sink_release(struct sink *sink);
 
@@ -30,6 +36,9 @@ void sink_settle(struct sink *sink);
 
 /* Writes out everything. */
 void sink_flush(struct sink *sink);
+
+/* Writes out everything for the last time, and returns the first failure. */
+must_check struct error *sink_finish(struct sink *sink);
 
 void sink_copy(struct sink *sink, const void *data, size_t size);
 

@@ -5,7 +5,7 @@
 #include "format/pipe_header.h"
 
 struct error *writer_open(struct writer *w, const struct output *output, enum stream_mode mode,
-			  struct header *header)
+			  struct compression compression, struct header *header)
 {
 	auto_buffer struct buffer start = { .swap = header->swap };
 	struct error *err;
@@ -13,22 +13,28 @@ struct error *writer_open(struct writer *w, const struct output *output, enum st
 	*w = (struct writer){
 		.header = header,
 		.mode = mode,
-		.sink = { .fd = output->fd, .name = output->name },
 		.output = output,
+		.codec = compression.codec,
 		.spool = -1,
 		.events_written.swap = header->swap,
 		.auxtrace_index.swap = header->swap,
 		.first_sample_time = UINT64_MAX,
-		.in_data = mode == MODE_PIPE,
+		.fills_sample_times = header->mode == MODE_PIPE,
 	};
+	if (compression.zstd_level)
+		packer_init(&w->packer, compression.zstd_level, header->swap);
+
+	if (mode == MODE_FILE && (w->codec || !output->is_seekable)) {
+		if ((err = open_spool(&w->spool)))
+			return err;
+		sink_init(&w->sink, w->spool, "the spool (set TMPDIR)", NULL);
+	} else {
+		sink_init(&w->sink, output->fd, output->name, w->codec);
+	}
 	if (mode == MODE_PIPE) {
 		pipe_header_put_preamble(&start);
 		pipe_header_put_records(header, &start);
 		sink_copy(&w->sink, start.data, start.size);
-	} else if (!output->is_seekable) {
-		if ((err = open_spool(&w->spool)))
-			return err;
-		w->sink = (struct sink){ .fd = w->spool, .name = "the spool (set TMPDIR)" };
 	}
 	return NULL;
 }
@@ -38,33 +44,43 @@ void writer_close(struct writer *w)
 	if (!w->header)
 		return;
 	sink_release(&w->sink);
+	packer_release(&w->packer);
 	close_fd(&w->spool);
 	buffer_release(&w->events_written);
 	buffer_release(&w->auxtrace_index);
 }
 
 /* Until it is finished, the file looks like a killed recording, and can be read like one. */
-static void begin_data(struct writer *w)
+static void put_file_start(struct writer *w, struct buffer *out)
 {
-	auto_buffer struct buffer fixed = { .swap = w->header->swap };
-
 	file_header_put_events(&w->file, w->header, FILE_HEADER_SIZE, &w->events_written);
 	w->file.data.offset = FILE_HEADER_SIZE + w->events_written.size;
-	file_header_put(&w->file, &fixed);
-	sink_copy(&w->sink, fixed.data, fixed.size);
-	sink_copy(&w->sink, w->events_written.data, w->events_written.size);
+	file_header_put(&w->file, out);
+	buffer_put(out, w->events_written.data, w->events_written.size);
+}
+
+static void begin_data(struct writer *w)
+{
+	auto_buffer struct buffer bytes = { .swap = w->header->swap }, feature = bytes;
+
+	if (w->mode == MODE_FILE) {
+		put_file_start(w, &bytes);
+	} else if (w->packer.level) {
+		packer_put_feature(&w->packer, &feature);
+		pipe_header_put_feature(FEATURE_COMPRESSED, &feature, &bytes);
+	}
+	sink_copy(&w->sink, bytes.data, bytes.size);
 	w->in_data = true;
 }
 
 bool writer_admits(struct writer *w, const struct record *rec)
 {
-	if (w->mode == MODE_PIPE)
-		return true;
-	if (rec->in_header)
+	if (rec->in_header && w->mode == MODE_FILE)
 		return false;
-	if (!w->in_data)
+	if (!rec->in_header && !w->in_data)
 		begin_data(w);
-	if (rec->type == RECORD_AUXTRACE) {
+	packer_flush(&w->packer, &w->sink);
+	if (rec->type == RECORD_AUXTRACE && w->mode == MODE_FILE) {
 		buffer_put_u64(&w->auxtrace_index, sink_position(&w->sink));
 		buffer_put_u64(&w->auxtrace_index, rec->own_size);
 	}
@@ -73,11 +89,8 @@ bool writer_admits(struct writer *w, const struct record *rec)
 
 void writer_put(struct writer *w, struct buffer *built)
 {
-	struct record rec = record_at(built->data, built->swap);
+	struct record rec = header_view(w->header, buffer_span(built));
 
-	rec.size = built->size;
-	if (rec.type < FIRST_USER_RECORD_TYPE)
-		header_attribute(w->header, &rec);
 	writer_pass(w, &rec);
 	writer_settle(w);
 	built->size = 0;
@@ -102,7 +115,7 @@ static void update_sample_times(struct writer *w)
 	static const u8 unknown[2 * sizeof(u64)];
 	struct buffer *feature = w->header->features[FEATURE_SAMPLE_TIME];
 
-	if (w->header->mode != MODE_PIPE || !w->last_sample_time || !feature ||
+	if (!w->fills_sample_times || !w->last_sample_time || !feature ||
 	    feature->size != sizeof(unknown) ||
 	    memcmp(feature->data, unknown, sizeof(unknown)) != 0)
 		return;
@@ -122,9 +135,31 @@ static void put_late_events(struct writer *w, struct buffer *tail)
 				       tail);
 }
 
+static struct error *deliver_spool(const struct writer *w)
+{
+	auto_buffer struct buffer block = { 0 };
+	u8 *bytes = buffer_reserve(&block, SINK_BLOCK_SIZE);
+	struct error *err = NULL;
+	struct sink out;
+
+	sink_init(&out, w->output->fd, w->output->name, w->codec);
+	while (!err && !out.error && sink_position(&out) < w->sink.written) {
+		ssize_t count = read_at(w->spool, bytes, SINK_BLOCK_SIZE, sink_position(&out));
+
+		if (count > 0)
+			sink_copy(&out, bytes, count);
+		else
+			err = error_errno("cannot read the spool");
+	}
+	err = error_first(err, sink_finish(&out));
+	sink_release(&out);
+	return err;
+}
+
 static struct error *finish_file(struct writer *w)
 {
 	auto_buffer struct buffer bytes = { .swap = w->header->swap };
+	struct error *err;
 
 	/* An empty data section is the mark of a killed recording. */
 	if (!w->in_data) {
@@ -133,29 +168,26 @@ static struct error *finish_file(struct writer *w)
 	}
 	w->file.data.size = sink_position(&w->sink) - w->file.data.offset;
 
+	if (w->packer.level)
+		packer_put_feature(&w->packer, header_reset_feature(w->header, FEATURE_COMPRESSED));
 	event_desc_update(w->header);
 	update_auxtrace_index(w);
 	update_sample_times(w);
 	file_header_put_features(&w->file, w->header, sink_position(&w->sink), &bytes);
 	put_late_events(w, &bytes);
 	sink_copy(&w->sink, bytes.data, bytes.size);
-	sink_flush(&w->sink);
-	if (w->sink.error)
-		return error_take(&w->sink.error);
+	if ((err = sink_finish(&w->sink)))
+		return err;
 
 	bytes.size = 0;
 	file_header_put(&w->file, &bytes);
 	if (!write_at(w->sink.fd, bytes.data, bytes.size, 0))
 		return error_errno("cannot write %s", w->sink.name);
-	if (w->spool >= 0 && !copy_file(w->output->fd, w->spool, w->sink.written))
-		return error_errno("cannot write %s", w->output->name);
-	return NULL;
+	return w->spool >= 0 ? deliver_spool(w) : NULL;
 }
 
 struct error *writer_finish(struct writer *w)
 {
-	if (w->mode == MODE_FILE)
-		return finish_file(w);
-	sink_flush(&w->sink);
-	return error_take(&w->sink.error);
+	packer_flush(&w->packer, &w->sink);
+	return w->mode == MODE_FILE ? finish_file(w) : sink_finish(&w->sink);
 }

@@ -7,22 +7,31 @@
 
 #include "format/file_header.h"
 #include "stream/output.h"
-#include "stream/sink.h"
+#include "stream/packer.h"
+
+/* All zero is uncompressed. */
+struct compression {
+	int zstd_level;		   /* of perf's own compressed records */
+	const struct codec *codec; /* around the whole stream */
+};
 
 struct writer {
 	struct header *header;
 	enum stream_mode mode;
 	struct sink sink;
+	struct packer packer;
+	bool in_data; /* what precedes the data has been written */
 	u64 nr_records, nr_samples;
 
 	/* File mode: */
 	const struct output *output;
+	const struct codec *codec;
 	int spool; /* stands in for an output that cannot seek */
 	struct file_header file;
 	struct buffer events_written;
 	struct buffer auxtrace_index;
 	u64 first_sample_time, last_sample_time;
-	bool in_data; /* what precedes the data has been written */
+	bool fills_sample_times; /* if the header gives them as zeros */
 };
 
 /*
@@ -31,7 +40,7 @@ struct writer {
  * writer_close() follows.
  */
 must_check struct error *writer_open(struct writer *w, const struct output *output,
-				     enum stream_mode mode, struct header *header);
+				     enum stream_mode mode, struct compression compression, struct header *header);
 must_check struct error *writer_finish(struct writer *w);
 void writer_close(struct writer *w);
 
@@ -50,7 +59,10 @@ static inline void writer_pass(struct writer *w, const struct record *rec)
 		}
 	}
 	w->nr_records++;
-	sink_borrow(&w->sink, rec->data, rec->size);
+	if (unlikely(w->packer.level) && rec->type < FIRST_USER_RECORD_TYPE)
+		packer_add(&w->packer, rec->data, rec->size, &w->sink);
+	else
+		sink_borrow(&w->sink, rec->data, rec->size);
 }
 
 /* Writes the one record in `built`, and empties that for the next. */
@@ -64,6 +76,7 @@ static inline void writer_settle(struct writer *w)
 /* Sends on everything so far. */
 static inline void writer_flush(struct writer *w)
 {
+	packer_flush(&w->packer, &w->sink);
 	sink_flush(&w->sink);
 }
 

@@ -1,0 +1,49 @@
+#include "stream/sorter.h"
+
+/* A reader holds two rounds in memory. */
+#define ROUND_SIZE (256 * KIB)
+
+void sorter_init(struct sorter *sorter, const struct header *header, size_t memory)
+{
+	*sorter = (struct sorter){ .header = header, .round.swap = header->swap };
+	order_init(&sorter->order, memory);
+	record_end(&sorter->round, record_begin(&sorter->round, RECORD_FINISHED_ROUND, 0));
+}
+
+void sorter_release(struct sorter *sorter)
+{
+	if (sorter->header)
+		order_release(&sorter->order);
+	buffer_release(&sorter->round);
+}
+
+struct error *sorter_push(struct sorter *sorter, const struct record *rec)
+{
+	/* perf's own records have no time. At the horizon, they still precede all that followed. */
+	u64 time = rec->type < FIRST_USER_RECORD_TYPE ? rec->time : sorter->rounds.horizon;
+
+	if (rec->type == RECORD_FINISHED_ROUND) {
+		rounds_finish(&sorter->rounds);
+		return NULL;
+	}
+	rounds_note(&sorter->rounds, rec->time);
+	return order_push(&sorter->order, time, rec->data, rec->size);
+}
+
+struct error *sorter_pop(struct sorter *sorter, struct record *rec)
+{
+	struct order_item item = { .bytes = { sorter->round.data, sorter->round.size } };
+	struct error *err;
+
+	if (sorter->bytes_in_round >= ROUND_SIZE) {
+		sorter->bytes_in_round = 0;
+		err = NULL;
+	} else {
+		err = order_pop(&sorter->order, END_OF_TIME, &item);
+		sorter->bytes_in_round += item.bytes.size;
+	}
+	rec->data = NULL;
+	if (!err && item.bytes.data)
+		*rec = header_view(sorter->header, item.bytes);
+	return err;
+}

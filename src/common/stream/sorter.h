@@ -1,0 +1,31 @@
+/* Sorts a whole capture's records by time, however large it is and whatever its rounds say. */
+#pragma once
+
+#include "format/header.h"
+#include "stream/order.h"
+#include "stream/rounds.h"
+
+struct sorter {
+	const struct header *header;
+	struct order order;
+	struct rounds rounds; /* of the input being pushed */
+	struct buffer round;
+	size_t bytes_in_round;
+};
+
+void sorter_init(struct sorter *sorter, const struct header *header, size_t memory);
+void sorter_release(struct sorter *sorter);
+
+/* The records pushed next are from another input. */
+static inline void sorter_next_input(struct sorter *sorter)
+{
+	sorter->rounds = (struct rounds){ 0 };
+}
+
+must_check struct error *sorter_push(struct sorter *sorter, const struct record *rec);
+
+/*
+ * After the last push: the next record, valid until the next call, with new rounds
+ * among them. rec->data is NULL at the end.
+ */
+must_check struct error *sorter_pop(struct sorter *sorter, struct record *rec);
