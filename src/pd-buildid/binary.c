@@ -2,6 +2,7 @@
 
 #include "base/diag.h"
 #include "base/io.h"
+#include "format/id_index.h"
 
 static void binary_free(struct binary *binary)
 {
@@ -84,6 +85,32 @@ void binary_hit(struct binaries *all, struct binary *binary)
 	binary->hit = true;
 	if (binary->fd >= 0)
 		copy_to_cache(all, binary);
+}
+
+static struct build_id_entry entry_for(const struct binary *binary)
+{
+	return (struct build_id_entry){ binary->id, HOST_MACHINE, CPUMODE_USER, binary->path };
+}
+
+void binaries_extend_table(const struct binaries *all, struct header *header)
+{
+	on_scope_exit(id_index_release) struct id_index listed = { 0 }, mapped = { 0 };
+	const struct binary *binary;
+	struct build_id_entry entry;
+
+	if (!id_index_note_table(&listed, header->features[FEATURE_BUILD_ID]))
+		return;
+	for (binary = all->table; binary; binary = binary->hh.next) {
+		entry = entry_for(binary);
+		id_index_note(&mapped, &entry);
+	}
+	/* A reader gives an entry's id to every mapping of its path that has none. */
+	for (binary = all->table; binary; binary = binary->hh.next) {
+		entry = entry_for(binary);
+		if (binary->hit && !id_index_find(&mapped, binary->path)->ambiguous &&
+		    !id_index_find(&listed, binary->path))
+			build_id_entry_put(&entry, header_feature(header, FEATURE_BUILD_ID));
+	}
 }
 
 void binaries_note_problems(const struct binaries *all)

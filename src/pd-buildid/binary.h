@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "format/header.h"
 #include "symbols/cache.h"
 
 /* One path with one build id, or with none that is known. */
@@ -38,6 +39,9 @@ void binary_set_problem(struct binary *binary, const char *format, ...) printf_l
 
 /* A sample was, or may have been, in it: copies it into the cache. */
 void binary_hit(struct binaries *all, struct binary *binary);
+
+/* Adds those that were hit to the BUILD_ID feature, for the tools that look nowhere else. */
+void binaries_extend_table(const struct binaries *all, struct header *header);
 
 /* Leaves unresolved each binary that was hit and could not be cached. */
 void binaries_note_problems(const struct binaries *all);

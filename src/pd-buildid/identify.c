@@ -23,7 +23,7 @@ void identifier_release(struct identifier *identifier)
 {
 	HASH_RELEASE(identifier->sightings, free);
 	buffer_release(&identifier->key);
-	id_table_release(&identifier->stated);
+	id_index_release(&identifier->stated);
 	binaries_release(&identifier->binaries);
 }
 
@@ -127,9 +127,9 @@ static void look(struct identifier *identifier, const struct mmap *mmap, u64 tim
 
 static u64 first_sample_time(const struct header *header)
 {
-	const struct buffer *feature = header->features[FEATURE_SAMPLE_TIME];
+	struct cursor c = header_cursor(header, FEATURE_SAMPLE_TIME);
 
-	return feature && feature->size >= sizeof(u64) ? load_u64(feature->data, feature->swap) : 0;
+	return cursor_u64(&c);
 }
 
 /* Only ctime tells that a file was overwritten in place. */
@@ -144,6 +144,16 @@ static bool is_unchanged(struct identifier *identifier, const struct mmap *mmap,
 	return sighting->changed_at <= (s64)first_sample_time(identifier->host.header) ||
 	       (mmap->pid > 0 && proc_find_mapping(mmap->pid, mmap->start, &mapped) &&
 		inode_equal(&mapped, &mmap->inode));
+}
+
+static const struct build_id *stated_id(struct identifier *identifier, const char *path)
+{
+	const struct indexed_id *stated;
+
+	id_index_note_table(&identifier->stated,
+			    identifier->host.header->features[FEATURE_BUILD_ID]);
+	stated = id_index_find(&identifier->stated, path);
+	return stated && !stated->ambiguous ? &stated->entry.id : NULL;
 }
 
 static struct binary *unidentified(struct identifier *identifier, const struct mmap *mmap,
@@ -168,7 +178,7 @@ struct binary *identify(struct identifier *identifier, const struct mmap *mmap, 
 	sighting = find_sighting(identifier, mmap);
 	if ((s64)time > sighting->looked_at)
 		look(identifier, mmap, time, sighting);
-	stated = id_table_find(&identifier->stated, mmap->path);
+	stated = stated_id(identifier, mmap->path);
 
 	if (sighting->found) {
 		/* perf record links what it lists into its cache, which moves the ctime. */

@@ -8,14 +8,14 @@
 #pragma once
 
 #include "binary.h"
-#include "id_table.h"
+#include "format/id_index.h"
 #include "machine/host.h"
 #include "machine/locate.h"
 
 struct identifier {
 	struct roots roots;
 	struct host host;
-	struct id_table stated;
+	struct id_index stated; /* by the capture's table, which grows as a pipe's records arrive */
 	struct binaries binaries;
 	struct sighting *sightings;
 	struct buffer key;

@@ -39,7 +39,6 @@ static struct error *begin(void *state, struct filter *filter)
 	    (err = cache_init(&identifier->binaries.cache, stamper->cache_directory)))
 		return err;
 	identifier->binaries.max_open = raise_file_limit() / 2;
-	identifier->stated.header = header;
 	host_init(&identifier->host, header, &filter->reader.input.identity);
 
 	stamper->filter = filter;
@@ -105,7 +104,8 @@ static struct error *note_deferred(struct stamper *stamper, const struct record 
 {
 	struct touched_set *set = &stamper->touched;
 	struct span chain;
-	struct error *err = deferred_callchain(rec, &chain);
+	u64 cookie;
+	struct error *err = deferred_callchain(rec, &cookie, &chain);
 
 	if (!err)
 		note_callchain(set, touched_of(set, sample_id_decode(rec).pid), rec, chain);
@@ -208,7 +208,7 @@ static struct error *end(void *state)
 	struct error *err = apply_changes(stamper, END_OF_TIME);
 
 	machine_release(&stamper->machine);
-	id_table_extend(&identifier->stated, binaries);
+	binaries_extend_table(binaries, &stamper->filter->reader.header);
 	binaries_note_problems(binaries);
 	report_count(report, "mappings_stamped", stamper->nr_stamped);
 	report_count(report, "binaries_hit", binaries->nr_hit);

@@ -1,27 +1,93 @@
-/* pd-cat: copy a capture, in the mode that suits where it goes. */
+/* pd-cat: copy, convert, merge, filter, sort, compress and salvage captures. */
 #include "cli/filter.h"
 #include "cli/status.h"
+#include "rewrite.h"
 
-static struct error *copy(struct options *options)
+static struct error *set_level(void *level, const char *value)
 {
-	if (options->nr_operands + !!options->input > 1)
-		return error_new(ERROR_USAGE, "more than one input");
-	if (options->nr_operands)
-		options->input = options->operands[0];
+	char *end;
+	long number = strtol(value ? value : "1", &end, 10);
+
+	if (*end || number < 0 || number > MAX_ZSTD_LEVEL || (value && !*value))
+		return error_new(ERROR_USAGE, "'%s' is not a level from 0 to %d", value,
+				 MAX_ZSTD_LEVEL);
+	*(int *)level = (int)number;
+	return NULL;
+}
+
+static struct error *set_codec(void *codec, const char *value)
+{
+	int choice;
+	struct error *err = option_choose(value, CODEC_NAMES, &choice);
+
+	if (!err)
+		*(const struct codec **)codec = codecs[choice];
+	return err;
+}
+
+static struct error *run(struct options *options, struct wishes *wishes)
+{
+	const char *const *paths = (const char *const *)options->operands;
+	size_t count = options->nr_operands, nr_stdin = 0;
+
+	if (count && options->input)
+		return error_new(ERROR_USAGE, "name the inputs either with -i or without");
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(paths[i], "-") && nr_stdin++)
+			return error_new(ERROR_USAGE, "stdin can be read only once");
+	if (count)
+		options->input = paths[0];
+
+	if (count > 1 || wishes->sort || wishes->downgrade.version ||
+	    criteria_are_given(&wishes->criteria))
+		return rewrite(options, wishes, count ? paths : &options->input, MAX(count, 1));
 	return filter_run(options, &(struct filter_hooks){ 0 }, NULL);
 }
 
 int main(int argc, char **argv)
 {
+	struct options options;
+	struct wishes wishes = { 0 };
+	struct criteria *keep = &wishes.criteria;
+	const struct cli_option own[] = {
+		{ "time", 0, "START,STOP", .help = "keep the samples of this time, in seconds",
+		  .set = times_add, &keep->times },
+		{ "pid", 0, "LIST", .help = "... of these processes", .set = numbers_add,
+		  &keep->pids },
+		{ "tid", 0, "LIST", .help = "... of these threads", .set = numbers_add,
+		  &keep->tids },
+		{ "comm", 0, "LIST", .help = "... of threads with these names", .set = names_add,
+		  &keep->comms },
+		{ "cpu", 0, "LIST", .help = "... on these CPUs", .set = numbers_add, &keep->cpus },
+		{ "event", 0, "LIST", .help = "... of these events", .set = names_add,
+		  &keep->events },
+		{ "cgroup", 0, "PATH", .help = "... in this cgroup or below it", .set = cgroup_add,
+		  &keep->cgroups },
+		{ "sort", .help = "order the records by time", .set = option_set_flag,
+		  &wishes.sort },
+		{ "salvage", .help = "skip damage, and keep every whole record",
+		  .set = option_set_flag, &options.salvage },
+		{ "compression-level", 'z', "N", true, "compress records, as perf record -z does",
+		  set_level, &options.compression.zstd_level },
+		{ "compress", 0, "CODEC", .help = "compress the whole stream: " CODEC_NAMES,
+		  .set = set_codec, &options.compression.codec },
+		{ "for-perf", 0, "VERSION",
+		  .help = "make it readable by an older perf, such as 6.1",
+		  .set = downgrade_set_version, &wishes.downgrade },
+		{ 0 },
+	};
 	const struct tool tool = {
 		.name = "pd-cat",
-		.summary = "Copy a perf.data capture, converting between file mode and pipe mode.",
-		.operands = "[FILE]",
+		.summary =
+			"Copy a perf.data capture, or merge several; convert, filter or salvage it.",
+		.operands = "[FILE]...",
+		.options = own,
 	};
-	struct options options;
 	struct error *err = options_parse(&options, &tool, argc, argv);
 
 	if (!err)
-		err = copy(&options);
+		err = run(&options, &wishes);
+	criteria_release(keep);
+	buffer_release(&wishes.downgrade.changed);
 	return conclude(err, options.strict);
 }

@@ -36,8 +36,7 @@ static bool fits(const struct search *candidate, const struct marker *marker, cl
 
 	c = cursor_over(first, sizeof(first), header.swap);
 	birth = jitdump_birth(&header, jitdump_prefix_decode(&c).time);
-	return MIN(birth - marker->time, marker->time - birth) <=
-	       BIRTH_SLACK_NS + marker->time / DRIFT_DIVISOR;
+	return distance(birth, marker->time) <= BIRTH_SLACK_NS + marker->time / DRIFT_DIVISOR;
 }
 
 static void consider_all(struct search *search, const struct marker *marker, struct host *host,

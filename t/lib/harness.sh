@@ -10,9 +10,9 @@ export PYTHONPATH="$lib" PYTHONDONTWRITEBYTECODE=1
 # No tool exits with this, so a sanitizer's finding cannot pass for an expected failure.
 export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
 
-# Where sharness makes the test's directory, which is also its HOME.
+# Where sharness keeps its results, and the test's directory, which is also its HOME.
 # shellcheck disable=SC2034
-root=$PD_BUILD/t
+root=$PD_BUILD/t SHARNESS_TEST_DIRECTORY=$PD_BUILD/t
 # shellcheck source=/dev/null
 . "${SHARNESS:-/usr/share/sharness/sharness.sh}"
 
@@ -70,6 +70,16 @@ script_is_same() {
 		"$perf" script -i "$after" "$@" >after.txt &&
 		test -s before.txt &&
 		test_cmp before.txt after.txt
+}
+
+# lines_of FILE [OPTION...]: each sample as one line, whatever the widths of perf's columns.
+lines_of() {
+	capture=$1
+	shift
+	"$perf" script -i "$capture" --ns "$@" >lines.txt &&
+		python3 -c 'import re, sys
+for sample in re.split(r"\n(?=[^\t])", sys.stdin.buffer.read().decode("latin-1")):
+    if sample.strip(): print(ascii(" ".join(sample.split())))' <lines.txt
 }
 
 names_by_perf() {

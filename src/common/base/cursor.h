@@ -19,6 +19,11 @@ struct span {
 	size_t size;
 };
 
+static inline bool span_equal(struct span a, struct span b)
+{
+	return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
+}
+
 struct cursor {
 	const u8 *next;
 	size_t left;

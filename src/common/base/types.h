@@ -23,6 +23,9 @@ typedef int64_t s64;
 #define BIT(n) (UINT64_C(1) << (n))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
+/* For qsort(): -1, 0 or 1. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
@@ -38,4 +41,10 @@ static inline u64 align_up(u64 value, u64 alignment)
 static inline u64 align_down(u64 value, u64 alignment)
 {
 	return value - value % alignment;
+}
+
+/* How far apart two times are, whichever is the later. */
+static inline u64 distance(u64 a, u64 b)
+{
+	return MIN(a - b, b - a);
 }

@@ -30,7 +30,8 @@ static struct error *pump(struct filter *f, enum when show_progress,
 	while (!(err = reader_fill(&f->reader)) && !f->reader.at_end) {
 		f->batch++;
 		err = pass_batch(f, hooks, state);
-		if (f->job.writer.mode == MODE_FILE && reader_is_ready(&f->reader, FILE_FLUSH_DELAY_MS))
+		if (f->job.writer.mode == MODE_FILE &&
+		    reader_is_ready(&f->reader, FILE_FLUSH_DELAY_MS))
 			writer_settle(&f->job.writer);
 		else
 			writer_flush(&f->job.writer);
@@ -48,7 +49,8 @@ static struct error *run(struct filter *f, const struct options *options,
 	struct job *job = &f->job;
 	struct error *err;
 
-	if ((err = job_open(job, options)) || (err = job_open_input(job, &f->reader, options->input)) ||
+	if ((err = job_open(job, options)) ||
+	    (err = job_open_input(job, &f->reader, options->input)) ||
 	    (err = job_open_output(job)) || (err = reader_read_header(&f->reader)) ||
 	    (err = job_begin_writing(job, &f->reader.header)))
 		return err;
@@ -61,7 +63,8 @@ static struct error *run(struct filter *f, const struct options *options,
 	return job_finish(job, err);
 }
 
-struct error *filter_run(const struct options *options, const struct filter_hooks *hooks, void *state)
+struct error *filter_run(const struct options *options, const struct filter_hooks *hooks,
+			 void *state)
 {
 	struct filter f = { 0 };
 	struct error *err = run(&f, options, hooks, state);

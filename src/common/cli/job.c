@@ -32,7 +32,8 @@ struct error *job_open_output(struct job *job)
 	if ((err = output_open(&job->output, job->options->output, job->inputs)))
 		return err;
 	if (isatty(job->output.fd))
-		return error_new(ERROR_USAGE, "a capture is binary; redirect the output, or use -o FILE");
+		return error_new(ERROR_USAGE,
+				 "a capture is binary; redirect the output, or use -o FILE");
 	return NULL;
 }
 
@@ -66,8 +67,8 @@ struct error *job_finish(struct job *job, struct error *outcome)
 	if (!err)
 		err = outcome ? output_commit_partial(output) : output_commit(output);
 	report_stream(&job->report, "output",
-		      &(struct stream_summary){ output->name, w->mode, w->sink.written, w->nr_records,
-						w->nr_samples });
+		      &(struct stream_summary){ output->name, w->mode, w->sink.written,
+						w->nr_records, w->nr_samples });
 	if (outcome && !err)
 		error_append(outcome, "what was read is saved in %s",
 			     output->path ? output->name : "the output");

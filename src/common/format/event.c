@@ -10,10 +10,8 @@ u32 attr_declared_size(const u8 *attr, bool swap)
 	return size ? size : MIN_ATTR_SIZE;
 }
 
-/* A cursor at `field`. Past the end of an older, shorter attr it reads zeros. */
-static struct cursor attr_at(const struct event *event, enum attr_field field)
+static struct cursor attr_at(const struct buffer *attr, size_t field)
 {
-	const struct buffer *attr = &event->attr;
 	struct cursor c =
 		cursor_over(attr->data, attr_declared_size(attr->data, attr->swap), attr->swap);
 
@@ -21,20 +19,28 @@ static struct cursor attr_at(const struct event *event, enum attr_field field)
 	return c;
 }
 
-static u64 attr_u64(const struct event *event, enum attr_field field)
+u64 attr_get(const struct buffer *attr, size_t field)
 {
-	struct cursor c = attr_at(event, field);
+	struct cursor c = attr_at(attr, field);
 
 	return cursor_u64(&c);
 }
 
 /* The flags are C bit-fields, which big-endian machines fill from the top of each byte. */
-static bool attr_flag(const struct event *event, enum attr_flag flag)
+static u8 flag_mask(const struct buffer *attr, unsigned int flag)
 {
-	bool big_endian = HOST_IS_BIG_ENDIAN != event->attr.swap;
-	unsigned int bit = big_endian ? 7 - flag % 8 : flag % 8;
+	return HOST_IS_BIG_ENDIAN != attr->swap ? 0x80 >> flag % 8 : 1 << flag % 8;
+}
 
-	return event->attr.data[ATTR_FLAGS + flag / 8] >> bit & 1;
+bool attr_flag(const struct buffer *attr, unsigned int flag)
+{
+	return attr->data[ATTR_FLAGS + flag / 8] & flag_mask(attr, flag);
+}
+
+void attr_set_flag(struct buffer *attr, unsigned int flag, bool value)
+{
+	if (attr_flag(attr, flag) != value)
+		attr->data[ATTR_FLAGS + flag / 8] ^= flag_mask(attr, flag);
 }
 
 /* Gives the next 8 bytes to `field`, if it is sampled. Returns where they end. */
@@ -79,18 +85,19 @@ static struct field_offsets trailer_offsets(u64 type)
 
 static void work_out_layout(struct event *event)
 {
-	struct cursor clockid = attr_at(event, ATTR_CLOCKID);
+	const struct buffer *attr = &event->attr;
+	struct cursor clockid = attr_at(attr, ATTR_CLOCKID);
 
-	event->sample_type = attr_u64(event, ATTR_SAMPLE_TYPE);
-	event->read_format = attr_u64(event, ATTR_READ_FORMAT);
-	event->branch_sample_type = attr_u64(event, ATTR_BRANCH_SAMPLE_TYPE);
-	event->nr_user_regs = __builtin_popcountll(attr_u64(event, ATTR_REGS_USER));
-	event->nr_intr_regs = __builtin_popcountll(attr_u64(event, ATTR_REGS_INTR));
-	event->clock = attr_flag(event, ATTR_USE_CLOCKID) ? (clockid_t)cursor_u32(&clockid) :
-							    CLOCK_PERF_DEFAULT;
+	event->sample_type = attr_get(attr, ATTR_SAMPLE_TYPE);
+	event->read_format = attr_get(attr, ATTR_READ_FORMAT);
+	event->branch_sample_type = attr_get(attr, ATTR_BRANCH_SAMPLE_TYPE);
+	event->nr_user_regs = __builtin_popcountll(attr_get(attr, ATTR_REGS_USER));
+	event->nr_intr_regs = __builtin_popcountll(attr_get(attr, ATTR_REGS_INTR));
+	event->clock = attr_flag(attr, ATTR_USE_CLOCKID) ? (clockid_t)cursor_u32(&clockid) :
+							   CLOCK_PERF_DEFAULT;
 	event->sample = sample_offsets(event->sample_type);
 	event->trailer =
-		trailer_offsets(attr_flag(event, ATTR_SAMPLE_ID_ALL) ? event->sample_type : 0);
+		trailer_offsets(attr_flag(attr, ATTR_SAMPLE_ID_ALL) ? event->sample_type : 0);
 }
 
 struct error *event_new(struct span attr, struct cursor ids, struct event **result)

@@ -64,8 +64,11 @@ enum attr_field {
 
 /* Bit numbers in ATTR_FLAGS. */
 enum attr_flag {
+	ATTR_INHERIT = 1,
 	ATTR_SAMPLE_ID_ALL = 18,
 	ATTR_USE_CLOCKID = 25,
+	ATTR_DEFER_CALLCHAIN = 38,
+	NR_ATTR_FLAGS = 64,
 };
 
 #define MIN_ATTR_SIZE 64
@@ -84,6 +87,7 @@ struct field_offsets {
 };
 
 struct event {
+	size_t index;	    /* in its header */
 	struct buffer attr; /* as stored, which may be longer than it says it is */
 	u64 *ids;
 	size_t nr_ids;
@@ -104,6 +108,11 @@ must_check struct error *event_new(struct span attr, struct cursor ids, struct e
 void event_free(struct event *event);
 
 void event_set_name(struct event *event, const char *name, size_t max_length);
+
+/* These read and change an attr's bytes. A field past its end is zero. */
+u64 attr_get(const struct buffer *attr, size_t field);
+bool attr_flag(const struct buffer *attr, unsigned int flag);
+void attr_set_flag(struct buffer *attr, unsigned int flag, bool value);
 
 /* Puts the attr in `size` bytes, and makes it declare that size if it is not the stored one. */
 void event_put_attr(const struct event *event, size_t size, struct buffer *out);

@@ -11,9 +11,8 @@
 /* The name for each of the header's events, empty where the feature has none. */
 static struct span *stored_names(const struct header *header)
 {
-	const struct buffer *feature = header->features[FEATURE_EVENT_DESC];
 	struct span *names = xzalloc(header->nr_events * sizeof(*names));
-	struct cursor c = feature ? buffer_cursor(feature) : cursor_over("", 0, false);
+	struct cursor c = header_cursor(header, FEATURE_EVENT_DESC);
 	u32 count = cursor_u32(&c), attr_size = cursor_u32(&c);
 
 	for (size_t i = 0; i < MIN(count, header->nr_events) && !c.overrun; i++) {

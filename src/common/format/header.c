@@ -57,6 +57,7 @@ struct error *header_add_event(struct header *header, struct span attr, struct s
 	if ((err = event_new(attr, cursor_over(ids.data, ids.size, header->swap), &event)))
 		return err;
 
+	event->index = header->nr_events;
 	ARRAY_APPEND(header->events, header->nr_events, event);
 	header->nr_ids += event->nr_ids;
 	header->mixed_layouts |= event->sample_type != header->events[0]->sample_type;
@@ -115,14 +116,18 @@ void header_drop_feature(struct header *header, unsigned int id)
 	header->features[id] = NULL;
 }
 
+struct cursor header_cursor(const struct header *header, enum feature_id id)
+{
+	const struct buffer *feature = header->features[id];
+
+	return feature && feature->size ? buffer_cursor(feature) : cursor_over("", 0, header->swap);
+}
+
 const char *header_string(const struct header *header, enum feature_id id)
 {
-	struct cursor c;
+	struct cursor c = header_cursor(header, id);
 	const char *text;
 
-	if (!header->features[id])
-		return NULL;
-	c = buffer_cursor(header->features[id]);
 	cursor_u32(&c); /* its padded length */
 	text = cursor_string(&c);
 	return c.overrun ? NULL : text;

@@ -17,14 +17,19 @@ enum feature_id {
 	FEATURE_BUILD_ID = 2,
 	FEATURE_HOSTNAME = 3,
 	FEATURE_OSRELEASE = 4,
+	FEATURE_ARCH = 6,
 	FEATURE_EVENT_DESC = 12,
 	FEATURE_BRANCH_STACK = 15,
+	FEATURE_GROUP_DESC = 17,
 	FEATURE_AUXTRACE = 18,
 	FEATURE_STAT = 19,
 	FEATURE_SAMPLE_TIME = 21,
 	FEATURE_DIR_FORMAT = 24,
+	FEATURE_BPF_PROG_INFO = 25,
+	FEATURE_BPF_BTF = 26,
 	FEATURE_COMPRESSED = 27,
 	FEATURE_CLOCK_DATA = 29,
+	NR_KNOWN_FEATURES = 35, /* as of perf 7.3 */
 	NR_FEATURES = 256,
 };
 
@@ -64,6 +69,9 @@ struct buffer *header_feature(struct header *header, unsigned int id);
 /* Like header_feature(), but always empty. */
 struct buffer *header_reset_feature(struct header *header, unsigned int id);
 void header_drop_feature(struct header *header, unsigned int id);
+
+/* A cursor over the feature; over nothing if it is absent. */
+struct cursor header_cursor(const struct header *header, enum feature_id id);
 
 /* The text of a feature that holds one string, or NULL. */
 const char *header_string(const struct header *header, enum feature_id id);

@@ -47,6 +47,15 @@ struct error *mmap_decode(const struct record *rec, struct mmap *mmap)
 	return c.overrun ? record_error(rec, "the file name overruns its record") : NULL;
 }
 
+u64 mmap_kernel_text(const struct record *rec, const struct mmap *mmap)
+{
+	/* The kernel's offset is the address of the symbol that ends its name. */
+	bool is_kernel =
+		record_cpumode(rec) == CPUMODE_KERNEL && !strcmp(mmap->path, KERNEL_PATH "_text");
+
+	return is_kernel ? mmap->pgoff : 0;
+}
+
 pid_t jit_marker_pid(const char *path)
 {
 	const char *name = last_component(path);

@@ -37,6 +37,11 @@ must_check struct error *mmap_decode(const struct record *rec, struct mmap *mmap
 
 enum mapping_kind mmap_kind(const struct mmap *mmap);
 
+#define KERNEL_PATH "[kernel.kallsyms]"
+
+/* If this maps the host's kernel, the address of its _text, which changes with each boot; or 0. */
+u64 mmap_kernel_text(const struct record *rec, const struct mmap *mmap);
+
 /* The N of a jit-N.dump, or 0 if the path is not that of a jitdump. */
 pid_t jit_marker_pid(const char *path);
 

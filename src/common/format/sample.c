@@ -31,14 +31,45 @@ static struct span take_words(struct cursor *c, u64 count)
 	return cursor_array(c, count, sizeof(u64));
 }
 
+static size_t times_size(u64 format)
+{
+	return sizeof(u64) * (!!(format & READ_TIME_ENABLED) + !!(format & READ_TIME_RUNNING));
+}
+
+static size_t counter_size(u64 format)
+{
+	return sizeof(u64) * (1 + !!(format & READ_ID) + !!(format & READ_LOST));
+}
+
 /* The times, then each counter's value, id and losses; alone, its value comes first. */
 static struct span take_read(struct cursor *c, u64 format)
 {
-	u64 counters = format & READ_GROUP ? cursor_u64(c) : 1;
-	u64 times = !!(format & READ_TIME_ENABLED) + !!(format & READ_TIME_RUNNING);
-	u64 per_counter = 1 + !!(format & READ_ID) + !!(format & READ_LOST);
+	u64 count = format & READ_GROUP ? cursor_u64(c) : 1;
 
-	return take_words(c, times + MIN(counters, MAX_RECORD_SIZE) * per_counter);
+	return cursor_array(
+		c, times_size(format) + MIN(count, MAX_RECORD_SIZE) * counter_size(format), 1);
+}
+
+struct counters record_counters(const struct record *rec)
+{
+	const u64 format = rec->event->read_format;
+	const bool is_sample = rec->type == RECORD_SAMPLE;
+	struct cursor c = cursor_over(rec->data, rec->own_size, rec->swap);
+	struct span read;
+	size_t start;
+
+	/* A READ starts with a pid and a tid. */
+	cursor_bytes(&c, is_sample ? rec->event->sample.size : RECORD_HEADER_SIZE + sizeof(u64));
+	read = take_read(&c, format);
+	if (c.overrun || (is_sample && !(rec->event->sample_type & SAMPLE_READ)))
+		return (struct counters){ 0 };
+	start = read.data - rec->data;
+	return (struct counters){
+		.count = (read.size - times_size(format)) / counter_size(format),
+		.stride = counter_size(format),
+		.first_value = start + (format & READ_GROUP ? times_size(format) : 0),
+		.first_id = format & READ_ID ? start + times_size(format) + sizeof(u64) : 0,
+	};
 }
 
 static struct span take_branches(struct cursor *c, u64 branch_sample_type)
@@ -144,11 +175,20 @@ struct error *sample_fields(const struct record *rec, enum sample_field last, st
 	return NULL;
 }
 
-struct error *deferred_callchain(const struct record *rec, struct span *addresses)
+bool callchain_is_deferred(struct span chain, bool swap, u64 *cookie)
+{
+	if (chain.size < 2 * sizeof(u64) ||
+	    load_u64(chain.data + chain.size - 2 * sizeof(u64), swap) != CONTEXT_USER_DEFERRED)
+		return false;
+	*cookie = load_u64(chain.data + chain.size - sizeof(u64), swap);
+	return true;
+}
+
+struct error *deferred_callchain(const struct record *rec, u64 *cookie, struct span *addresses)
 {
 	struct cursor c = record_body(rec);
 
-	cursor_u64(&c); /* the cookie */
+	*cookie = cursor_u64(&c);
 	*addresses = take_words(&c, cursor_u64(&c));
 	return c.overrun ? record_error(rec, "callchain overruns its record") : NULL;
 }

@@ -74,5 +74,17 @@ void sample_id_put(const struct event *event, const struct sample_id *id, struct
 must_check struct error *sample_fields(const struct record *rec, enum sample_field last,
 				       struct span *fields);
 
-/* The addresses in a CALLCHAIN_DEFERRED record. */
-must_check struct error *deferred_callchain(const struct record *rec, struct span *addresses);
+/* Where the counters of a SAMPLE or a READ record are, in bytes from its start. */
+struct counters {
+	size_t count, stride;
+	size_t first_value, first_id; /* the id's is 0 if they have none */
+};
+
+/* None, if the record has none or is malformed. */
+struct counters record_counters(const struct record *rec);
+
+/* True if the user's part of a call chain comes later, in the record that has this cookie. */
+bool callchain_is_deferred(struct span chain, bool swap, u64 *cookie);
+
+must_check struct error *deferred_callchain(const struct record *rec, u64 *cookie,
+					    struct span *addresses);

@@ -10,5 +10,7 @@ struct error *task_decode(const struct record *rec, struct task *task)
 	task->tid = (pid_t)cursor_u32(&c);
 	if (rec->type == RECORD_COMM)
 		task->comm = cursor_string(&c);
+	else
+		task->parent_tid = (pid_t)cursor_u32(&c);
 	return c.overrun ? record_error(rec, "the record is too short") : NULL;
 }

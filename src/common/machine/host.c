@@ -3,13 +3,11 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "format/clock_data.h"
 #include "machine/perf_clock.h"
 
 /* NTP slews CLOCK_MONOTONIC and not perf's clock, so an offset goes stale. */
 #define OFFSET_LIFETIME_NS NSEC_PER_SEC
-
-/* How far clocks may disagree before they tell of another boot. */
-#define CLOCK_SLACK_NS (5 * NSEC_PER_SEC)
 
 /* A process's start time is known to a tick. */
 #define START_SLACK_NS (20 * NSEC_PER_MSEC)
@@ -28,12 +26,9 @@ void host_init(struct host *host, const struct header *header, const struct stat
 
 void host_observe(struct host *host, const struct record *rec, const struct mmap *mmap)
 {
-	u64 text;
+	u64 recorded = mmap_kernel_text(rec, mmap), ours;
 
-	/* The offset of this mapping is the address of the symbol that ends its name. */
-	if (!host->objection && record_cpumode(rec) == CPUMODE_KERNEL && mmap->pgoff &&
-	    !strcmp(mmap->path, "[kernel.kallsyms]_text") && proc_kernel_text(&text) &&
-	    text != mmap->pgoff)
+	if (!host->objection && recorded && proc_kernel_text(&ours) && ours != recorded)
 		host->objection = other_boot;
 }
 
@@ -44,32 +39,24 @@ static bool differs(const struct header *header, enum feature_id id, const char 
 	return theirs && strcmp(theirs, ours) != 0;
 }
 
-/* CLOCK_DATA: u32 version, u32 clock, then the wall clock and that clock at one moment. */
-static bool clock_started_elsewhen(const struct buffer *clock_data)
+static bool clock_started_elsewhen(const struct header *header)
 {
-	struct cursor c = buffer_cursor(clock_data);
-	u64 wall, reading, then, now;
-	clockid_t clock;
+	struct clock_data data;
 
-	cursor_u32(&c);
-	clock = (clockid_t)cursor_u32(&c);
-	wall = cursor_u64(&c);
-	reading = cursor_u64(&c);
-	then = wall - reading;
-	now = clock_now(CLOCK_REALTIME) - clock_now(clock);
-	return !c.overrun && MIN(then - now, now - then) > CLOCK_SLACK_NS;
+	return clock_data_decode(header, &data) &&
+	       distance(data.epoch, clock_now(CLOCK_REALTIME) - clock_now(data.clock)) >
+		       CLOCK_SLACK_NS;
 }
 
 static void check_header(struct host *host)
 {
-	const struct buffer *clock_data = host->header->features[FEATURE_CLOCK_DATA];
 	struct utsname ours = { 0 };
 
 	uname(&ours);
 	if (differs(host->header, FEATURE_HOSTNAME, ours.nodename))
 		host->objection = other_host;
 	else if (differs(host->header, FEATURE_OSRELEASE, ours.release) ||
-		 (clock_data && clock_started_elsewhen(clock_data)))
+		 clock_started_elsewhen(host->header))
 		host->objection = other_boot;
 	host->header_checked = true;
 }

@@ -12,7 +12,7 @@ struct process *machine_find(const struct machine *machine, pid_t pid)
 
 static int compare_tids(const void *a, const void *b)
 {
-	return (*(const pid_t *)a > *(const pid_t *)b) - (*(const pid_t *)a < *(const pid_t *)b);
+	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
 }
 
 static void add_thread(struct process *process, pid_t tid)

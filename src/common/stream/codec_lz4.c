@@ -76,7 +76,8 @@ static void encode(void *state, struct span in, enum codec_flush flush, struct b
 	if (flush == CODEC_FLUSH)
 		out->size += checked(LZ4F_flush(context, buffer_reserve(out, room), room, NULL));
 	if (flush == CODEC_END)
-		out->size += checked(LZ4F_compressEnd(context, buffer_reserve(out, room), room, NULL));
+		out->size +=
+			checked(LZ4F_compressEnd(context, buffer_reserve(out, room), room, NULL));
 }
 
 const struct codec lz4_codec = {

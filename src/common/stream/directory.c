@@ -59,8 +59,9 @@ struct error *directory_enter(struct input *in, int *directory)
 		return NULL;
 	}
 	if (fstatat(in->fd, "data", &status, 0))
-		return error_at(error_new(ERROR_INPUT, "a directory with no file 'data' is no capture"),
-				name, NO_OFFSET);
+		return error_at(
+			error_new(ERROR_INPUT, "a directory with no file 'data' is no capture"),
+			name, NO_OFFSET);
 	*directory = take_fd(&in->fd);
 	input_close(in);
 	return open_part(in, *directory, name, "data");
@@ -77,10 +78,11 @@ void directory_note_extras(int directory, const char *name)
 
 	found.count = scandirat(directory, ".", &found.entries, is_kcore, alphasort);
 	for (int i = 0; i < found.count; i++)
-		diag_unresolved(found.entries[i]->d_name,
-				"a stream cannot carry it; to use it, name the output 'data' and put a "
-				"copy of it from beside %s in the same directory",
-				name);
+		diag_unresolved(
+			found.entries[i]->d_name,
+			"a stream cannot carry it; to use it, name the output 'data' and put a "
+			"copy of it from beside %s in the same directory",
+			name);
 }
 
 static struct error *merger_read(struct source *source, void *data, size_t size, size_t *count)

@@ -20,5 +20,6 @@ void directory_note_extras(int directory, const char *name);
  * If there are data files, makes `in` give their records, and its own up to
  * `end`, in order of time.
  */
-must_check struct error *directory_merge(int directory, struct input *in, const struct header *header,
-					 u64 end, enum on_damage on_damage);
+must_check struct error *directory_merge(int directory, struct input *in,
+					 const struct header *header, u64 end,
+					 enum on_damage on_damage);

@@ -41,7 +41,8 @@ static void report_skipped(struct framer *f)
 {
 	if (f->skipped && f->on_damage == DAMAGE_IS_SKIPPED)
 		diag_unresolved(f->input->name,
-				"offset 0x%" PRIx64 ": skipped %" PRIu64 " bytes that hold no whole record",
+				"offset 0x%" PRIx64 ": skipped %" PRIu64
+				" bytes that hold no whole record",
 				f->skipped_from, f->skipped);
 	f->skipped = 0;
 }
@@ -150,7 +151,8 @@ static struct error *inflate(struct framer *f)
 		return error_new(ERROR_INPUT, "COMPRESSED: zstd: %s", failure);
 	if (failure && f->on_damage == DAMAGE_IS_SKIPPED)
 		diag_unresolved(f->input->name,
-				"offset 0x%" PRIx64 ": skipped all compressed records from here on: %s",
+				"offset 0x%" PRIx64
+				": skipped all compressed records from here on: %s",
 				f->inflated.offset, failure);
 	return NULL;
 }
@@ -217,7 +219,8 @@ static struct error *check_end(struct framer *f)
 	}
 	if (f->end == UNTIL_END_OF_INPUT || position == f->end)
 		return NULL;
-	err = error_new(ERROR_INPUT, "the input is cut short: %" PRIu64 " bytes of data are missing",
+	err = error_new(ERROR_INPUT,
+			"the input is cut short: %" PRIu64 " bytes of data are missing",
 			f->end - position);
 	return error_at(err, NULL, position);
 }

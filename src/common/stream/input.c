@@ -11,7 +11,8 @@
 struct error *input_open(struct input *in, const char *path)
 {
 	if (!path || !strcmp(path, "-"))
-		return input_adopt(in, fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "stdin");
+		return input_adopt(in, fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1),
+				   "stdin");
 	return input_adopt(in, open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY), path);
 }
 
@@ -115,7 +116,8 @@ struct error *input_read(struct input *in, void *data, size_t size, size_t *coun
 	struct error *err;
 
 	*count = 0;
-	err = in->source ? read_source(in, data, size, count) : read_descriptor(in, data, size, count);
+	err = in->source ? read_source(in, data, size, count) :
+			   read_descriptor(in, data, size, count);
 	in->position += *count;
 	return err;
 }

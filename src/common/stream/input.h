@@ -18,9 +18,9 @@ struct input {
 	char *name; /* for messages */
 	int fd;
 	struct source *source; /* instead of `fd` */
-	struct error *damage; /* why the source ended early */
-	struct stat identity; /* of what the user named */
-	bool is_stream;	      /* it can only be read in order */
+	struct error *damage;  /* why the source ended early */
+	struct stat identity;  /* of what the user named */
+	bool is_stream;	       /* it can only be read in order */
 	u64 position;
 
 	/* Unless it is a stream: */

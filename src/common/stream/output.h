@@ -20,7 +20,8 @@ struct output {
 };
 
 /* `path` is NULL or "-" for stdout. Whatever this returns, output_close() follows. */
-must_check struct error *output_open(struct output *out, const char *path, struct protected_files inputs);
+must_check struct error *output_open(struct output *out, const char *path,
+				     struct protected_files inputs);
 
 /* Closes the output and gives a file its name. */
 must_check struct error *output_commit(struct output *out);

@@ -46,7 +46,9 @@ static struct error *refuse(const struct buffer *start)
 		const char *magic, *cause;
 	} strangers[] = {
 		{ "PERFFILE", "perf.data of version 1 is not supported" },
-		{ "\xfd" "7zXZ", "xz is not supported; pipe the file through xzcat" },
+		{ "\xfd"
+		  "7zXZ",
+		  "xz is not supported; pipe the file through xzcat" },
 		{ "BZh", "bzip2 is not supported; pipe the file through bzcat" },
 	};
 
@@ -54,7 +56,8 @@ static struct error *refuse(const struct buffer *start)
 		if (start->size >= strlen(strangers[i].magic) &&
 		    !memcmp(start->data, strangers[i].magic, strlen(strangers[i].magic)))
 			return error_new(ERROR_INPUT, "%s", strangers[i].cause);
-	return error_new(ERROR_INPUT, start->size ? "not a perf.data capture" : "the input is empty");
+	return error_new(ERROR_INPUT,
+			 start->size ? "not a perf.data capture" : "the input is empty");
 }
 
 static struct error *skip_to_magic(struct input *in, struct buffer *preamble)
@@ -62,7 +65,8 @@ static struct error *skip_to_magic(struct input *in, struct buffer *preamble)
 	struct error *err;
 	size_t skipped = 0;
 
-	for (; !has_magic(preamble) && preamble->size > 1 && skipped < MAX_LEADING_TEXT; skipped++) {
+	for (; !has_magic(preamble) && preamble->size > 1 && skipped < MAX_LEADING_TEXT;
+	     skipped++) {
 		buffer_consume(preamble, 1);
 		if ((err = input_read_up_to(in, preamble, PIPE_PREAMBLE_SIZE)))
 			return err;
@@ -99,7 +103,8 @@ static struct error *read_preamble(struct reader *r, struct buffer *preamble)
 	if (c.overrun)
 		return error_new(ERROR_INPUT, "the input is cut short: it ends inside its header");
 	if (size != PIPE_PREAMBLE_SIZE && size != FILE_HEADER_SIZE)
-		return error_new(ERROR_INPUT, "a header of %" PRIu64 " bytes suits neither mode", size);
+		return error_new(ERROR_INPUT, "a header of %" PRIu64 " bytes suits neither mode",
+				 size);
 	header->mode = size == PIPE_PREAMBLE_SIZE ? MODE_PIPE : MODE_FILE;
 	return NULL;
 }
@@ -223,8 +228,9 @@ static struct error *damage_at_end(struct reader *r)
 {
 	if (!r->never_finished)
 		return error_take(&r->damage);
-	return error_at(error_new(ERROR_INPUT, "the recording was never finished, and has no features"),
-			NULL, r->input.position);
+	return error_at(
+		error_new(ERROR_INPUT, "the recording was never finished, and has no features"),
+		NULL, r->input.position);
 }
 
 struct error *reader_fill(struct reader *r)

@@ -32,7 +32,8 @@ bool starts_with_text(const u8 *bytes, bool swap)
 
 static bool may_be_a_type(u32 type)
 {
-	return type && (type <= MAX_FUTURE_TYPE || (type >= FIRST_PRIVATE_TYPE && type <= UINT16_MAX));
+	return type &&
+	       (type <= MAX_FUTURE_TYPE || (type >= FIRST_PRIVATE_TYPE && type <= UINT16_MAX));
 }
 
 static bool may_be_a_header(const struct record *rec)

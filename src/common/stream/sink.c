@@ -28,7 +28,8 @@ static void emit(struct sink *sink, struct span more, enum codec_flush flush)
 
 	if (sink->codec) {
 		sink->encoded.size = 0;
-		sink->codec->encode(sink->encoder, buffer_span(&sink->staged), CODEC_MORE, &sink->encoded);
+		sink->codec->encode(sink->encoder, buffer_span(&sink->staged), CODEC_MORE,
+				    &sink->encoded);
 		sink->codec->encode(sink->encoder, more, flush, &sink->encoded);
 		parts[0] = (struct iovec){ sink->encoded.data, sink->encoded.size };
 		parts[1].iov_len = 0;

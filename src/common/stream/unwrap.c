@@ -33,7 +33,8 @@ static struct error *unwrap_read(struct source *source, void *data, size_t size,
 
 		if (needs_input(u)) {
 			step.in.data = u->bytes.data;
-			if ((err = input_read(&u->wrapped, u->bytes.data, READ_SIZE, &step.in.size)))
+			if ((err = input_read(&u->wrapped, u->bytes.data, READ_SIZE,
+					      &step.in.size)))
 				return err;
 			if (!step.in.size) {
 				u->failure = u->at_boundary ? NULL : "the input is cut short";

@@ -40,7 +40,8 @@ struct writer {
  * writer_close() follows.
  */
 must_check struct error *writer_open(struct writer *w, const struct output *output,
-				     enum stream_mode mode, struct compression compression, struct header *header);
+				     enum stream_mode mode, struct compression compression,
+				     struct header *header);
 must_check struct error *writer_finish(struct writer *w);
 void writer_close(struct writer *w);
 

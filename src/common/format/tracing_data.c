@@ -1,0 +1,149 @@
+/*
+ * The layout, from tools/perf/util/trace-event-info.c:
+ *
+ *	magic, version, u8 byte order, u8 long size, u32 page size
+ *	"header_page" and "header_event", each with a text
+ *	u32 count, and as many texts: ftrace's own formats
+ *	u32 count, and as many systems: a name, u32 count, and as many texts
+ *	kallsyms, printk formats and saved command lines
+ *
+ * A text is its u64 size and its bytes.
+ */
+#include "format/tracing_data.h"
+
+#include "base/alloc.h"
+
+#define MAGIC "\x17\x08\x44tracing"
+
+struct format {
+	const char *system; /* NULL for ftrace's own */
+	struct span text;
+};
+
+struct tracing_data {
+	struct span head, tail;
+	bool swap;
+	struct format *formats;
+	size_t nr_formats;
+};
+
+static void tracing_data_release(struct tracing_data *data)
+{
+	free(data->formats);
+}
+
+static void take_formats(struct cursor *c, const char *system, struct tracing_data *data)
+{
+	for (u32 count = cursor_u32(c); count && !c->overrun; count--) {
+		struct format format = { system, cursor_array(c, cursor_u64(c), 1) };
+
+		ARRAY_APPEND(data->formats, data->nr_formats, format);
+	}
+}
+
+static bool parse(const struct buffer *feature, struct tracing_data *data)
+{
+	struct cursor c = buffer_cursor(feature);
+	const u8 *magic = cursor_bytes(&c, strlen(MAGIC)), *sizes;
+
+	cursor_string(&c);
+	sizes = cursor_bytes(&c, 2 + sizeof(u32));
+	if (!magic || !sizes || memcmp(magic, MAGIC, strlen(MAGIC)) != 0)
+		return false;
+	c.swap = data->swap = !!sizes[0] != HOST_IS_BIG_ENDIAN;
+	for (int i = 0; i < 2; i++) {
+		cursor_string(&c);
+		cursor_array(&c, cursor_u64(&c), 1);
+	}
+	data->head = (struct span){ feature->data, feature->size - c.left };
+
+	take_formats(&c, NULL, data);
+	for (u32 count = cursor_u32(&c); count && !c.overrun; count--)
+		take_formats(&c, cursor_string(&c), data);
+	data->tail = (struct span){ c.next, c.left };
+	return !c.overrun;
+}
+
+/* A format's second line is "ID: 123". */
+static struct span id_line(struct span text)
+{
+	const u8 *start = memmem(text.data, text.size, "\nID:", 4);
+	const u8 *end = start ? memchr(start + 1, '\n', text.data + text.size - start - 1) : NULL;
+
+	return end ? (struct span){ start, end - start } : text;
+}
+
+static const struct format *find_by_id(const struct tracing_data *data, const struct format *format)
+{
+	struct span id = id_line(format->text);
+
+	for (size_t i = 0; i < data->nr_formats; i++)
+		if (span_equal(id_line(data->formats[i].text), id))
+			return &data->formats[i];
+	return NULL;
+}
+
+/* Readers let a system appear any number of times, so each format gets its own. */
+static void put_formats(const struct tracing_data *data, bool in_systems, struct buffer *out)
+{
+	u32 count = 0;
+
+	for (size_t i = 0; i < data->nr_formats; i++)
+		count += !!data->formats[i].system == in_systems;
+	buffer_put_u32(out, count);
+	for (const struct format *format = data->formats; count; format++) {
+		if (!!format->system != in_systems)
+			continue;
+		if (format->system) {
+			buffer_put_text(out, format->system, strlen(format->system), 1);
+			buffer_put_u32(out, 1);
+		}
+		buffer_put_u64(out, format->text.size);
+		buffer_put(out, format->text.data, format->text.size);
+		count--;
+	}
+}
+
+/* A pipe pads the feature, and its readers insist that it has no more padding than it needs. */
+static struct span without_padding(const struct tracing_data *data)
+{
+	struct cursor c = cursor_over(data->tail.data, data->tail.size, data->swap);
+
+	cursor_array(&c, cursor_u32(&c), 1);
+	cursor_array(&c, cursor_u32(&c), 1);
+	if (c.left >= sizeof(u64))
+		cursor_array(&c, cursor_u64(&c), 1);
+	return (struct span){ data->tail.data, data->tail.size - c.left };
+}
+
+struct error *tracing_data_merge(struct buffer *ours, const struct buffer *theirs)
+{
+	on_scope_exit(tracing_data_release) struct tracing_data all = { 0 }, more = { 0 };
+	struct buffer merged = { 0 };
+	struct span tail;
+
+	if (span_equal(buffer_span(ours), buffer_span(theirs)))
+		return NULL;
+	if (!parse(ours, &all) || !parse(theirs, &more))
+		return error_new(ERROR_INPUT, "their tracing data is malformed");
+	for (size_t i = 0; i < more.nr_formats; i++) {
+		const struct format *known = find_by_id(&all, &more.formats[i]);
+
+		if (!known)
+			ARRAY_APPEND(all.formats, all.nr_formats, more.formats[i]);
+		else if (!span_equal(known->text, more.formats[i].text))
+			return error_new(ERROR_INPUT,
+					 "their kernels give one tracepoint id two formats");
+	}
+
+	merged.swap = all.swap;
+	tail = without_padding(&all);
+	buffer_put(&merged, all.head.data, all.head.size);
+	put_formats(&all, false, &merged);
+	put_formats(&all, true, &merged);
+	buffer_put(&merged, tail.data, tail.size);
+	merged.swap = ours->swap;
+	buffer_release(ours);
+	*ours = merged;
+	return NULL;
+}

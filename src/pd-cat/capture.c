@@ -1,0 +1,134 @@
+#include "capture.h"
+
+#include "base/text.h"
+#include "cli/progress.h"
+#include "format/task.h"
+
+/* u64 count; then u64 id, idx, cpu, tid for each; then, for guests, u64 pid, vcpu for each */
+#define ID_INDEX_GUEST_ENTRY_SIZE 48
+
+void capture_release(struct capture *capture)
+{
+	reader_close(&capture->reader);
+	history_release(&capture->history);
+	id_index_release(&capture->build_ids);
+	relabeling_release(&capture->relabeling);
+	for (size_t i = 0; i < capture->nr_cgroups; i++)
+		free(capture->cgroups[i].path);
+	free(capture->cgroups);
+	free(capture->merged_events);
+}
+
+static struct error *visit_all(struct capture *capture, enum when show_progress,
+			       record_visitor *visit, void *context)
+{
+	struct reader *reader = &capture->reader;
+	struct progress progress;
+	struct error *err = NULL;
+	struct record rec;
+
+	capture->serial = 0;
+	progress_begin(&progress, show_progress, reader->input.size);
+	while (!err && !(err = reader_fill(reader)) && !reader->at_end) {
+		while (!err && reader_next(reader, &rec)) {
+			if (rec.in_header)
+				continue;
+			capture->serial++;
+			if ((err = visit(context, capture, &rec)))
+				err = error_at(err, capture_name(capture), rec.offset);
+		}
+		progress_update(&progress, reader->input.position);
+	}
+	progress_end(&progress, err ? reader->input.position : reader->input.size);
+	/* Thousands of inputs may be open at once. */
+	framer_release(&reader->framer);
+	return err;
+}
+
+static void note_mapping(struct capture *capture, const struct record *rec)
+{
+	struct mmap mmap;
+	auto_error struct error *err = mmap_decode(rec, &mmap);
+	enum cpumode cpumode = record_cpumode(rec);
+
+	if (err)
+		return;
+	if (cpumode != CPUMODE_KERNEL)
+		history_note_mapping(&capture->history, &mmap, rec->time);
+	else if (!capture->kernel_text)
+		capture->kernel_text = mmap_kernel_text(rec, &mmap);
+
+	/* The table lists the kernel without the symbol that its mapping's name ends in. */
+	if (mmap.build_id.size)
+		id_index_note(&capture->build_ids,
+			      &(struct build_id_entry){ mmap.build_id, HOST_MACHINE, cpumode,
+							starts_with(mmap.path, KERNEL_PATH) ?
+								KERNEL_PATH :
+								mmap.path });
+}
+
+static void note_cgroup(struct capture *capture, const struct record *rec)
+{
+	struct cursor c = record_body(rec);
+	struct cgroup cgroup = { .id = cursor_u64(&c) };
+
+	cgroup.path = xstrdup(cursor_string(&c));
+	ARRAY_APPEND(capture->cgroups, capture->nr_cgroups, cgroup);
+}
+
+static void note_sample(struct capture *capture, const struct record *rec)
+{
+	if (rec->event && !record_is_from_guest(rec))
+		history_see(&capture->history, sample_id_decode(rec).pid, rec->time);
+	if (!rec->time)
+		return;
+	if (!capture->first_sample || rec->time < capture->first_sample)
+		capture->first_sample = rec->time;
+	capture->last_sample = MAX(capture->last_sample, rec->time);
+}
+
+static bool lists_guests(const struct record *rec)
+{
+	struct cursor c = record_body(rec);
+	u64 count = cursor_u64(&c);
+
+	return count && count <= c.left / ID_INDEX_GUEST_ENTRY_SIZE;
+}
+
+static struct error *note_record(void *unused, struct capture *capture, struct record *rec)
+{
+	if (record_type_name(rec->type))
+		capture->has_type[rec->type] = true;
+	else
+		capture->unknown_type = rec->type;
+	if (rec->time && (!capture->first_time || rec->time < capture->first_time))
+		capture->first_time = rec->time;
+
+	if (rec->type == RECORD_SAMPLE)
+		note_sample(capture, rec);
+	else if (rec->type == RECORD_ID_INDEX)
+		capture->has_guests |= lists_guests(rec);
+	else if (rec->type == RECORD_CGROUP)
+		note_cgroup(capture, rec);
+	else if (record_is_mmap(rec) && !record_is_from_guest(rec))
+		note_mapping(capture, rec);
+	else if (record_is_task(rec) && !record_is_from_guest(rec))
+		history_note_task(&capture->history, rec, capture->serial);
+	return NULL;
+}
+
+struct error *capture_survey(struct capture *capture, enum when progress)
+{
+	struct error *err = visit_all(capture, progress, note_record, NULL);
+
+	history_seal(&capture->history);
+	id_index_note_table(&capture->build_ids, capture->reader.header.features[FEATURE_BUILD_ID]);
+	return err;
+}
+
+struct error *capture_replay(struct capture *capture, enum when progress, record_visitor *visit,
+			     void *context)
+{
+	reader_rewind(&capture->reader);
+	return visit_all(capture, progress, visit, context);
+}

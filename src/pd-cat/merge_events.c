@@ -1,0 +1,182 @@
+#include "merge_events.h"
+
+/* A pipe's ATTR record holds little more. */
+#define MAX_SHARED_IDS 7000
+
+struct draft {
+	const struct event *model;
+	const struct capture *last_user;
+	bool may_be_shared;
+	struct buffer ids;
+};
+
+struct taken_id {
+	u64 id;
+	UT_hash_handle hh;
+};
+
+struct plan {
+	struct draft *drafts;
+	size_t nr_drafts;
+	struct taken_id *taken;
+	u64 highest_id;
+	size_t **draft_of; /* by capture and event */
+	size_t nr_captures;
+};
+
+static void plan_release(struct plan *plan)
+{
+	for (size_t i = 0; i < plan->nr_drafts; i++)
+		buffer_release(&plan->drafts[i].ids);
+	for (size_t i = 0; i < plan->nr_captures; i++)
+		free(plan->draft_of[i]);
+	free(plan->drafts);
+	free(plan->draft_of);
+	HASH_RELEASE(plan->taken, free);
+}
+
+static void plan_init(struct plan *plan, const struct capture *captures, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct header *header = &captures[i].reader.header;
+
+		ARRAY_APPEND(plan->draft_of, plan->nr_captures,
+			     xresize(NULL, header->nr_events, sizeof(size_t)));
+		for (size_t j = 0; j < header->nr_events; j++)
+			for (size_t k = 0; k < header->events[j]->nr_ids; k++)
+				plan->highest_id = MAX(plan->highest_id, header->events[j]->ids[k]);
+	}
+}
+
+static bool same_event(const struct event *a, const struct event *b)
+{
+	if (!a->name != !b->name || (a->name && strcmp(a->name, b->name) != 0) ||
+	    memcmp(a->attr.data + ATTR_TYPE, b->attr.data + ATTR_TYPE, sizeof(u32)) != 0)
+		return false;
+	for (size_t field = ATTR_CONFIG; field < MAX(a->attr.size, b->attr.size);
+	     field += sizeof(u64))
+		if (attr_get(&a->attr, field) != attr_get(&b->attr, field))
+			return false;
+	return true;
+}
+
+static size_t find_draft(struct plan *plan, const struct capture *capture,
+			 const struct event *event)
+{
+	/* A group is described by the places of its events, which must stay together. */
+	struct draft fresh = { event, capture, !capture->reader.header.features[FEATURE_GROUP_DESC],
+			       .ids.swap = event->attr.swap };
+
+	for (size_t i = 0; fresh.may_be_shared && i < plan->nr_drafts; i++) {
+		struct draft *draft = &plan->drafts[i];
+
+		if (draft->may_be_shared && draft->last_user != capture &&
+		    same_event(draft->model, event) &&
+		    draft->ids.size / sizeof(u64) + event->nr_ids <= MAX_SHARED_IDS) {
+			draft->last_user = capture;
+			return i;
+		}
+	}
+	ARRAY_APPEND(plan->drafts, plan->nr_drafts, fresh);
+	return plan->nr_drafts - 1;
+}
+
+/* An id stays as it is, unless an earlier input has it. */
+static void take_ids(struct plan *plan, struct capture *capture, const struct event *event,
+		     struct draft *draft)
+{
+	for (size_t i = 0; i < event->nr_ids; i++) {
+		u64 id = event->ids[i];
+		struct taken_id *taken;
+
+		HASH_FIND(hh, plan->taken, &event->ids[i], sizeof(id), taken);
+		if (taken || !id) {
+			id = ++plan->highest_id;
+			relabeling_add(&capture->relabeling, event->ids[i], id);
+		} else {
+			taken = xzalloc(sizeof(*taken));
+			taken->id = id;
+			HASH_ADD(hh, plan->taken, id, sizeof(id), taken);
+		}
+		buffer_put_u64(&draft->ids, id);
+	}
+}
+
+static void plan_events(struct plan *plan, struct capture *captures, bool named)
+{
+	for (size_t i = 0; i < plan->nr_captures; i++) {
+		const struct header *header = &captures[i].reader.header;
+
+		for (size_t j = 0; j < header->nr_events; j++) {
+			const struct event *event = header->events[j];
+
+			if (!!event->name != named)
+				continue;
+			plan->draft_of[i][j] = find_draft(plan, &captures[i], event);
+			take_ids(plan, &captures[i], event, &plan->drafts[plan->draft_of[i][j]]);
+		}
+	}
+}
+
+/* A reader must find every record's id in the same place, before it knows the layout. */
+static bool ids_are_in_one_place(const struct plan *plan)
+{
+	for (size_t i = 1; i < plan->nr_drafts; i++) {
+		const struct event *first = plan->drafts[0].model, *event = plan->drafts[i].model;
+
+		if (!id_offset(&event->sample) ||
+		    id_offset(&event->sample) != id_offset(&first->sample) ||
+		    id_offset(&event->trailer) != id_offset(&first->trailer))
+			return false;
+	}
+	return true;
+}
+
+static struct error *add_event(struct header *merged, struct plan *plan, struct draft *draft,
+			       bool needs_identifier)
+{
+	const struct event *model = draft->model;
+	auto_buffer struct buffer attr = { .swap = merged->swap };
+	struct error *err;
+
+	buffer_put(&attr, model->attr.data, model->attr.size);
+	if (needs_identifier) {
+		store_u64(attr.data + ATTR_SAMPLE_TYPE, model->sample_type | SAMPLE_IDENTIFIER,
+			  attr.swap);
+		attr_set_flag(&attr, ATTR_SAMPLE_ID_ALL, true);
+	}
+	if (!draft->ids.size)
+		buffer_put_u64(&draft->ids, ++plan->highest_id);
+	if ((err = header_add_event(merged, buffer_span(&attr), buffer_span(&draft->ids))))
+		return err;
+	if (model->name)
+		event_set_name(merged->events[merged->nr_events - 1], model->name, SIZE_MAX);
+	return NULL;
+}
+
+struct error *merge_events(struct header *merged, struct capture *captures, size_t count)
+{
+	on_scope_exit(plan_release) struct plan plan = { 0 };
+	bool needs_identifier;
+	struct error *err;
+
+	/* Unnamed events go last, where EVENT_DESC can leave them for perf to name. */
+	plan_init(&plan, captures, count);
+	plan_events(&plan, captures, true);
+	plan_events(&plan, captures, false);
+
+	needs_identifier = !ids_are_in_one_place(&plan);
+	for (size_t i = 0; i < plan.nr_drafts; i++)
+		if ((err = add_event(merged, &plan, &plan.drafts[i], needs_identifier)))
+			return err;
+
+	for (size_t i = 0; i < plan.nr_captures; i++) {
+		size_t nr_events = captures[i].reader.header.nr_events;
+
+		relabeling_seal(&captures[i].relabeling);
+		captures[i].merged_events = xresize(NULL, nr_events, sizeof(struct event *));
+		for (size_t j = 0; j < nr_events; j++)
+			captures[i].merged_events[j] = merged->events[plan.draft_of[i][j]];
+	}
+	return NULL;
+}

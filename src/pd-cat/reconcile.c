@@ -1,0 +1,166 @@
+#include "reconcile.h"
+
+#include "format/clock_data.h"
+
+/* Two recordings of one fork or exec stamp it this close together. */
+#define SAME_MOMENT_NS NSEC_PER_MSEC
+
+/* Each comparison returns why the two cannot be merged, or NULL. The caller frees it. */
+static char *compare_strings(const struct capture *a, const struct capture *b, enum feature_id id,
+			     const char *what)
+{
+	const char *ours = header_string(&a->reader.header, id);
+	const char *theirs = header_string(&b->reader.header, id);
+
+	if (!ours || !theirs || !strcmp(ours, theirs))
+		return NULL;
+	return xasprintf("%s (%s and %s)", what, ours, theirs);
+}
+
+static char *compare_kernels(const struct capture *a, const struct capture *b)
+{
+	const struct indexed_id *ours = id_index_find(&a->build_ids, KERNEL_PATH);
+	const struct indexed_id *theirs = id_index_find(&b->build_ids, KERNEL_PATH);
+	char *why;
+
+	if (a->reader.header.swap != b->reader.header.swap)
+		return xstrdup("their kernels differ in byte order");
+	if ((why = compare_strings(a, b, FEATURE_ARCH, "their kernels differ")) ||
+	    (why = compare_strings(a, b, FEATURE_OSRELEASE, "their kernels differ")))
+		return why;
+	if (ours && theirs && !build_id_equal(&ours->entry.id, &theirs->entry.id))
+		return xstrdup("their kernels have different build ids");
+	if (a->kernel_text && b->kernel_text && a->kernel_text != b->kernel_text)
+		return xstrdup(
+			"their kernels lie at different addresses, so they are from different boots");
+	return NULL;
+}
+
+static char *compare_clocks(const struct capture *a, const struct capture *b)
+{
+	const struct header *ours = &a->reader.header, *theirs = &b->reader.header;
+	struct clock_data our_data, their_data;
+
+	if (a->first_time && b->first_time && ours->events[0]->clock != theirs->events[0]->clock)
+		return xstrdup("their clocks differ; record both with the same -k");
+	if (clock_data_decode(ours, &our_data) && clock_data_decode(theirs, &their_data) &&
+	    distance(our_data.epoch, their_data.epoch) > CLOCK_SLACK_NS)
+		return xstrdup("their clocks started at different times, as in different boots");
+	return compare_strings(a, b, FEATURE_HOSTNAME,
+			       "their clocks are those of different machines");
+}
+
+static struct error *refuse(const struct capture *a, const struct capture *b, char *why)
+{
+	struct error *err = why ? error_new(ERROR_INPUT, "cannot merge %s and %s: %s",
+					    capture_name(a), capture_name(b), why) :
+				  NULL;
+
+	free(why);
+	return err;
+}
+
+struct sighting {
+	const struct capture *capture;
+	struct life *life;
+};
+
+static bool has_birth_near(const struct life *life, u64 time)
+{
+	for (size_t i = 0; i < life->nr_births; i++)
+		if (distance(life->births[i], time) <= SAME_MOMENT_NS)
+			return true;
+	return false;
+}
+
+/* Was `other` forked or exec'd while `watcher` was being recorded and saw no such thing? */
+static bool missed_a_birth(const struct life *watcher, const struct life *other)
+{
+	for (size_t i = 0; i < other->nr_births; i++) {
+		u64 time = other->births[i];
+
+		if (time > watcher->first && time < watcher->last && !has_birth_near(watcher, time))
+			return true;
+	}
+	return false;
+}
+
+/* The same program at another address, or another at the same, and no exec to explain it. */
+static bool programs_clash(const struct life *a, const struct life *b)
+{
+	return a->program && b->program && a->nr_births == b->nr_births && a->nr_births <= 1 &&
+	       !strcmp(a->program, b->program) != (a->program_start == b->program_start);
+}
+
+/* The two lives overlap in time, and `b` starts no earlier. */
+static char *compare_lives(const struct sighting *a, const struct sighting *b)
+{
+	const pid_t pid = a->life->pid;
+	u64 start = b->life->first, end = MIN(a->life->last, b->life->last);
+	struct moment middle = { start + (end - start) / 2, UINT64_MAX };
+	const char *ours = history_comm(&a->capture->history, pid, middle);
+	const char *theirs = history_comm(&b->capture->history, pid, middle);
+
+	if (ours && theirs && strcmp(ours, theirs) != 0)
+		return xasprintf(
+			"their pids clash: %d is %s in one and %s in the other, at the same time",
+			pid, ours, theirs);
+	if (missed_a_birth(a->life, b->life) || missed_a_birth(b->life, a->life) ||
+	    programs_clash(a->life, b->life))
+		return xasprintf(
+			"their pids clash: %d is another process in each, at the same time", pid);
+	return NULL;
+}
+
+static int compare_sightings(const void *left, const void *right)
+{
+	const struct life *a = ((const struct sighting *)left)->life;
+	const struct life *b = ((const struct sighting *)right)->life;
+
+	return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->first, b->first);
+}
+
+static struct error *reconcile_pids(struct capture *captures, size_t nr_captures)
+{
+	auto_free struct sighting *all = NULL;
+	struct error *err;
+	size_t count = 0;
+
+	for (size_t i = 0; i < nr_captures; i++)
+		for (struct life *life = captures[i].history.lives; life; life = life->hh.next)
+			if (life->pid > 0)
+				ARRAY_APPEND(all, count, ((struct sighting){ &captures[i], life }));
+	if (!count)
+		return NULL;
+	qsort(all, count, sizeof(*all), compare_sightings);
+
+	for (const struct sighting *a = all; a < all + count; a++) {
+		for (const struct sighting *b = a + 1;
+		     b < all + count && b->life->pid == a->life->pid; b++) {
+			a->life->in_other_inputs = b->life->in_other_inputs = true;
+			if (b->life->first > a->life->last)
+				break;
+			if ((err = refuse(a->capture, b->capture, compare_lives(a, b))))
+				return err;
+		}
+	}
+	return NULL;
+}
+
+struct error *reconcile(struct capture *captures, size_t count)
+{
+	struct error *err;
+
+	for (const struct capture *a = captures; a < captures + count; a++) {
+		/* perf takes one AUX trace, and one run of perf stat, from a capture. */
+		if (a->has_type[RECORD_AUXTRACE_INFO] || a->has_type[RECORD_STAT])
+			return error_new(
+				ERROR_INPUT, "cannot merge %s: it holds %s", capture_name(a),
+				a->has_type[RECORD_STAT] ? "the counts of perf stat" : "AUX data");
+		for (const struct capture *b = captures; b < a; b++)
+			if ((err = refuse(b, a, compare_kernels(b, a))) ||
+			    (err = refuse(b, a, compare_clocks(b, a))))
+				return err;
+	}
+	return reconcile_pids(captures, count);
+}

@@ -1,0 +1,20 @@
+/*
+ * All that needs to see a whole capture before it writes. The inputs are
+ * surveyed, and then each record goes through those of these that apply:
+ *
+ *	select -> merge -> downgrade -> sort -> join call chains -> write
+ */
+#pragma once
+
+#include "cli/options.h"
+#include "criteria.h"
+#include "downgrade.h"
+
+struct wishes {
+	struct criteria criteria;
+	struct downgrade downgrade;
+	bool sort;
+};
+
+must_check struct error *rewrite(const struct options *options, struct wishes *wishes,
+				 const char *const *paths, size_t count);

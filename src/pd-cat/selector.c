@@ -1,0 +1,305 @@
+#include "selector.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "format/task.h"
+
+#define COOKIE_BITS 26
+
+/* "cycles" stands for cycles:u and cycles:P too. */
+static bool event_has_name(const struct event *event, const char *name)
+{
+	return event->name && starts_with(event->name, name) &&
+	       (!event->name[strlen(name)] || event->name[strlen(name)] == ':');
+}
+
+static bool event_is_listed(const struct names *names, const struct event *event)
+{
+	for (size_t i = 0; i < names->count; i++)
+		if (event_has_name(event, names->list[i]))
+			return true;
+	return !names->count;
+}
+
+static struct error *check_event_name(const char *name, const struct capture *captures,
+				      size_t count)
+{
+	auto_buffer struct buffer known = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		const struct header *header = &captures[i].reader.header;
+
+		for (size_t j = 0; j < header->nr_events; j++) {
+			const struct event *event = header->events[j];
+
+			if (event_has_name(event, name))
+				return NULL;
+			if (event->name && i == 0) {
+				buffer_put(&known, " ", 1);
+				buffer_put(&known, event->name, strlen(event->name));
+			}
+		}
+	}
+	buffer_put_zeros(&known, 1);
+	return error_new(ERROR_USAGE, "--event: no event is called '%s'; %s names%s", name,
+			 capture_name(captures), known.size > 1 ? (char *)known.data : " none");
+}
+
+static struct error *check_fields(const struct criteria *criteria, const struct capture *capture)
+{
+	const struct header *header = &capture->reader.header;
+	const struct {
+		bool is_used;
+		u64 field;
+		const char *what, *record_option;
+	} needs[] = {
+		{ criteria->times.ranges.count || criteria->times.nr_shares, SAMPLE_TIME, "time",
+		  "--timestamp" },
+		{ criteria->pids.count || criteria->tids.count || criteria->comms.count, SAMPLE_TID,
+		  "thread", "perf's default options" },
+		{ criteria->cpus.count, SAMPLE_CPU, "CPU", "--sample-cpu" },
+		{ criteria->cgroups.count, SAMPLE_CGROUP, "cgroup", "--all-cgroups" },
+	};
+	u64 sampled = 0;
+
+	if (capture->has_type[RECORD_AUXTRACE] || capture->has_type[RECORD_STAT])
+		return error_new(
+			ERROR_USAGE, "%s holds %s, which cannot be filtered", capture_name(capture),
+			capture->has_type[RECORD_STAT] ? "the counts of perf stat" : "AUX data");
+	for (size_t i = 0; i < header->nr_events; i++)
+		sampled |= header->events[i]->sample_type;
+	for (size_t i = 0; i < ARRAY_SIZE(needs); i++)
+		if (needs[i].is_used && !(sampled & needs[i].field))
+			return error_new(
+				ERROR_USAGE, "the samples in %s have no %s; record with %s",
+				capture_name(capture), needs[i].what, needs[i].record_option);
+	return NULL;
+}
+
+struct error *criteria_check(struct criteria *criteria, const struct capture *captures,
+			     size_t count)
+{
+	u64 first = UINT64_MAX, last = 0;
+	struct error *err;
+
+	for (size_t i = 0; i < criteria->events.count; i++)
+		if ((err = check_event_name(criteria->events.list[i], captures, count)))
+			return err;
+	for (size_t i = 0; i < count; i++) {
+		if ((err = check_fields(criteria, &captures[i])))
+			return err;
+		if (captures[i].last_sample)
+			first = MIN(first, captures[i].first_sample);
+		last = MAX(last, captures[i].last_sample);
+	}
+	times_resolve(&criteria->times, MIN(first, last), last);
+	return NULL;
+}
+
+static bool cgroup_is_inside(const char *path, const struct names *wanted)
+{
+	path += strspn(path, "/");
+	for (size_t i = 0; i < wanted->count; i++) {
+		size_t length = strlen(wanted->list[i]);
+
+		if (starts_with(path, wanted->list[i]) &&
+		    (!length || !path[length] || path[length] == '/'))
+			return true;
+	}
+	return false;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return COMPARE(*(const u64 *)a, *(const u64 *)b);
+}
+
+static void find_cgroups(struct selector *selector)
+{
+	const struct capture *capture = selector->capture;
+
+	selector->cgroup_ids = xresize(NULL, capture->nr_cgroups, sizeof(u64));
+	for (size_t i = 0; i < capture->nr_cgroups; i++)
+		if (cgroup_is_inside(capture->cgroups[i].path, &selector->criteria->cgroups))
+			selector->cgroup_ids[selector->nr_cgroup_ids++] = capture->cgroups[i].id;
+	qsort(selector->cgroup_ids, selector->nr_cgroup_ids, sizeof(u64), compare_ids);
+}
+
+/* The field, or nothing if the sample lacks it or is malformed. */
+static struct span field_of(const struct record *rec, enum sample_field field)
+{
+	struct span fields[NR_SAMPLE_FIELDS];
+	auto_error struct error *err = sample_fields(rec, field, fields);
+
+	return err ? (struct span){ 0 } : fields[field];
+}
+
+static bool cgroup_matches(const struct selector *selector, const struct record *rec)
+{
+	struct span field;
+	u64 id;
+
+	if (!selector->criteria->cgroups.count)
+		return true;
+	field = field_of(rec, FIELD_CGROUP);
+	if (!field.size)
+		return false;
+	id = load_u64(field.data, rec->swap);
+	return bsearch(&id, selector->cgroup_ids, selector->nr_cgroup_ids, sizeof(id), compare_ids);
+}
+
+static bool comm_matches(const struct selector *selector, const struct sample_id *id)
+{
+	const struct names *wanted = &selector->criteria->comms;
+	const struct capture *capture = selector->capture;
+	char unnamed[sizeof(":-2147483648")];
+	const char *comm;
+
+	if (!wanted->count)
+		return true;
+	comm = history_comm(&capture->history, id->tid,
+			    (struct moment){ id->time, capture->serial });
+	if (!comm) {
+		snprintf(unnamed, sizeof(unnamed), ":%d", id->tid);
+		comm = unnamed;
+	}
+	for (size_t i = 0; i < wanted->count; i++)
+		if (!strcmp(comm, wanted->list[i]))
+			return true;
+	return false;
+}
+
+static bool place_matches(const struct criteria *criteria, const struct sample_id *id)
+{
+	return (!id->time || ranges_allow(&criteria->times.ranges, id->time)) &&
+	       (id->cpu < 0 || ranges_allow(&criteria->cpus, id->cpu));
+}
+
+static bool thread_matches(const struct selector *selector, const struct sample_id *id)
+{
+	return ranges_allow(&selector->criteria->pids, (u32)id->pid) &&
+	       ranges_allow(&selector->criteria->tids, (u32)id->tid) && comm_matches(selector, id);
+}
+
+static bool sample_matches(const struct selector *selector, const struct record *rec)
+{
+	struct sample_id id = sample_id_decode(rec);
+
+	return selector->event_is_wanted[rec->event->index] &&
+	       place_matches(selector->criteria, &id) && thread_matches(selector, &id) &&
+	       cgroup_matches(selector, rec);
+}
+
+static bool is_switch(const struct record *rec)
+{
+	return rec->type == RECORD_SWITCH || rec->type == RECORD_SWITCH_CPU_WIDE;
+}
+
+static size_t cookie_bit(u64 cookie)
+{
+	return hash_slot(cookie, COOKIE_BITS);
+}
+
+static struct error *note_needs(void *context, struct capture *capture, struct record *rec)
+{
+	struct selector *selector = context;
+	u64 cookie;
+
+	if (rec->type != RECORD_SAMPLE || !rec->event || !sample_matches(selector, rec))
+		return NULL;
+	selector->nr_selected++;
+	history_need(&capture->history, sample_id_decode(rec).pid, selector->last_time);
+	if (selector->cookies &&
+	    callchain_is_deferred(field_of(rec, FIELD_CALLCHAIN), rec->swap, &cookie))
+		selector->cookies[cookie_bit(cookie) / 8] |= 1 << cookie_bit(cookie) % 8;
+	return NULL;
+}
+
+struct error *selector_init(struct selector *selector, const struct criteria *criteria,
+			    struct capture *capture)
+{
+	const struct header *header = &capture->reader.header;
+	const struct ranges *times = &criteria->times.ranges;
+	struct error *err;
+
+	*selector =
+		(struct selector){ criteria, capture, .last_time = times->count ? 0 : UINT64_MAX };
+	for (size_t i = 0; i < times->count; i++)
+		selector->last_time = MAX(selector->last_time, times->list[i].last);
+	selector->event_is_wanted = xzalloc(header->nr_events * sizeof(bool));
+	for (size_t i = 0; i < header->nr_events; i++)
+		selector->event_is_wanted[i] =
+			event_is_listed(&criteria->events, header->events[i]);
+	if (capture->has_type[RECORD_CALLCHAIN_DEFERRED])
+		selector->cookies = xzalloc(BIT(COOKIE_BITS) / 8);
+	find_cgroups(selector);
+
+	err = capture_replay(capture, WHEN_NEVER, note_needs, selector);
+	history_need_ancestors(&capture->history);
+	return err;
+}
+
+void selector_release(struct selector *selector)
+{
+	free(selector->event_is_wanted);
+	free(selector->cgroup_ids);
+	free(selector->cookies);
+	rebaser_release(&selector->rebaser);
+	buffer_release(&selector->changed);
+}
+
+static bool keeps_sample(struct selector *selector, struct record *rec)
+{
+	bool keeps = sample_matches(selector, rec);
+
+	if (!(rec->event->sample_type & SAMPLE_READ))
+		return keeps;
+	selector->changed.size = 0;
+	buffer_put(&selector->changed, rec->data, rec->size);
+	rebase_counters(&selector->rebaser, rec, keeps ? selector->changed.data : NULL);
+	rec->data = selector->changed.data;
+	return keeps;
+}
+
+static bool is_needed(const struct selector *selector, pid_t pid, u64 time)
+{
+	const struct life *life = history_find(&selector->capture->history, pid);
+
+	return life && life->is_needed && time <= life->needed_until;
+}
+
+/* These start with the pid of the process that they describe. */
+static bool describes_a_process(const struct record *rec)
+{
+	return (record_is_mmap(rec) && record_cpumode(rec) != CPUMODE_KERNEL) ||
+	       record_is_task(rec) || rec->type == RECORD_NAMESPACES;
+}
+
+bool selector_keeps(struct selector *selector, struct record *rec)
+{
+	struct cursor body = record_body(rec);
+	struct sample_id id;
+
+	if (!rec->event)
+		return true;
+	if (rec->type == RECORD_SAMPLE)
+		return keeps_sample(selector, rec);
+	if (describes_a_process(rec))
+		return record_is_from_guest(rec) ||
+		       is_needed(selector, (pid_t)cursor_u32(&body), rec->time);
+	if (rec->type == RECORD_CALLCHAIN_DEFERRED) {
+		size_t bit = cookie_bit(cursor_u64(&body));
+
+		return selector->cookies[bit / 8] >> bit % 8 & 1;
+	}
+
+	id = sample_id_decode(rec);
+	if (is_switch(rec))
+		return place_matches(selector->criteria, &id) && thread_matches(selector, &id) &&
+		       (!selector->criteria->cgroups.count || is_needed(selector, id.pid, id.time));
+	if (rec->type == RECORD_LOST || rec->type == RECORD_THROTTLE ||
+	    rec->type == RECORD_UNTHROTTLE)
+		return place_matches(selector->criteria, &id);
+	return true;
+}
