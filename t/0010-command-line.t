@@ -93,6 +93,18 @@ test_expect_success 'what is dropped is a warning, a line in the report, and 1 u
 	pd-cat --strict big-feature.data >out
 '
 
+test_expect_success 'a report overwrites neither the input nor the output, nor a log' '
+	cp in.data victim.data &&
+	test_expect_code 2 pd-cat victim.data -o other.data --report victim.data &&
+	test_cmp in.data victim.data &&
+	test_expect_code 2 pd-cat in.data -o new.data --report ./new.data &&
+	test_expect_code 2 pd-cat in.data --report /dev/stdout >out &&
+	test_expect_code 2 pd-cat in.data --report out >out &&
+	echo earlier >log &&
+	pd-cat in.data --report /dev/stderr >out 2>>log &&
+	grep earlier log && grep "\"status\": 0" log
+'
+
 test_expect_success 'names stay text in messages and reports' '
 	name=$(printf "a\033[2J\377b") &&
 	echo "not a capture at all" >"$name" &&

@@ -201,6 +201,48 @@ test_expect_success 'paths lead neither out of a root nor out of the cache' '
 	! test -e lib
 '
 
+test_expect_success 'a hard link or a stripped twin in the cache gives way to a copy' '
+	cp a.so linked.so && strip -o stripped.so b.so &&
+	for name in linked stripped; do
+		entry=$PWD/$name.so/$(build_id_of $name.so) && link=$(dirname "$(cache_entry old $name.so)") &&
+		mkdir -p "old$entry" "$(dirname "$link")" && ln -s "../..$entry" "$link" || return 1
+	done &&
+	ln linked.so "$(cache_entry old linked.so)" && cp stripped.so "$(cache_entry old stripped.so)" &&
+	mkdir -p "$(dirname "$(cache_entry old c.so)")" &&
+	scenario --cache old --strict <<-\EOF &&
+	for i, name in enumerate(["linked", "b", "c"], 1):
+	    c.mmap(T, GONE, 0x10000 * i, 0x1000, lib(name))
+	c.sample(T + 1, GONE, 0x10000, [0x20000, 0x30000])
+	EOF
+	stamp --cache old --strict &&
+	cp d.so linked.so &&
+	for name in a b c; do
+		test_cmp $name.so "$(cache_entry old $name.so)" || return 1
+	done
+'
+
+test_expect_success 'a snapshot of running processes is dated by the records after it' '
+	scenario --strict <<-\EOF &&
+	c.mmap(0, GONE, 0x10000, 0x1000, lib("a"))
+	c.sample(T, GONE, 0x10000)
+	EOF
+	is "$(stamped_ids) $(cached)" "$(build_id_of a.so) a"
+'
+
+test_expect_success 'samples that come before their attr pass, and hit everything' '
+	python_with_capture <<-\EOF &&
+	event = c.event()
+	T = time.clock_gettime_ns(time.CLOCK_MONOTONIC)
+	c.sample(T, GONE, 0x10000)
+	c.records.append(c.attr_record(event))
+	c.mmap(T, GONE, 0x10000, 0x1000, os.path.abspath("a.so"))
+	c.events.clear()
+	c.save("in.data")
+	EOF
+	stamp --strict &&
+	is "$(cached)" a
+'
+
 test_expect_success 'a binary with no build id is reported' '
 	scenario <<-\EOF &&
 	c.mmap(T, GONE, 0x10000, 0x1000, lib("no-id"))

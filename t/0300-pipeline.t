@@ -87,6 +87,15 @@ test_expect_success RECORD 'a deleted program resolves from the cache' '
 	grep -q " main (.*/spin)" script.txt
 '
 
+test_expect_success RECORD,UNSHARE "a container's program is cached though an earlier run of it has gone" '
+	mkdir mnt && cc -Wl,--build-id -o spin spin.c &&
+	echo "mount -t tmpfs none mnt && cp spin mnt && sleep 0.1 && timeout 0.001 mnt/spin
+		while [ ! -e seen ]; do mnt/spin; done" >container.sh &&
+	{ pipeline -g -m 64 -- unshare --mount sh container.sh & } &&
+	eventually test -e "$(cache_entry cache spin)"
+	found=$? && : >seen && wait && is $found 0
+'
+
 test_expect_success RECORD,NODE 'the demo records' '
 	"$top/demo/run.sh" live >said &&
 	grep -q "Recording" said &&

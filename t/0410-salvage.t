@@ -68,6 +68,17 @@ test_expect_success 'a cut stream gives up every whole record' '
 	grep "bytes of data are missing" err
 '
 
+test_expect_success RECORD 'the inside of a cut record is not taken for records' '
+	perf record -q -e cpu-clock -g -o - -- toy-jit fresh 1 1 >real.data &&
+	python_with_capture <<-\EOF
+	data = open("real.data", "rb").read()
+	for size in range(200, min(len(data), 12000), 29):
+	    plain, salvaged = (subprocess.run(["pd-cat", *options], input=data[:size], capture_output=True)
+	                       for options in ([], ["--salvage"]))
+	    assert (salvaged.returncode, salvaged.stdout) == (0, plain.stdout), size
+	EOF
+'
+
 test_expect_success 'a cut compressed record gives up its whole blocks' '
 	python_with_capture <<-\EOF &&
 	c.event()

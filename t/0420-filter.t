@@ -74,6 +74,7 @@ test_expect_success RECORD 'running totals of a group give the same periods afte
 test_expect_success 'set up CPUs, cgroups and deferred call chains' '
 	python_with_capture <<-\EOF
 	c.event(IP | TID | TIME | CPU | PERIOD | CALLCHAIN | CGROUP)
+	c.features[7] = c.pack("II", 4, 4)
 	for number, path in enumerate(["/", "/pod", "/pod/app", "/pod2"]):
 	    c.side_band(19, c.pack("Q", number) + text(path), 0, 0)
 	    c.comm(0, GONE + number, f"näme {number}")

@@ -59,7 +59,6 @@ test_expect_success RECORD,NEWER_PERF 'recordings of different perfs merge' '
 '
 
 test_expect_success RECORD 'two attachments to a process that changed in between' '
-	mkfifo go &&
 	{ sh -c "while [ ! -e stop ]; do :; done; exec toy-jit fresh 1 30000" & } &&
 	busy=$! &&
 	test_when_finished "kill $busy" &&
@@ -70,14 +69,14 @@ test_expect_success RECORD 'two attachments to a process that changed in between
 '
 
 test_expect_success RECORD 'two builds at one path keep their own symbols' '
-	for build in one two; do
-		echo "void $build(void) { for (volatile long i = 0; i < 50000000; i++); }
+	for build in one three; do
+		echo "void $build(void) { for (volatile long i = 0; i < 5000000 * sizeof(\"$build\" \"......\"); i++); }
 			int main(void) { $build(); }" >app.c &&
 		rm -f app && cc -Wl,--build-id -o app app.c &&
 		perf record -q -e cpu-clock -o $build.data -- ./app || return 1
 	done &&
-	merges one.data two.data &&
-	grep -q " one+0x" actual && grep -q " two+0x" actual
+	merges one.data three.data &&
+	grep -q " one+0x" actual && grep -q " three+0x" actual
 '
 
 perf record -q -e sched:sched_process_exit -o probe.data -- true 2>/dev/null && test_set_prereq TRACEPOINTS

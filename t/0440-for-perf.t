@@ -5,18 +5,20 @@ test_description="pd-cat --for-perf"
 # shellcheck source=t/lib/harness.sh
 . "$(dirname "$0")/lib/harness.sh"
 
-fields=comm,tid,time,period,event,ip,sym,dso
-
+# The two perfs print call chains differently, so the newer compares those.
 opens_in_the_older() {
 	"$PD_NEWER_PERF" record -q -e cpu-clock "$@" -o new.data -- toy-jit fresh 3 30 &&
 		pd-cat --strict --for-perf="$(perf --version | cut -d " " -f 3)" new.data >old.data &&
-		perf=$PD_NEWER_PERF && lines_of new.data -F comm,tid,time,period,event,ip |
-		sed 's/ [0-9a-f]* (cookie)//' | sort >expected && test -s expected &&
-		perf=perf && lines_of old.data -F comm,tid,time,period,event,ip | sort >actual &&
+		perf=$PD_NEWER_PERF &&
+		lines_of new.data -F tid,time,ip | sort >expected &&
+		lines_of old.data -F tid,time,ip | sort >actual &&
 		test_cmp expected actual &&
-		perf script -i old.data -F $fields >named && grep -q " main (" named &&
+		lines_of new.data -G -F tid,time,period,event,ip | sort >expected &&
+		perf=perf &&
+		lines_of old.data -G -F tid,time,period,event,ip | sort >actual &&
+		test_cmp expected actual &&
 		pd-cat --for-perf=6.1 new.data | perf report -i - --stdio >report.txt &&
-		grep -q toy_1 report.txt
+		grep -q "toy_1 " report.txt
 }
 
 test_expect_success RECORD,NEWER_PERF "the newer perf's -z -g capture opens in the older" '
@@ -92,14 +94,17 @@ test_expect_success 'for perf 5.10, build ids move to the table and CPU ranges a
 	c.add(74, c.pack("HBBHH", 2, 0, 0, 4, 5))
 	c.add(82)
 	c.mmap(1, GONE, 0x1000, 0x1000, "/bin/app", build_id="ab" * 20)
+	c.mmap(1, -1, 0x9000, 0x1000, "[kernel.kallsyms]_text", build_id="cd" * 20, misc=1)
 	c.save("new.data")
 	EOF
 	pd-cat --for-perf=5.10 new.data >old.data &&
 	python_with_capture <<-\EOF
 	old = Capture.load("old.data")
 	assert old.events[0].attr == c.event(size=120).attr
-	assert old.records[0] == c.record(74, c.pack("4H", 0, 2, 4, 5)) and len(old.records) == 2
-	assert [(id[4:24], path) for _, id, path in old.build_ids()] == [(b"\xab" * 20, b"/bin/app")]
+	assert old.records[0] == c.record(74, c.pack("4H", 0, 2, 4, 5)) and len(old.records) == 3
+	assert old.kind(old.records[2]) == MMAP and old.records[2][40:].startswith(b"[kernel.kallsyms]_text")
+	assert [(id[4:24], path) for _, id, path in old.build_ids()] == [
+	    (b"\xab" * 20, b"/bin/app"), (b"\xcd" * 20, b"[kernel.kallsyms]")]
 	EOF
 '
 

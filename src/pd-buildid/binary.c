@@ -32,7 +32,7 @@ struct binary *binaries_get(struct binaries *all, const char *path, const struct
 	fresh->id = *id;
 	fresh->path = fresh->key + sizeof(*id);
 	fresh->fd = -1;
-	fresh->settled = id->size && (!all->cache.path || cache_has(&all->cache, id));
+	fresh->settled = id->size && !all->cache.path;
 	HASH_ADD_KEYPTR(hh, all->table, fresh->key, key_size, fresh);
 	return fresh;
 }
@@ -54,8 +54,7 @@ static void copy_to_cache(struct binaries *all, struct binary *binary)
 	auto_error struct error *err = NULL;
 
 	all->nr_open--;
-	/* The same binary may have been mapped under another path, or cached by another run. */
-	if (!cache_has(&all->cache, &binary->id)) {
+	if (!cache_has_as_good(&all->cache, &binary->id, fd)) {
 		err = cache_add_copy(&all->cache, &binary->id, binary->path, fd);
 		all->nr_copied += !err;
 	}

@@ -10,7 +10,8 @@ static const struct build_id no_id;
 
 /* What was found on looking for one recorded file, so that its next mapping need not look. */
 struct sighting {
-	s64 looked_at; /* on the capture's clock, as is changed_at */
+	s64 looked_at;	  /* on the capture's clock, as is changed_at */
+	pid_t looked_for; /* another process may have the file in its root */
 	bool found, vouched, is_elf;
 	s64 changed_at;
 	struct build_id id;
@@ -44,6 +45,7 @@ static struct binary *find_by_id(struct identifier *identifier, const struct mma
 			return binary;
 		}
 	}
+	binary->settled = cache_has(&identifier->binaries.cache, id);
 	binary_set_problem(binary, "build id %s: %s; if it is elsewhere, use --root",
 			   build_id_hex(id).text,
 			   saw_another ? "The file has another" : search_failure(&search));
@@ -108,6 +110,7 @@ static void look(struct identifier *identifier, const struct mmap *mmap, u64 tim
 
 	/* Files that change now have no bearing on a capture from elsewhere. */
 	sighting->looked_at = objection ? INT64_MAX : host_capture_now(host);
+	sighting->looked_for = objection ? 0 : mmap->pid;
 	sighting->found = find_file(&search, mmap, objection, sighting);
 	if (!sighting->found)
 		return;
@@ -125,11 +128,15 @@ static void look(struct identifier *identifier, const struct mmap *mmap, u64 tim
 				 &search.fd);
 }
 
-static u64 first_sample_time(const struct header *header)
+static u64 recording_start(struct identifier *identifier)
 {
-	struct cursor c = header_cursor(header, FEATURE_SAMPLE_TIME);
+	struct cursor sample_times = header_cursor(identifier->host.header, FEATURE_SAMPLE_TIME);
 
-	return cursor_u64(&c);
+	if (!identifier->recording_start)
+		identifier->recording_start = cursor_u64(&sample_times);
+	if (!identifier->recording_start)
+		identifier->recording_start = reader_peek_time(identifier->reader);
+	return identifier->recording_start;
 }
 
 /* Only ctime tells that a file was overwritten in place. */
@@ -139,9 +146,10 @@ static bool is_unchanged(struct identifier *identifier, const struct mmap *mmap,
 	struct inode mapped;
 
 	if (time)
-		return sighting->changed_at <= (s64)time;
-	/* Mapped before the recording began: go by its first sample, or by the process itself. */
-	return sighting->changed_at <= (s64)first_sample_time(identifier->host.header) ||
+		return host_is_before(&identifier->host, sighting->changed_at, time);
+	/* Mapped before the recording began: go by its start, or by the process itself. */
+	return host_is_before(&identifier->host, sighting->changed_at,
+			      recording_start(identifier)) ||
 	       (mmap->pid > 0 && proc_find_mapping(mmap->pid, mmap->start, &mapped) &&
 		inode_equal(&mapped, &mmap->inode));
 }
@@ -176,7 +184,8 @@ struct binary *identify(struct identifier *identifier, const struct mmap *mmap, 
 		return find_by_id(identifier, mmap, &mmap->build_id);
 
 	sighting = find_sighting(identifier, mmap);
-	if ((s64)time > sighting->looked_at)
+	if ((s64)time > sighting->looked_at ||
+	    (!sighting->found && sighting->looked_for && sighting->looked_for != mmap->pid))
 		look(identifier, mmap, time, sighting);
 	stated = stated_id(identifier, mmap->path);
 

@@ -11,9 +11,12 @@
 #include "format/id_index.h"
 #include "machine/host.h"
 #include "machine/locate.h"
+#include "stream/reader.h"
 
 struct identifier {
 	struct roots roots;
+	const struct reader *reader;
+	u64 recording_start; /* 0 until it is known */
 	struct host host;
 	struct id_index stated; /* by the capture's table, which grows as a pipe's records arrive */
 	struct binaries binaries;

@@ -39,6 +39,7 @@ static struct error *begin(void *state, struct filter *filter)
 	    (err = cache_init(&identifier->binaries.cache, stamper->cache_directory)))
 		return err;
 	identifier->binaries.max_open = raise_file_limit() / 2;
+	identifier->reader = &filter->reader;
 	host_init(&identifier->host, header, &filter->reader.input.identity);
 
 	stamper->filter = filter;
@@ -171,9 +172,11 @@ static struct error *on_side_band(struct stamper *stamper, const struct record *
 
 static struct error *note_code(struct stamper *stamper, const struct record *rec)
 {
+	/* With --overwrite, perf sends a pipe's samples before their attrs. They may hit anything.
+	 */
 	if (unlikely(!rec->event))
-		return record_error(rec, "it is too short, or belongs to no event");
-	if (unlikely(record_is_from_guest(rec)))
+		stamper->all_are_hit = true;
+	if (unlikely(!rec->event || record_is_from_guest(rec)))
 		return NULL;
 	return rec->type == RECORD_SAMPLE ? note_sample(stamper, rec) : note_deferred(stamper, rec);
 }

@@ -232,11 +232,25 @@ static void spell_out_cpus(struct record *rec, struct cursor map, struct buffer 
 		*rec = record_at(out->data, out->swap);
 }
 
+/* Before MMAP2 could hold its build id, the kernel was always mapped by an MMAP. */
+static void make_plain_mmap(struct record *rec, struct buffer *out)
+{
+	out->size = 0;
+	if (mmap_put_plain(rec, out)) {
+		rec->data = out->data;
+		rec->size = rec->own_size = out->size;
+		rec->type = RECORD_MMAP;
+	}
+}
+
 bool downgrade_keeps(struct downgrade *downgrade, struct record *rec)
 {
 	struct cursor body = record_body(rec);
 	struct addition addition;
 
+	if (rec->type == RECORD_MMAP2 && record_cpumode(rec) == CPUMODE_KERNEL &&
+	    downgrade->version < MMAP_BUILD_ID_SINCE)
+		make_plain_mmap(rec, &downgrade->changed);
 	if (rec->type < FIRST_USER_RECORD_TYPE)
 		return true;
 	if (perf_lacks(downgrade->version, &user_record_additions, rec->type, &addition)) {

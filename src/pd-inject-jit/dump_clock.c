@@ -5,9 +5,6 @@
 /* A runtime writes its first record this soon after its marker, even under load. */
 #define PROMPT_NS (50 * NSEC_PER_MSEC)
 
-/* An offset measured now holds for a capture this young. */
-#define FRESH_NS (60 * NSEC_PER_SEC)
-
 /* NTP slews by at most one part in this many. */
 #define SLEW_DIVISOR 2000
 

@@ -13,15 +13,23 @@ struct error *job_open(struct job *job, const struct options *options)
 
 struct error *job_open_input(struct job *job, struct reader *reader, const char *path)
 {
+	struct output *report = &job->report.output;
 	struct error *err = reader_open(reader, path);
 
 	reader->salvage = job->options->salvage;
 	ARRAY_APPEND(job->inputs.list, job->inputs.count, reader->input.identity);
+	if (report->name &&
+	    output_is_among(report, (struct protected_files){ &reader->input.identity, 1 })) {
+		output_close(report);
+		return error_first(error_new(ERROR_USAGE, "the report would overwrite the input"),
+				   err);
+	}
 	return err;
 }
 
 struct error *job_open_output(struct job *job)
 {
+	struct output *report = &job->report.output;
 	bool reads_a_pipe = false;
 	struct error *err;
 
@@ -31,6 +39,10 @@ struct error *job_open_output(struct job *job)
 
 	if ((err = output_open(&job->output, job->options->output, job->inputs)))
 		return err;
+	if (report->name && outputs_collide(report, &job->output)) {
+		output_close(report);
+		return error_new(ERROR_USAGE, "the report would overwrite the output");
+	}
 	if (isatty(job->output.fd))
 		return error_new(ERROR_USAGE,
 				 "a capture is binary; redirect the output, or use -o FILE");

@@ -21,7 +21,6 @@ static json_t *json_text(const char *bytes)
 
 struct error *report_open(struct report *report, const struct options *options)
 {
-	bool stream_on_stdout = !options->output || !strcmp(options->output, "-");
 	struct error *err;
 
 	*report = (struct report){ .account = allocated(json_object()) };
@@ -30,8 +29,6 @@ struct error *report_open(struct report *report, const struct options *options)
 	set(report->account, "counts", json_object());
 	if (!options->report)
 		return NULL;
-	if (!strcmp(options->report, "-") && stream_on_stdout)
-		return error_new(ERROR_USAGE, "the report and the output cannot share stdout");
 	if ((err = output_open(&report->output, options->report, (struct protected_files){ 0 })))
 		output_close(&report->output);
 	return err;

@@ -92,6 +92,16 @@ static size_t common_attr_size(const struct header *header)
 	return common;
 }
 
+/*
+ * perf stat record has no samples, and in a pipe it gives no sample type. But perf
+ * opens no file of several events unless they have an identifier.
+ */
+static bool needs_identifier(const struct header *header)
+{
+	return header->mode == MODE_PIPE && header->nr_events > 1 && !header->mixed_layouts &&
+	       !header->events[0]->sample_type;
+}
+
 void file_header_put_events(struct file_header *file, const struct header *header, u64 offset,
 			    struct buffer *out)
 {
@@ -103,6 +113,9 @@ void file_header_put_events(struct file_header *file, const struct header *heade
 	for (size_t i = 0; i < header->nr_events; i++) {
 		ids.size = header->events[i]->nr_ids * sizeof(u64);
 		event_put_attr(header->events[i], attr_size, out);
+		if (needs_identifier(header))
+			store_u64(out->data + out->size - attr_size + ATTR_SAMPLE_TYPE,
+				  SAMPLE_IDENTIFIER, out->swap);
 		section_put(ids, out);
 		ids.offset += ids.size;
 	}

@@ -8,6 +8,7 @@
 /* Byte offsets in the record. */
 #define MMAP_START 16
 #define MMAP2_IDENTITY 40
+#define MMAP2_PATH 72
 
 /* u8 size, 3 reserved bytes and the id; or u32 major, minor, u64 inode, generation */
 #define IDENTITY_SIZE 24
@@ -126,4 +127,16 @@ void mmap_put_changed(const struct record *rec, const struct mmap *mmap, struct 
 {
 	buffer_put(out, rec->data, rec->size);
 	store_fields(out->data + out->size - rec->size, mmap, out->swap);
+}
+
+bool mmap_put_plain(const struct record *rec, struct buffer *out)
+{
+	size_t start;
+
+	if (rec->size < MMAP2_PATH)
+		return false;
+	start = record_begin(out, RECORD_MMAP, rec->misc & ~MISC_MMAP_BUILD_ID);
+	buffer_put(out, rec->data + RECORD_HEADER_SIZE, MMAP2_IDENTITY - RECORD_HEADER_SIZE);
+	buffer_put(out, rec->data + MMAP2_PATH, rec->size - MMAP2_PATH);
+	return record_end(out, start);
 }

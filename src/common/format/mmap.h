@@ -51,3 +51,6 @@ void mmap_put(const struct mmap *mmap, const struct event *event, const struct s
 
 /* Puts a copy of `rec` with the range and the identity in `mmap`; all else stays as it is. */
 void mmap_put_changed(const struct record *rec, const struct mmap *mmap, struct buffer *out);
+
+/* Puts an MMAP2 as an MMAP, which has no identity or protection. False if it is malformed. */
+bool mmap_put_plain(const struct record *rec, struct buffer *out);

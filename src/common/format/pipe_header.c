@@ -130,13 +130,6 @@ struct error *pipe_header_absorb(struct header *header, const struct record *rec
 	}
 }
 
-bool record_is_feature(const struct record *rec, enum feature_id id)
-{
-	struct cursor c = record_body(rec);
-
-	return rec->type == RECORD_FEATURE && cursor_u64(&c) == id && c.left;
-}
-
 void pipe_header_put_preamble(struct buffer *out)
 {
 	buffer_put_u64(out, PERF_MAGIC);

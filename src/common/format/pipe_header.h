@@ -21,6 +21,3 @@ void pipe_header_put_preamble(struct buffer *out);
 void pipe_header_put_records(const struct header *header, struct buffer *out);
 
 void pipe_header_put_feature(unsigned int id, const struct buffer *feature, struct buffer *out);
-
-/* Does `rec` carry this feature? */
-bool record_is_feature(const struct record *rec, enum feature_id id);

@@ -109,6 +109,15 @@ s64 host_capture_now(struct host *host)
 	return clock_now(CLOCK_MONOTONIC) + offset;
 }
 
+bool host_is_before(struct host *host, s64 converted, u64 time)
+{
+	/* The wall clock runs on in a suspend, which makes all before it look older. */
+	bool is_fresh = host_capture_now(host) - (s64)time < FRESH_NS;
+	s64 suspended = is_fresh ? 0 : clock_now(CLOCK_BOOTTIME) - clock_now(CLOCK_MONOTONIC);
+
+	return converted <= (s64)time - MAX(suspended, 0);
+}
+
 bool host_find_process(struct host *host, pid_t pid, u64 time, struct proc_status *status)
 {
 	if (host_objection(host, time) || !proc_read_status(pid, status))

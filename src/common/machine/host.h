@@ -10,6 +10,9 @@
 #include "format/header.h"
 #include "machine/procfs.h"
 
+/* For a record this young, the clocks stand to each other as they did when it was made. */
+#define FRESH_NS (60 * NSEC_PER_SEC)
+
 struct host {
 	const struct header *header;
 	const char *objection;
@@ -37,6 +40,9 @@ bool host_clock_offset(struct host *host, s64 *offset);
 /* A reading of one of our clocks, on the capture's clock. */
 s64 host_capture_time(struct host *host, clockid_t clock, s64 reading);
 s64 host_capture_now(struct host *host);
+
+/* Is `converted`, which was a time on the wall clock, surely no later than the capture's `time`? */
+bool host_is_before(struct host *host, s64 converted, u64 time);
 
 /* True if the process that had `pid` at `time` is still in /proc. */
 bool host_find_process(struct host *host, pid_t pid, u64 time, struct proc_status *status);

@@ -2,20 +2,49 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/io.h"
+#include "base/text.h"
 
-static bool is_an_input(const struct output *out, const struct stat *file)
+static bool same_inode(const struct stat *a, const struct stat *b)
 {
-	for (size_t i = 0; S_ISREG(file->st_mode) && i < out->inputs.count; i++)
-		if (file->st_dev == out->inputs.list[i].st_dev &&
-		    file->st_ino == out->inputs.list[i].st_ino)
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool is_among(const struct stat *file, struct protected_files files)
+{
+	for (size_t i = 0; S_ISREG(file->st_mode) && i < files.count; i++)
+		if (same_inode(file, &files.list[i]))
 			return true;
 	return false;
+}
+
+/* False if there is no such file yet. */
+static bool stat_target(const struct output *out, struct stat *status)
+{
+	return !(out->path ? stat(out->path, status) : fstat(out->fd, status));
+}
+
+bool output_is_among(const struct output *out, struct protected_files files)
+{
+	struct stat status;
+
+	return stat_target(out, &status) && is_among(&status, files);
+}
+
+bool outputs_collide(const struct output *a, const struct output *b)
+{
+	struct stat ours, theirs;
+
+	if (a->path && b->path)
+		return !strcmp(a->path, b->path);
+	return stat_target(a, &ours) && stat_target(b, &theirs) && same_inode(&ours, &theirs) &&
+	       !S_ISCHR(ours.st_mode);
 }
 
 static struct error *open_directly(struct output *out, int fd)
@@ -25,7 +54,7 @@ static struct error *open_directly(struct output *out, int fd)
 	out->fd = fd;
 	if (fd < 0 || fstat(fd, &status))
 		return error_errno("cannot open %s", out->name);
-	if (is_an_input(out, &status))
+	if (is_among(&status, out->inputs))
 		return error_new(ERROR_USAGE, "the output is the input; use -o to replace a file");
 	out->is_seekable = S_ISREG(status.st_mode) && !(fcntl(fd, F_GETFL) & O_APPEND) &&
 			   lseek(fd, 0, SEEK_CUR) == 0;
@@ -33,14 +62,22 @@ static struct error *open_directly(struct output *out, int fd)
 	return NULL;
 }
 
+/* If it is a symbolic link, it is the file that gets replaced and not the link. */
+static char *resolve(const char *path)
+{
+	auto_free char *copy = xstrdup(path), *directory = realpath(dirname(copy), NULL);
+	char *existing = realpath(path, NULL);
+
+	if (existing)
+		return existing;
+	return directory ? xasprintf("%s/%s", directory, last_component(path)) : xstrdup(path);
+}
+
 static struct error *open_temporary(struct output *out, const char *path)
 {
 	auto_free char *temporary = NULL;
 
-	/* If it is a symbolic link, replace the file and not the link. */
-	out->path = realpath(path, NULL);
-	if (!out->path)
-		out->path = xstrdup(path);
+	out->path = resolve(path);
 	temporary = xasprintf("%s.XXXXXX", out->path);
 	out->fd = mkostemp(temporary, O_CLOEXEC);
 	if (out->fd < 0)
@@ -50,14 +87,29 @@ static struct error *open_temporary(struct output *out, const char *path)
 	return NULL;
 }
 
+/* The descriptor that the path stands for, or -1. A file behind it is the shell's to replace. */
+static int named_descriptor(const char *path)
+{
+	int fd, length = 0;
+
+	if (!path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
+		return STDOUT_FILENO;
+	if (!strcmp(path, "/dev/stderr"))
+		return STDERR_FILENO;
+	if (sscanf(path, "/dev/fd/%9d%n", &fd, &length) == 1 ||
+	    sscanf(path, "/proc/self/fd/%9d%n", &fd, &length) == 1)
+		return path[length] ? -1 : fd;
+	return -1;
+}
+
 struct error *output_open(struct output *out, const char *path, struct protected_files inputs)
 {
-	bool is_stdout = !path || !strcmp(path, "-");
+	int fd = named_descriptor(path);
 	struct stat status;
 
-	*out = (struct output){ inputs, .name = xstrdup(is_stdout ? "stdout" : path), .fd = -1 };
-	if (is_stdout)
-		return open_directly(out, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+	*out = (struct output){ inputs, xstrdup(fd == STDOUT_FILENO ? "stdout" : path), .fd = -1 };
+	if (fd >= 0)
+		return open_directly(out, fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
 	if (!stat(path, &status) && !S_ISREG(status.st_mode))
 		return open_directly(out, open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY));
 	return open_temporary(out, path);
@@ -93,7 +145,7 @@ struct error *output_commit_partial(struct output *out)
 	if (!out->path)
 		return output_commit(out);
 	partial = xasprintf("%s.partial", out->path);
-	is_input = !stat(partial, &status) && is_an_input(out, &status);
+	is_input = !stat(partial, &status) && is_among(&status, out->inputs);
 	free(out->name);
 	out->name = xstrdup(is_input ? out->temporary_path : partial);
 	return commit_as(out, is_input ? NULL : partial);

@@ -23,6 +23,12 @@ struct output {
 must_check struct error *output_open(struct output *out, const char *path,
 				     struct protected_files inputs);
 
+/* Would writing one of the two destroy the other? */
+bool outputs_collide(const struct output *a, const struct output *b);
+
+/* Does it stand for one of these files? */
+bool output_is_among(const struct output *out, struct protected_files files);
+
 /* Closes the output and gives a file its name. */
 must_check struct error *output_commit(struct output *out);
 

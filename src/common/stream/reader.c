@@ -138,6 +138,13 @@ static struct error *take_directory(struct reader *r, bool may_have_files)
 	return NULL;
 }
 
+/* What we hand out is not compressed, so this goes. perf stat has the feature, saying "none". */
+static bool announces_compression(struct cursor feature)
+{
+	cursor_u32(&feature); /* the version */
+	return cursor_u32(&feature);
+}
+
 static struct error *begin_file(struct reader *r, const struct buffer *preamble)
 {
 	struct section data;
@@ -148,7 +155,8 @@ static struct error *begin_file(struct reader *r, const struct buffer *preamble)
 		return err;
 	if ((err = file_read_sections(&r->input, &r->header, &data, &r->damage)))
 		return err;
-	header_drop_feature(&r->header, FEATURE_COMPRESSED);
+	if (announces_compression(header_cursor(&r->header, FEATURE_COMPRESSED)))
+		header_drop_feature(&r->header, FEATURE_COMPRESSED);
 
 	r->never_finished = !data.size;
 	r->input.position = data.offset;
@@ -204,10 +212,11 @@ static void leave_unresolved(const struct reader *r, struct error *damage)
 
 bool reader_keeps_user_record(struct reader *r, struct record *rec)
 {
+	struct cursor body = record_body(rec);
 	struct error *err;
 
-	/* What we hand out is not compressed. */
-	if (record_is_feature(rec, FEATURE_COMPRESSED))
+	if (rec->type == RECORD_FEATURE && cursor_u64(&body) == FEATURE_COMPRESSED &&
+	    announces_compression(body))
 		return false;
 	rec->in_header = pipe_header_claims(&r->header, rec, r->nr_records > r->nr_header_records);
 	err = r->is_replay ? NULL : pipe_header_absorb(&r->header, rec);
@@ -222,6 +231,24 @@ bool reader_keeps_user_record(struct reader *r, struct record *rec)
 bool reader_is_ready(const struct reader *r, int timeout_ms)
 {
 	return r->error || framer_is_ready(&r->framer, timeout_ms);
+}
+
+u64 reader_peek_time(const struct reader *r)
+{
+	const struct window *w = r->framer.active;
+	struct cursor c = buffer_cursor(&w->bytes);
+
+	for (cursor_bytes(&c, w->next); c.left >= RECORD_HEADER_SIZE;) {
+		struct record rec = record_at(c.next, c.swap);
+
+		if (rec.size < RECORD_HEADER_SIZE || !cursor_bytes(&c, rec.size))
+			break;
+		rec = header_view(&r->header, (struct span){ rec.data, rec.size });
+		if (rec.time)
+			return rec.time;
+		cursor_bytes(&c, record_payload_size(&rec));
+	}
+	return 0;
 }
 
 static struct error *damage_at_end(struct reader *r)

@@ -50,6 +50,9 @@ must_check struct error *reader_fill(struct reader *r);
 /* Would reader_fill() return within `timeout_ms`? */
 bool reader_is_ready(const struct reader *r, int timeout_ms);
 
+/* The first time among the records that have been read and are still to come; or 0. */
+u64 reader_peek_time(const struct reader *r);
+
 bool reader_keeps_user_record(struct reader *r, struct record *rec);
 
 /* False at the end of the batch. */

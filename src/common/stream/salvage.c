@@ -5,8 +5,11 @@
 #include "format/sample.h"
 
 /* Later perfs will go on counting from ours, and simpleperf counts from here. */
-#define MAX_FUTURE_TYPE 255
+#define NR_FUTURE_TYPES 256
 #define FIRST_PRIVATE_TYPE 32768
+
+/* Among other bytes, it takes this many records in a row to rule out chance. */
+#define RECORDS_TO_REGAIN_STEP 3
 
 enum verdict {
 	SOUND,
@@ -30,10 +33,15 @@ bool starts_with_text(const u8 *bytes, bool swap)
 	return true;
 }
 
+/* With UTF-8 and colours. */
+static bool may_be_text(u8 c)
+{
+	return isprint(c) || isspace(c) || c == '\033' || !isascii(c);
+}
+
 static bool may_be_a_type(u32 type)
 {
-	return type &&
-	       (type <= MAX_FUTURE_TYPE || (type >= FIRST_PRIVATE_TYPE && type <= UINT16_MAX));
+	return type && (type < NR_FUTURE_TYPES || type - FIRST_PRIVATE_TYPE < NR_FUTURE_TYPES);
 }
 
 static bool may_be_a_header(const struct record *rec)
@@ -56,51 +64,77 @@ static bool fits_its_event(const struct header *header, struct record *rec)
 	return rec->event && !err;
 }
 
-static enum verdict judge(const struct salvage *salvage, struct span bytes, bool no_more)
+/* Is a whole record at the cursor? Steps over it if so. */
+static enum verdict take_record(const struct header *header, struct cursor *c, struct record *rec)
 {
-	const enum verdict if_short = no_more ? UNSOUND : UNDECIDED;
-	const bool swap = salvage->header->swap;
-	struct record rec, next;
-	bool is_known;
 	u64 payload;
 
-	if (bytes.size < RECORD_HEADER_SIZE)
-		return if_short;
-	rec = record_at(bytes.data, swap);
-	is_known = record_type_name(rec.type);
-	if (!may_be_a_header(&rec) || (!is_known && !salvage->in_step))
+	if (c->left < RECORD_HEADER_SIZE)
+		return UNDECIDED;
+	*rec = record_at(c->next, c->swap);
+	if (!may_be_a_header(rec))
 		return UNSOUND;
-	if (rec.size > bytes.size)
-		return if_short;
-	payload = record_payload_size(&rec);
-	if (payload > bytes.size - rec.size)
-		return payload > MAX_PAYLOAD_SIZE ? UNSOUND : if_short;
-	if (!fits_its_event(salvage->header, &rec))
+	if (rec->size > c->left)
+		return UNDECIDED;
+	payload = record_payload_size(rec);
+	if (payload > MAX_PAYLOAD_SIZE || !fits_its_event(header, rec))
 		return UNSOUND;
-	if (is_known && salvage->in_step)
-		return SOUND;
+	if (payload > c->left - rec->size)
+		return UNDECIDED;
+	cursor_bytes(c, rec->size + payload);
+	return SOUND;
+}
 
-	/* This may be chance, so what follows must look right too. */
-	rec.size += payload;
-	if (bytes.size - rec.size < RECORD_HEADER_SIZE)
+/* Where a record is due, one of a known type needs no proof, and any other little. */
+static enum verdict judge_in_step(const struct header *header, struct cursor c, bool no_more)
+{
+	struct record rec;
+	enum verdict verdict = take_record(header, &c, &rec);
+
+	if (verdict != SOUND || record_type_name(rec.type))
+		return verdict;
+	if (c.left < RECORD_HEADER_SIZE)
 		return no_more ? SOUND : UNDECIDED;
-	next = record_at(bytes.data + rec.size, swap);
-	return may_be_a_header(&next) || starts_with_text(next.data, swap) ? SOUND : UNSOUND;
+	rec = record_at(c.next, c.swap);
+	return may_be_a_header(&rec) || may_be_text(*c.next) ? SOUND : UNSOUND;
+}
+
+static enum verdict judge_out_of_step(const struct header *header, struct cursor c, bool no_more)
+{
+	bool saw_a_usual_one = false;
+	struct record rec;
+
+	for (int i = 0; i < RECORDS_TO_REGAIN_STEP; i++) {
+		enum verdict verdict = take_record(header, &c, &rec);
+
+		/* Fewer will do if text or the end follows, but not of the types that chance makes.
+		 */
+		if (verdict != SOUND && saw_a_usual_one &&
+		    (verdict == UNDECIDED ? no_more : starts_with_text(c.next, c.swap)))
+			return SOUND;
+		if (verdict != SOUND)
+			return verdict;
+		saw_a_usual_one |=
+			(rec.type == RECORD_SAMPLE && record_cpumode(&rec)) ||
+			(rec.type == RECORD_FINISHED_ROUND && rec.size == RECORD_HEADER_SIZE);
+	}
+	return SOUND;
 }
 
 size_t salvage_skip(struct salvage *salvage, struct span bytes, bool no_more, bool *found)
 {
-	size_t skipped = 0;
+	const struct header *header = salvage->header;
+	struct cursor c = cursor_over(bytes.data, bytes.size, header->swap);
 
-	for (*found = false; skipped < bytes.size; skipped++) {
-		struct span rest = { bytes.data + skipped, bytes.size - skipped };
-		enum verdict verdict = judge(salvage, rest, no_more);
+	for (*found = false; c.left; cursor_bytes(&c, 1)) {
+		enum verdict verdict = salvage->in_step ? judge_in_step(header, c, no_more) :
+							  judge_out_of_step(header, c, no_more);
 
-		if (verdict == UNDECIDED)
+		*found = verdict == SOUND;
+		if (*found || (verdict == UNDECIDED && !no_more))
 			break;
-		*found = salvage->in_step = verdict == SOUND;
-		if (*found)
-			break;
+		salvage->in_step &= may_be_text(*c.next);
 	}
-	return skipped;
+	salvage->in_step |= *found;
+	return bytes.size - c.left;
 }

@@ -15,6 +15,7 @@
 
 #define LINKS ".build-id"
 #define IMAGES ".jit"
+#define COPIES ".copy"
 
 struct error *cache_init(struct cache *cache, const char *directory)
 {
@@ -42,13 +43,29 @@ static char *link_path(const struct cache *cache, const struct build_id *id)
 	return xasprintf("%s/" LINKS "/%.2s/%s", cache->path, hex.text, hex.text + 2);
 }
 
-bool cache_has(const struct cache *cache, const struct build_id *id)
+static bool find_entry(const struct cache *cache, const struct build_id *id, struct stat *status)
 {
 	auto_free char *link = link_path(cache, id), *path = xasprintf("%s/elf", link);
 	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
-	/* perf's own entries are hard links, which change when the original is overwritten. */
-	return fd >= 0 && elf_has_build_id(fd, id);
+	return fd >= 0 && !fstat(fd, status) && elf_has_build_id(fd, id);
+}
+
+bool cache_has(const struct cache *cache, const struct build_id *id)
+{
+	struct stat entry;
+
+	return find_entry(cache, id, &entry);
+}
+
+bool cache_has_as_good(const struct cache *cache, const struct build_id *id, int fd)
+{
+	struct stat entry, file;
+
+	if (!find_entry(cache, id, &entry) || fstat(fd, &file))
+		return false;
+	return entry.st_size > file.st_size ||
+	       (entry.st_size == file.st_size && entry.st_nlink == 1);
 }
 
 static struct error *make_parents(const char *path)
@@ -116,11 +133,15 @@ static struct error *put_entry(const struct cache *cache, const struct build_id 
 			       const char *entry, mode_t source_mode, cache_filler *fill,
 			       void *context)
 {
-	auto_free char *file = xasprintf("%s/%s/elf", cache->path, entry);
 	auto_free char *link = link_path(cache, id), *target = xasprintf("../../%s", entry);
+	struct stat status;
+	/* Other tools put a directory where perf puts a link. */
+	bool is_directory = !lstat(link, &status) && S_ISDIR(status.st_mode);
+	auto_free char *file = is_directory ? xasprintf("%s/elf", link) :
+					      xasprintf("%s/%s/elf", cache->path, entry);
 	struct error *err = put_file(file, source_mode, fill, context);
 
-	return err ? err : put_link(target, link);
+	return err || is_directory ? err : put_link(target, link);
 }
 
 static char *image_entry(const struct build_id *id)
@@ -139,7 +160,8 @@ static char *binary_entry(const struct build_id *id, const char *path)
 	for (char *rest = copy, *part; (part = strsep(&rest, "/"));) {
 		if (!*part || !strcmp(part, "."))
 			continue;
-		if (!strcmp(part, "..") || !strcmp(part, LINKS) || !strcmp(part, IMAGES))
+		if (!strcmp(part, "..") || !strcmp(part, LINKS) || !strcmp(part, IMAGES) ||
+		    !strcmp(part, COPIES))
 			buffer_put(&entry, "_", 1);
 		buffer_put(&entry, part, strlen(part));
 		buffer_put(&entry, "/", 1);
@@ -177,8 +199,11 @@ static struct error *fill_with_copy(void *context, int fd)
 struct error *cache_add_copy(const struct cache *cache, const struct build_id *id, const char *path,
 			     int fd)
 {
-	auto_free char *entry = binary_entry(id, path);
+	auto_free char *usual = binary_entry(id, path), *aside = xasprintf(COPIES "/%s", usual);
+	auto_free char *usual_file = xasprintf("%s/%s/elf", cache->path, usual);
 	struct stat status;
+	/* Removing a hard link would move the original's ctime, and make it look overwritten. */
+	const char *entry = !stat(usual_file, &status) && status.st_nlink > 1 ? aside : usual;
 
 	if (fstat(fd, &status))
 		return error_errno("cannot read %s", path);

@@ -2,8 +2,9 @@
  * The build-id cache, in perf's layout:
  *
  *	DIR/PATH/ID/elf			a copy of the binary that was at PATH
+ *	DIR/.copy/PATH/ID/elf		the same, where perf has put a hard link
  *	DIR/.jit/ID/elf			a JIT image
- *	DIR/.build-id/xx/REST		a link to either's directory
+ *	DIR/.build-id/xx/REST		a link to the entry's directory
  *
  * Files and links appear by rename, so that runs can share a cache.
  */
@@ -23,6 +24,13 @@ void cache_release(struct cache *cache);
 
 /* Is there an entry, and does it really have this id? */
 bool cache_has(const struct cache *cache, const struct build_id *id);
+
+/*
+ * Is there no need to copy this file? There is, if the entry is smaller, as a
+ * stripped twin is; or is a hard link, as perf's own are, which change when
+ * the original is overwritten.
+ */
+bool cache_has_as_good(const struct cache *cache, const struct build_id *id, int fd);
 
 /*
  * Copies the file that was mapped as `path`. Returns ERROR_INPUT, and adds
