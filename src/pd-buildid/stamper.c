@@ -46,6 +46,7 @@ static struct error *begin(void *state, struct filter *filter)
 	stamper->record.swap = header->swap;
 	stamper->machine = (struct machine){ .before_unmap = before_unmap, .context = stamper };
 	order_init(&stamper->changes, CHANGE_MEMORY);
+	stamper->changes.may_grow = true;
 	return NULL;
 }
 

@@ -8,7 +8,6 @@
 #include "base/text.h"
 
 #define LIST_IN_FILE "file://"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define CGROUP_MOUNT "/sys/fs/cgroup"
 
 typedef struct error *item_parser(void *target, const char *item);
@@ -176,14 +175,10 @@ static struct error *read_names(struct names *names, const char *path)
 	if (!file)
 		return error_new(ERROR_USAGE, "%s: %s", path, strerror(errno));
 	while (getline(&line, &capacity, file) > 0) {
-		const char *name = line + (starts_with(line, BYTE_ORDER_MARK) ? 3 : 0);
-		size_t length;
+		const char *name = trim_line(line);
 
-		name += strspn(name, " \t");
-		for (length = strlen(name); length && isspace((u8)name[length - 1]);)
-			length--;
-		if (length)
-			add_name(names, name, length);
+		if (*name)
+			add_name(names, name, strlen(name));
 	}
 	fclose(file);
 	return names->count > before ? NULL : error_new(ERROR_USAGE, "%s lists no names", path);

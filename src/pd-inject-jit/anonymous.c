@@ -18,6 +18,11 @@ static const struct mapping *known_at(const struct anonymous_areas *areas, u64 a
 	return known && known->kind == MAPPING_ANONYMOUS && known->since <= time ? known : NULL;
 }
 
+bool anonymous_has_code(const struct anonymous_areas *areas, u64 address)
+{
+	return known_at(areas, address, UINT64_MAX);
+}
+
 static struct mapping new_part(const struct anonymous_areas *areas, const struct mapping *whole)
 {
 	struct mapping part = *whole;

@@ -17,5 +17,7 @@ struct anonymous_areas {
 
 void anonymous_release(struct anonymous_areas *areas);
 
+bool anonymous_has_code(const struct anonymous_areas *areas, u64 address);
+
 /* Notes any mapping of the process. Returns true if it shortened `mapping`. */
 bool anonymous_trim(struct anonymous_areas *areas, struct mapping *mapping, bool is_executable);

@@ -1,58 +1,71 @@
 #include "dump.h"
 
-#include <errno.h>
-
-#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/diag.h"
 #include "base/io.h"
-#include "step.h"
-
-#define READ_SIZE (256 * KIB)
-
-/* An image is built in memory. */
-#define FULL_IMAGE_SIZE (8 * MIB)
+#include "harvest.h"
+#include "scanner.h"
 
 /*
  * A runtime that keeps compiling would get an image for each round. So the wait
  * between a live dump's images doubles, and their number grows slowly.
  */
-#define FIRST_IMAGE_WAIT_NS (50 * NSEC_PER_MSEC)
-#define MAX_IMAGE_WAIT_DOUBLINGS 10
+#define FIRST_WAIT_NS (50 * NSEC_PER_MSEC)
+#define MAX_DOUBLINGS 10
 
-/* One image's worth of records. */
-struct harvest {
-	struct buffer unread;
-	struct image_draft draft;
-	struct dump_image *image;
-	bool reached_end; /* of what has been written */
-};
+/* By then a runtime has mapped memory for its code, by which its dump can be told from others. */
+#define ADDRESSES_KNOWN_NS (5 * NSEC_PER_SEC)
 
-struct dump *dump_new(const struct marker *marker, const struct dump_file *file)
+struct dump *dump_new(const struct marker *marker, struct context *context)
 {
 	struct dump *dump = xzalloc(sizeof(*dump));
 
 	dump->marker = *marker;
-	dump->file = *file;
+	dump->candidates = marker_find_candidates(marker, context);
+	dump->file.fd = -1;
+	if (!dump->candidates.count) {
+		dump_free(dump);
+		return NULL;
+	}
+	dump->is_open = dump->covers_for_map = marker->runtime->has_dump = true;
 	dump->covered = marker->time;
-	dump->may_grow = true;
+	marker->runtime->nr_open_dumps++;
+
+	/* Unwinders cope badly with images whose addresses interleave, so make few. */
+	if (context->has_user_stacks) {
+		dump->nr_harvests = MAX_DOUBLINGS;
+		dump->next_harvest_due =
+			clock_now(CLOCK_MONOTONIC) + (FIRST_WAIT_NS << MAX_DOUBLINGS);
+	}
 	return dump;
+}
+
+/* Whatever the dump lacks from here on, the runtime's perf map may have. */
+static void hand_over_to_map(struct dump *dump)
+{
+	struct runtime *runtime = dump->marker.runtime;
+
+	if (!dump->covers_for_map)
+		return;
+	dump->covers_for_map = false;
+	runtime->nr_open_dumps--;
+	runtime->map_applies_from = MAX(runtime->map_applies_from, dump->covered);
 }
 
 static void dump_close(struct dump *dump)
 {
+	hand_over_to_map(dump);
+	dump->is_open = false;
 	close_fd(&dump->file.fd);
-	anonymous_release(&dump->anonymous);
+	candidates_release(&dump->candidates);
+	buffer_release(&dump->debug_info);
+	buffer_release(&dump->unwinding_info);
 }
 
 void dump_free(struct dump *dump)
 {
 	dump_close(dump);
-	for (size_t i = 0; i < dump->nr_images; i++) {
-		free(dump->images[i]->image.path);
-		free(dump->images[i]);
-	}
-	free(dump->images);
+	free(dump->heirs);
 	free(dump->marker.path);
 	free(dump);
 }
@@ -67,213 +80,87 @@ static void give_up(struct dump *dump, const char *reason)
 /* False if there are no records to read, or none yet. */
 static bool check_header(struct dump *dump)
 {
-	u8 head[JITDUMP_HEADER_SIZE];
-	bool whole = read_at(dump->file.fd, head, sizeof(head), 0) == sizeof(head);
+	struct jitdump_header header;
+	bool is_valid = read_jitdump_header(dump->file.fd, &header);
 
 	if (dump->next_record) {
-		if (!whole || memcmp(head, dump->head, sizeof(head)) != 0)
+		if (!is_valid || header.time != dump->header.time || header.pid != dump->header.pid)
 			give_up(dump, "the dump was overwritten while it was being read");
-	} else if (!whole) {
-		return false;
-	} else if (!jitdump_header_decode(head, &dump->header)) {
+	} else if (is_valid) {
+		dump->header = header;
+		dump->next_record = header.size;
+		dump->line_shift = header.is_from_v8 ? SHIFT_ELF_HEADER : SHIFT_UNKNOWN;
+	} else if (!fstat(dump->file.fd, &dump->file.status) &&
+		   dump->file.status.st_size >= JITDUMP_HEADER_SIZE &&
+		   !read_jitdump_header(dump->file.fd, &header)) {
 		give_up(dump, "not a jitdump");
-	} else if (dump->header.flags & JITDUMP_ARCH_TIMESTAMP) {
-		give_up(dump, "its times are CPU cycles; run without JITDUMP_USE_ARCH_TIMESTAMP");
-	} else {
-		memcpy(dump->head, head, sizeof(head));
-		dump->next_record = dump->header.size;
 	}
-	return dump_is_open(dump);
+	return dump->is_open && dump->next_record;
 }
 
-static u64 capture_time(struct dump *dump, struct host *host, u64 dump_time)
+static bool find_clock(struct dump *dump, struct context *context, u64 first)
 {
-	const struct marker *marker = &dump->marker;
-	s64 time;
-
-	if (!dump->has_clock) {
-		dump->clock = dump_clock_find(host, marker, &dump->file,
-					      jitdump_birth(&dump->header, dump_time));
-		dump->has_clock = true;
-		diag_verbose("%s: pid %d, clock offset %" PRId64 " ns (%s)", marker->path,
-			     marker->pid, dump->clock.offset,
+	dump->has_clock = dump_clock_find(&dump->clock, context, &dump->marker, &dump->file,
+					  &dump->header, first);
+	if (dump->has_clock)
+		diag_verbose("%s: pid %d, clock offset %" PRId64 " ns (%s)", dump->marker.path,
+			     dump->marker.runtime->ns.pid, dump->clock.offset,
 			     offset_method_name(dump->clock.method));
-	}
-	/* No earlier than the marker, which is when the process is known to exist; and not 0. */
-	time = (s64)(dump_time + dump->clock.offset);
-	return MAX((u64)MAX(time, 1), marker->time);
+	return dump->has_clock;
 }
 
-/* Finds the pid and tid that perf knows the code's thread by. */
-static bool find_owner(const struct dump *dump, const struct jitdump_code *code,
-		       struct change *change)
+/* Takes up to an image's worth of records. `*drained` says if they ran out first. */
+static struct error *harvest_once(struct dump *dump, struct context *context, bool *drained)
 {
-	const struct marker *marker = &dump->marker;
-	bool in_namespace = marker->pid != marker->inner_pid;
-	bool is_own = code->pid == marker->inner_pid || code->pid == dump->header.pid;
-
-	change->pid = is_own ? marker->pid : code->pid;
-	change->tid = in_namespace || code->tid <= 0 ? change->pid : code->tid;
-	return is_own || !in_namespace;
-}
-
-static struct error *take_code(struct dump *dump, struct dump_context *context,
-			       struct harvest *harvest, enum jitdump_type type, struct cursor body,
-			       u64 time)
-{
-	struct step step = { .change = { .time = time, .kind = CHANGE_MAP }, .dump = dump };
-	struct mapping *mapping = &step.change.mapping;
-	struct jitdump_code code;
-
-	if (!jitdump_code_decode(&body, type, &code)) {
-		dump->nr_malformed++;
-		return NULL;
-	}
-	if (!code.size)
-		return NULL;
-	if (!find_owner(dump, &code, &step.change)) {
-		dump->nr_strangers++;
-		return NULL;
-	}
-
-	mapping->start = code.address;
-	mapping->end = range_end(code.address, code.size);
-	step.moved_from = code.old_address;
-	if (type == JIT_CODE_LOAD) {
-		if (!harvest->image) {
-			harvest->image = xzalloc(sizeof(*harvest->image));
-			harvest->image->dump = dump;
-			ARRAY_APPEND(dump->images, dump->nr_images, harvest->image);
-		}
-		mapping->object = harvest->image;
-		mapping->pgoff = image_add(&harvest->draft, code.name, code.bytes, code.size);
-		dump->nr_functions++;
-	}
-	return order_push(&context->steps, time, &step, sizeof(step));
-}
-
-/* Takes the whole records from harvest->unread. */
-static struct error *take_records(struct dump *dump, struct dump_context *context,
-				  struct harvest *harvest)
-{
-	struct cursor c =
-		cursor_over(harvest->unread.data, harvest->unread.size, dump->header.swap);
+	auto_scanner struct scanner scanner =
+		scanner_at(dump->file.fd, &dump->header, dump->next_record);
+	struct harvest harvest = { dump, context };
+	struct jitdump_prefix prefix = { 0 };
 	struct error *err = NULL;
-	size_t taken = 0;
+	struct cursor body;
 
-	while (!err && dump_is_open(dump) && c.left >= JITDUMP_PREFIX_SIZE) {
-		struct jitdump_prefix prefix = jitdump_prefix_decode(&c);
-		struct span body;
-		u64 time;
+	while (!err && harvest.size < FULL_DRAFT_SIZE &&
+	       !(*drained = !scanner_next(&scanner, &prefix, &body))) {
+		s64 time;
 
-		if (prefix.size < JITDUMP_PREFIX_SIZE || prefix.size > MAX_JITDUMP_RECORD_SIZE) {
-			give_up(dump, "a record's size is impossible, or past the limit of 64 MiB");
+		if (!dump->has_clock && !find_clock(dump, context, prefix.time)) {
+			scanner.failure =
+				"its times are CPU cycles, and the capture has no TIME_CONV; "
+				"record without -k, or run without JITDUMP_USE_ARCH_TIMESTAMP";
 			break;
 		}
-		body = cursor_array(&c, prefix.size - JITDUMP_PREFIX_SIZE, 1);
-		if (c.overrun)
-			break;
-
-		time = capture_time(dump, &context->host, prefix.time);
-		if (prefix.type == JIT_CODE_LOAD || prefix.type == JIT_CODE_MOVE)
-			err = take_code(dump, context, harvest, prefix.type,
-					cursor_over(body.data, body.size, c.swap), time);
-		else if (prefix.type == JIT_CODE_CLOSE)
-			dump_close(dump);
-		dump->covered = MAX(dump->covered, time);
-		dump->next_record += prefix.size;
-		taken += prefix.size;
+		/* No earlier than the marker, which is when the process is known to exist; and not
+		 * 0. */
+		time = MAX(dump_clock_convert(&dump->clock, prefix.time),
+			   MAX((s64)dump->marker.time, 1));
+		err = harvest_take(&harvest, prefix.type, body, time);
+		dump->covered = MAX(dump->covered, (u64)time);
+		dump->next_record = scanner.offset;
+		dump->was_closed = prefix.type == JIT_CODE_CLOSE;
 	}
-	buffer_consume(&harvest->unread, taken);
+	if (harvest.size)
+		dump->next_harvest_due = clock_now(CLOCK_MONOTONIC) +
+					 (FIRST_WAIT_NS << MIN(dump->nr_harvests, MAX_DOUBLINGS));
+	dump->nr_harvests += !!harvest.size;
+	err = error_first(err, harvest_finish(&harvest));
+	if (scanner.failure)
+		give_up(dump, scanner.failure);
 	return err;
-}
-
-static struct error *gather(struct dump *dump, struct dump_context *context,
-			    struct harvest *harvest)
-{
-	struct buffer *unread = &harvest->unread;
-	struct error *err;
-
-	while (dump_is_open(dump) && image_size(&harvest->draft) < FULL_IMAGE_SIZE) {
-		ssize_t count = read_at(dump->file.fd, buffer_reserve(unread, READ_SIZE), READ_SIZE,
-					dump->next_record + unread->size);
-
-		if (count < 0)
-			give_up(dump, strerror(errno));
-		if (count <= 0) {
-			harvest->reached_end = true;
-			break;
-		}
-		unread->size += count;
-		if ((err = take_records(dump, context, harvest)))
-			return err;
-	}
-	return NULL;
-}
-
-static void seal(struct dump *dump, struct dump_context *context, const struct harvest *harvest)
-{
-	auto_free char *name = xasprintf("jitted-%d.so", dump->marker.pid);
-	struct image *image = &harvest->image->image;
-	struct error *err = image_seal(&harvest->draft, &dump->header, &context->cache, name,
-				       dump->file.status.st_mode, image);
-
-	if (!err)
-		diag_verbose("%s: %zu functions", image->path, harvest->draft.nr_symbols);
-	context->cache_error = error_first(context->cache_error, err);
-	dump->next_image_due =
-		clock_now(CLOCK_MONOTONIC) +
-		(FIRST_IMAGE_WAIT_NS << MIN(dump->nr_images - 1, MAX_IMAGE_WAIT_DOUBLINGS));
-}
-
-/* Makes images until the dump covers more than `time`. `*drained` says if it ran out first. */
-static struct error *take_until(struct dump *dump, struct dump_context *context, u64 time,
-				bool *drained)
-{
-	struct error *err = NULL;
-
-	*drained = !check_header(dump);
-	if (dump->may_grow && dump->clock.method == OFFSET_MEASURED)
-		host_clock_offset(&context->host, &dump->clock.offset);
-
-	while (!err && !*drained && dump_is_open(dump) && dump->covered <= time) {
-		struct harvest harvest = { 0 };
-
-		err = gather(dump, context, &harvest);
-		if (harvest.image)
-			seal(dump, context, &harvest);
-		*drained = harvest.reached_end;
-		image_draft_release(&harvest.draft);
-		buffer_release(&harvest.unread);
-	}
-	return err;
-}
-
-static bool writer_is_running(const struct dump *dump, struct host *host)
-{
-	struct proc_status status;
-
-	if (dump->replaced ||
-	    !host_find_process(host, dump->marker.pid, dump->marker.time, &status))
-		return false;
-	return status.leader_has_exited ? status.nr_threads > 1 : !dump->leader_exited;
 }
 
 /* Closes a drained dump, and says what may be missing from it. */
-static void close_drained(struct dump *dump)
+static void close_drained(struct dump *dump, bool may_grow)
 {
 	const char *path = dump->marker.path;
 	struct stat status;
 
-	if (!dump_is_open(dump))
+	if (!dump->is_open)
 		return;
-	if (dump->may_grow)
-		diag_unresolved(path,
-				"pid %d is still running, and may not have written its newest code",
-				dump->marker.pid);
-	else if (!dump->next_record)
+	/* For a process that is still running, the count of its unnamed samples says more. */
+	if (!may_grow && !dump->next_record)
 		diag_unresolved(path, "the dump is empty; was its process killed?");
-	else if (!fstat(dump->file.fd, &status) && (u64)status.st_size > dump->next_record)
+	else if (!may_grow && !fstat(dump->file.fd, &status) &&
+		 (u64)status.st_size > dump->next_record)
 		diag_unresolved(path,
 				"offset 0x%" PRIx64
 				": the dump ends inside a record, so its newest "
@@ -282,39 +169,118 @@ static void close_drained(struct dump *dump)
 	dump_close(dump);
 }
 
-struct error *dump_advance(struct dump *dump, struct dump_context *context, u64 time, u64 batch)
+/* What the processes that may write to a dump are doing. */
+struct writers {
+	bool any_is_running, all_have_ended;
+	u64 shared_since; /* each has a buffer of its own, so from then on records are out of order
+			   */
+};
+
+static struct writers look_at_writers(struct dump *dump, struct context *context)
 {
-	bool has_ended = dump->leader_exited || dump->replaced, drained;
-	struct error *err;
+	struct runtime *owner = dump->marker.runtime;
+	struct writers writers = { runtime_is_running(owner, context), owner->ended_at,
+				   END_OF_TIME };
+	size_t kept = 0;
 
-	if (!has_ended && (dump->covered > time || dump->idle_in_batch == batch))
-		return NULL;
+	for (size_t i = 0; i < dump->nr_heirs; i++) {
+		struct runtime *heir = dump->heirs[i];
 
-	/* The process first: if it has gone, the file that we then read is complete. */
-	dump->may_grow = dump->may_grow && writer_is_running(dump, &context->host);
-	if (dump->may_grow && clock_now(CLOCK_MONOTONIC) < dump->next_image_due) {
-		dump->idle_in_batch = batch;
-		return NULL;
+		if (runtime_is_running(heir, context)) {
+			writers.any_is_running = true;
+			writers.shared_since = MIN(writers.shared_since, heir->since);
+		}
+		writers.all_have_ended &= !!heir->ended_at;
+		/* One that had ended before the steps played so far can have no function left. */
+		if (heir->is_running || !heir->ended_at || heir->ended_at >= context->played)
+			dump->heirs[kept++] = heir;
 	}
-	has_ended = has_ended && !dump->may_grow;
-	if ((err = take_until(dump, context, has_ended ? END_OF_TIME : time, &drained)))
-		return err;
-	if (drained)
-		dump->idle_in_batch = batch;
-	if (has_ended)
-		close_drained(dump);
-	return NULL;
+	dump->nr_heirs = kept;
+	return writers;
 }
 
-struct error *dump_finish(struct dump *dump, struct dump_context *context, u64 time)
+/* False if the choice must wait, or none can be made. */
+static bool choose_file(struct dump *dump, struct context *context, bool must_choose, u64 wanted)
 {
-	struct error *err;
-	bool drained;
+	if (!must_choose && candidates_need_addresses(&dump->candidates, &dump->marker) &&
+	    wanted < dump->marker.time + ADDRESSES_KNOWN_NS)
+		return false;
+	if (!candidates_choose(&dump->candidates, &dump->marker, context, &dump->file))
+		dump_close(dump);
+	return dump->is_open;
+}
 
-	dump->may_grow = dump->may_grow && writer_is_running(dump, &context->host);
-	err = take_until(dump, context, time, &drained);
-	if (!err && dump->covered <= time)
-		close_drained(dump);
-	dump_close(dump);
+static struct error *take_until(struct dump *dump, struct context *context, u64 time, bool *drained)
+{
+	struct error *err = NULL;
+
+	*drained = !check_header(dump);
+	while (!err && !*drained && dump->is_open && dump->covered <= time)
+		err = harvest_once(dump, context, drained);
 	return err;
+}
+
+struct error *dump_advance(struct dump *dump, struct context *context, enum urgency urgency,
+			   u64 wanted, u64 *known)
+{
+	/* The processes first: if they have gone, the file that we then read is complete. */
+	const struct writers writers = look_at_writers(dump, context);
+	const bool is_over =
+		urgency == LAST_CHANCE || (writers.all_have_ended && !writers.any_is_running);
+	bool drained = false, is_due = !writers.any_is_running || urgency != CAN_WAIT ||
+				       clock_now(CLOCK_MONOTONIC) >= dump->next_harvest_due;
+	struct error *err = NULL;
+
+	if (dump->candidates.count &&
+	    !choose_file(dump, context, is_over || urgency != CAN_WAIT, wanted)) {
+		*known = dump->is_open ? MIN(*known, dump->covered) : *known;
+		return NULL;
+	}
+	if (dump->has_had_heirs || (is_over && urgency != LAST_CHANCE))
+		wanted = END_OF_TIME;
+
+	if (is_over ||
+	    (is_due && dump->covered <= wanted && dump->idle_in_batch != context->batch)) {
+		if (writers.any_is_running)
+			dump_clock_refresh(&dump->clock, context, &dump->marker);
+		err = take_until(dump, context, wanted, &drained);
+	}
+	if (drained)
+		dump->idle_in_batch = context->batch;
+	if (drained && !writers.any_is_running)
+		hand_over_to_map(dump);
+
+	if (drained && (is_over || (dump->was_closed && !dump->has_had_heirs)))
+		close_drained(dump, writers.any_is_running);
+	else if (is_over)
+		dump_close(dump);
+	else if (dump->is_open && writers.any_is_running && urgency == CAN_WAIT)
+		*known = MIN(*known, MIN(dump->covered, writers.shared_since));
+	return err;
+}
+
+void dump_note_losses(const struct dump *dump)
+{
+	const char *path = dump->marker.path;
+	const pid_t pid = dump->marker.runtime->ns.pid;
+
+	if (dump->is_garbled) {
+		diag_unresolved(
+			path,
+			"pid %d and another process wrote to it at once; give each container "
+			"a directory of its own",
+			pid);
+		return;
+	}
+	if (dump->nr_malformed)
+		diag_unresolved(path, "%" PRIu64 " malformed records were skipped",
+				dump->nr_malformed);
+	if (dump->nr_strangers)
+		diag_unresolved(path,
+				"%" PRIu64 " functions are of processes that cannot be told apart",
+				dump->nr_strangers);
+	if (dump->nr_late)
+		diag_unresolved(
+			path, "%" PRIu64 " functions were written too late for their first samples",
+			dump->nr_late);
 }

@@ -2,90 +2,71 @@
 
 #include <sys/mman.h>
 
-#include "base/diag.h"
+#include "account.h"
+#include "base/clock.h"
 #include "base/io.h"
-#include "step.h"
+#include "base/text.h"
 
 #define STEP_MEMORY MIB
+
+/* How often --max-delay is checked while no input comes. */
+#define IDLE_MS 50
 
 static struct error *begin(void *state, struct filter *filter)
 {
 	struct injector *injector = state;
-	struct dump_context *context = &injector->context;
+	struct context *context = &injector->context;
+	struct placer *placer = &injector->placer;
 	struct error *err = cache_init(&context->cache, injector->cache_directory);
 
 	if (err)
 		return err;
 	injector->filter = filter;
-	injector->placer.writer = &filter->job.writer;
-	injector->placer.record.swap = injector->record.swap = filter->reader.header.swap;
+	filter->idle_ms = injector->max_delay == NO_LIMIT ? 0 : IDLE_MS;
+	*placer = (struct placer){ context, &filter->job.writer, .recording_start = END_OF_TIME };
+	placer->record.swap = injector->record.swap = context->time_conv.swap =
+		filter->reader.header.swap;
 	host_init(&context->host, &filter->reader.header, &filter->reader.input.identity);
 	order_init(&context->steps, STEP_MEMORY);
+	context->steps.may_grow = true;
 	raise_file_limit();
 	return NULL;
 }
 
-/* On attaching, perf lists the marker for the runtime and again for each child that it forked. */
-static bool is_followed(const struct injector *injector, const struct marker *marker)
+/* Some runtimes map their code twice, from a file that they have deleted or keep in memory. */
+static bool is_scratch_file(const char *path)
 {
-	for (size_t i = 0; i < injector->nr_open_dumps; i++)
-		if (!marker->time &&
-		    inode_equal(&marker->inode, &injector->open_dumps[i]->marker.inode))
-			return true;
-	return false;
+	return starts_with(path, "/dev/shm/") || strstr(path, " (deleted)");
 }
 
-static void follow_marker(struct injector *injector, const struct record *rec,
-			  const struct mmap *mmap)
+static void classify_mapping(struct injector *injector, const struct mmap *mmap,
+			     struct change *change)
 {
-	struct marker marker = {
-		.path = (char *)mmap->path,
-		.pid = mmap->pid,
-		.inner_pid = jit_marker_pid(mmap->path),
-		.time = rec->time,
-		.inode = mmap->inode,
-		.event = rec->event,
-	};
-	struct dump_file file;
-	struct dump *dump;
+	const struct header *header = &injector->filter->reader.header;
+	struct context *context = &injector->context;
+	struct mapping *mapping = &change->mapping;
 
-	if (!rec->event || !rec->event->trailer.time) {
-		diag_unresolved(mmap->path, "the capture has no times; record with --timestamp");
-		return;
-	}
-	if (is_followed(injector, &marker) ||
-	    !marker_open_dump(&marker, &injector->places, &injector->context.host, &file))
-		return;
+	if (mapping->kind == MAPPING_FILE && starts_with(last_component(mmap->path), "jitted-"))
+		mapping->object = placer_leave_alone(&injector->placer, change->pid);
+	else if (mapping->kind == MAPPING_FILE && !mmap->build_id.size &&
+		 is_scratch_file(mmap->path) && sources_find(&injector->sources, change->pid) &&
+		 (mmap->flags & MAP_SHARED))
+		mapping->kind = MAPPING_ANONYMOUS;
 
-	marker.path = xstrdup(mmap->path);
-	marker.sample_id = sample_id_decode(rec);
-	dump = dump_new(&marker, &file);
-	ARRAY_APPEND(injector->dumps, injector->nr_dumps, dump);
-	ARRAY_APPEND(injector->open_dumps, injector->nr_open_dumps, dump);
+	for (; injector->nr_events_seen < header->nr_events; injector->nr_events_seen++)
+		context->has_user_stacks |= !!(
+			header->events[injector->nr_events_seen]->sample_type & SAMPLE_STACK_USER);
+	/* Unwinding tables may hide anonymous data, which nothing looks up. */
+	if (context->has_user_stacks &&
+	    (mapping->kind != MAPPING_ANONYMOUS || (mmap->prot & PROT_EXEC)))
+		machine_apply(&context->taken, change);
 }
 
-/* Tells the process's dumps of a change as it arrives. Returns true if a mapping was trimmed. */
-static bool notify_dumps(struct injector *injector, struct change *change, bool is_executable)
-{
-	for (size_t i = 0; i < injector->nr_open_dumps; i++) {
-		struct dump *dump = injector->open_dumps[i];
-
-		if (dump->marker.pid != change->pid || change->time < dump->marker.time)
-			continue;
-		if (change->kind == CHANGE_MAP && !dump->replaced && !dump->leader_exited)
-			return anonymous_trim(&dump->anonymous, &change->mapping, is_executable);
-		if (change->kind == CHANGE_EXEC || change->kind == CHANGE_FORK)
-			dump->replaced |= change->time > dump->marker.time;
-		if (change->kind == CHANGE_EXIT && change->tid == change->pid)
-			dump->leader_exited = true;
-	}
-	return false;
-}
-
-static struct error *on_side_band(struct injector *injector, const struct record *rec)
+static struct error *on_change(struct injector *injector, const struct record *rec)
 {
 	struct writer *writer = &injector->filter->job.writer;
-	struct step step = { 0 };
+	struct context *context = &injector->context;
+	struct step step = { STEP_CHANGE };
 	const struct mapping *mapping = &step.change.mapping;
 	struct mmap mmap = { 0 };
 	struct error *err;
@@ -93,13 +74,17 @@ static struct error *on_side_band(struct injector *injector, const struct record
 	if ((err = change_decode(rec, &step.change, &mmap)))
 		return err;
 	if (record_is_mmap(rec))
-		host_observe(&injector->context.host, rec, &mmap);
+		host_observe(&context->host, rec, &mmap);
 	if (step.change.kind == CHANGE_NONE) {
 		writer_pass(writer, rec);
 		return NULL;
 	}
+	if (step.change.kind == CHANGE_MAP)
+		classify_mapping(injector, &mmap, &step.change);
+	else if (step.change.kind == CHANGE_EXIT)
+		machine_apply(&context->taken, &step.change);
 
-	if (notify_dumps(injector, &step.change, mmap.prot & PROT_EXEC)) {
+	if (sources_note(&injector->sources, context, rec, &mmap, &step)) {
 		mmap.start = mapping->start;
 		mmap.size = mapping->end - mapping->start;
 		mmap.pgoff = mapping->pgoff;
@@ -109,138 +94,133 @@ static struct error *on_side_band(struct injector *injector, const struct record
 	} else {
 		writer_pass(writer, rec);
 	}
-	if (step.change.kind == CHANGE_MAP && mapping->kind == MAPPING_JIT_MARKER)
-		follow_marker(injector, rec, &mmap);
-	return order_push(&injector->context.steps, rec->time, &step, sizeof(step));
+	return step_push(&context->steps, &step);
 }
 
-/* Advances the dumps towards `*known`, and lowers that to what they all cover. */
-static struct error *advance_dumps(struct injector *injector, u64 *known)
+static struct error *on_sample(struct injector *injector, const struct record *rec)
 {
-	const u64 wanted = *known;
-	struct error *err = NULL;
-	size_t still_open = 0;
+	struct sources *sources = &injector->sources;
+	struct sample_id id;
 
-	for (size_t i = 0; i < injector->nr_open_dumps; i++) {
-		struct dump *dump = injector->open_dumps[i];
+	writer_pass(&injector->filter->job.writer, rec);
+	if (unlikely(!rec->event))
+		return NULL;
+	id = sample_id_decode(rec);
+	if (unlikely(sources->nr_unsampled) && id.pid != sources->last_sampled)
+		sources_note_sampled(sources, id.pid);
+	if (record_cpumode(rec) != CPUMODE_USER)
+		return NULL;
+	return tally_note(&injector->placer.tally, &injector->context.steps,
+			  (struct run_sample){ id.time, id.ip, id.pid });
+}
 
-		if (!err)
-			err = dump_advance(dump, &injector->context, wanted,
-					   injector->filter->batch);
-		if (!dump_is_open(dump))
-			continue;
-		if (dump->may_grow)
-			*known = MIN(*known, dump->covered);
-		injector->open_dumps[still_open++] = dump;
+static bool is_overdue(const struct injector *injector)
+{
+	if (injector->max_delay == NO_LIMIT)
+		return false;
+	return injector->max_delay == 0 ||
+	       (injector->withheld_since &&
+		(double)(clock_now(CLOCK_MONOTONIC) - injector->withheld_since) >=
+			injector->max_delay * NSEC_PER_SEC);
+}
+
+/* Injects what is known, and says if that is enough for a round to pass. */
+static struct error *catch_up(struct injector *injector, bool *may_pass)
+{
+	struct context *context = &injector->context;
+	u64 known = injector->in.horizon;
+	struct error *err;
+
+	context->batch = injector->filter->batch;
+	if ((err = sources_advance(&injector->sources, context,
+				   is_overdue(injector) ? OVERDUE : CAN_WAIT, &known)) ||
+	    (err = placer_play(&injector->placer, known)))
+		return err;
+
+	*may_pass = known >= injector->out.next_horizon;
+	if (*may_pass) {
+		rounds_note(&injector->out, injector->in.newest);
+		rounds_finish(&injector->out);
+		injector->placer.earliest = injector->out.horizon;
+		injector->withheld_since = 0;
 	}
-	injector->nr_open_dumps = still_open;
-	return err;
+	return NULL;
 }
 
 static struct error *on_round(struct injector *injector, const struct record *rec)
 {
+	bool may_pass = false;
 	struct error *err;
-	u64 known;
 
 	rounds_finish(&injector->in);
-	known = injector->in.horizon;
-	if ((err = advance_dumps(injector, &known)) ||
-	    (err = placer_play(&injector->placer, &injector->context.steps, known)))
-		return err;
+	err = catch_up(injector, &may_pass);
+	if (may_pass)
+		writer_pass(&injector->filter->job.writer, rec);
+	else if (!injector->withheld_since)
+		injector->withheld_since = clock_now(CLOCK_MONOTONIC);
+	injector->nr_rounds_withheld += !may_pass;
+	return err;
+}
 
-	if (known < injector->out.next_horizon) {
-		injector->nr_rounds_withheld++;
-		return NULL;
+static struct error *on_idle(void *state)
+{
+	struct injector *injector = state;
+	bool may_pass = false;
+	struct error *err = injector->withheld_since && is_overdue(injector) ?
+				    catch_up(injector, &may_pass) :
+				    NULL;
+
+	if (may_pass) {
+		record_end(&injector->record,
+			   record_begin(&injector->record, RECORD_FINISHED_ROUND, 0));
+		writer_put(&injector->filter->job.writer, &injector->record);
+		injector->nr_rounds_withheld--;
 	}
-	rounds_note(&injector->out, injector->in.newest);
-	rounds_finish(&injector->out);
-	injector->placer.earliest = injector->out.horizon;
-	writer_pass(&injector->filter->job.writer, rec);
-	return NULL;
+	return err;
 }
 
 static struct error *on_record(void *state, const struct record *rec)
 {
 	struct injector *injector = state;
+	struct context *context = &injector->context;
 
 	rounds_note(&injector->in, rec->time);
-	if (likely(rec->type == RECORD_SAMPLE)) {
-		writer_pass(&injector->filter->job.writer, rec);
-		return NULL;
-	}
+	if (unlikely(rec->time < injector->placer.recording_start) && rec->time)
+		injector->placer.recording_start = rec->time;
+	if (likely(rec->type == RECORD_SAMPLE))
+		return on_sample(injector, rec);
 	if (rec->type == RECORD_FINISHED_ROUND)
 		return on_round(injector, rec);
-	return on_side_band(injector, rec);
-}
 
-static void note_losses(const struct dump *dump)
-{
-	const char *path = dump->marker.path;
-
-	if (dump->nr_malformed)
-		diag_unresolved(path, "%" PRIu64 " malformed records were skipped",
-				dump->nr_malformed);
-	if (dump->nr_strangers)
-		diag_unresolved(path,
-				"%" PRIu64 " functions are of other processes in its namespace",
-				dump->nr_strangers);
-	if (dump->nr_late)
-		diag_unresolved(
-			path, "%" PRIu64 " functions were written too late for their first samples",
-			dump->nr_late);
-	if (dump->nr_functions && !dump->nr_placed && dump->images[0]->image.path)
-		diag_unresolved(path,
-				"none of its functions dates from the recorded life of pid %d",
-				dump->marker.pid);
-}
-
-static void account(const struct injector *injector)
-{
-	struct report *report = &injector->filter->job.report;
-	u64 functions = 0, images = 0;
-
-	for (size_t i = 0; i < injector->nr_dumps; i++) {
-		const struct dump *dump = injector->dumps[i];
-
-		note_losses(dump);
-		functions += dump->nr_placed;
-		for (size_t j = 0; j < dump->nr_images; j++)
-			images += !!dump->images[j]->image.path;
-	}
-	report_count(report, "dumps", injector->nr_dumps);
-	report_count(report, "functions", functions);
-	report_count(report, "images", images);
-	report_count(report, "mappings_injected", injector->placer.nr_mappings);
-	report_count(report, "mappings_trimmed", injector->nr_trimmed);
-	report_count(report, "rounds_withheld", injector->nr_rounds_withheld);
-}
-
-static void release(struct injector *injector)
-{
-	for (size_t i = 0; i < injector->nr_dumps; i++)
-		dump_free(injector->dumps[i]);
-	free(injector->dumps);
-	free(injector->open_dumps);
-	placer_release(&injector->placer);
-	buffer_release(&injector->record);
-	order_release(&injector->context.steps);
-	cache_release(&injector->context.cache);
+	if (rec->type == RECORD_NAMESPACES)
+		pid_namespaces_note(&context->pid_namespaces, rec);
+	if (rec->type == RECORD_TIME_CONV && !context->time_conv.size)
+		buffer_put(&context->time_conv, rec->data + RECORD_HEADER_SIZE,
+			   rec->size - RECORD_HEADER_SIZE);
+	return on_change(injector, rec);
 }
 
 static struct error *end(void *state)
 {
 	struct injector *injector = state;
-	struct dump_context *context = &injector->context;
-	struct error *err = NULL;
+	struct context *context = &injector->context;
+	struct report *report = &injector->filter->job.report;
+	u64 known = injector->in.newest;
+	struct error *err;
 
-	for (size_t i = 0; i < injector->nr_open_dumps; i++)
-		err = error_first(
-			err, dump_finish(injector->open_dumps[i], context, injector->in.newest));
-	err = error_first(err,
-			  placer_play(&injector->placer, &context->steps, injector->in.newest));
-	account(injector);
-	release(injector);
-	return error_first(err, error_take(&context->cache_error));
+	context->batch = injector->filter->batch + 1;
+	err = sources_advance(&injector->sources, context, LAST_CHANCE, &known);
+	err = error_first(err, placer_play(&injector->placer, injector->in.newest));
+	give_account(report, &injector->sources, &injector->placer, injector->max_unnamed);
+	report_count(report, "mappings_trimmed", injector->nr_trimmed);
+	report_count(report, "rounds_withheld", injector->nr_rounds_withheld);
+	err = error_first(err, error_take(&context->cache_error));
+
+	sources_release(&injector->sources);
+	placer_release(&injector->placer);
+	buffer_release(&injector->record);
+	context_release(context);
+	return err;
 }
 
-const struct filter_hooks injector_hooks = { begin, on_record, end };
+const struct filter_hooks injector_hooks = { begin, on_record, end, on_idle };

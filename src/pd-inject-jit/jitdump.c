@@ -1,6 +1,6 @@
 #include "jitdump.h"
 
-#define JITDUMP_MAGIC 0x4a695444 /* "JiTD" */
+#define V8_PADDING 0xdeadbeef
 
 bool jitdump_header_decode(const u8 *bytes, struct jitdump_header *header)
 {
@@ -11,7 +11,7 @@ bool jitdump_header_decode(const u8 *bytes, struct jitdump_header *header)
 	cursor_u32(&c); /* the version; the header's size allows for later ones */
 	header->size = cursor_u32(&c);
 	header->elf_machine = cursor_u32(&c);
-	cursor_u32(&c); /* padding */
+	header->is_from_v8 = cursor_u32(&c) == V8_PADDING;
 	header->pid = (pid_t)cursor_u32(&c);
 	header->time = cursor_u64(&c);
 	header->flags = cursor_u64(&c);

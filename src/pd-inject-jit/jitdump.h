@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 
+#define JITDUMP_MAGIC 0x4a695444 /* "JiTD" */
 #define JITDUMP_HEADER_SIZE 40
 
 /* u32 type, u32 size, u64 time */
@@ -16,13 +17,16 @@
 enum jitdump_type {
 	JIT_CODE_LOAD = 0,
 	JIT_CODE_MOVE = 1,
+	JIT_CODE_DEBUG_INFO = 2,
 	JIT_CODE_CLOSE = 3,
+	JIT_CODE_UNWINDING_INFO = 4,
 };
 
 struct jitdump_header {
 	bool swap;
 	u32 size;
 	u32 elf_machine;
+	bool is_from_v8;
 	pid_t pid; /* as the process sees it */
 	u64 time;  /* on a clock of the runtime's choosing */
 	u64 flags;

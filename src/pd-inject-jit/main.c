@@ -2,16 +2,42 @@
 #include "cli/status.h"
 #include "injector.h"
 
+/* `unit` may follow the number. */
+static struct error *set_amount(double *amount, const char *value, const char *unit, double limit)
+{
+	char *end;
+
+	*amount = strtod(value, &end);
+	if (end == value || (*end && strcmp(end, unit) != 0) || !(*amount >= 0 && *amount <= limit))
+		return error_new(ERROR_USAGE, "'%s' is not a number from 0 to %.0f", value, limit);
+	return NULL;
+}
+
+static struct error *set_seconds(void *seconds, const char *value)
+{
+	return set_amount(seconds, value, "s", INT32_MAX);
+}
+
+static struct error *set_percentage(void *percentage, const char *value)
+{
+	return set_amount(percentage, value, "%", 100);
+}
+
 int main(int argc, char **argv)
 {
-	struct injector injector = { 0 };
+	struct injector injector = { .max_delay = NO_LIMIT, .max_unnamed = 100 };
 	const struct cli_option own[] = {
 		{ "cache", 0, "DIR", .help = "write the images there (default: ~/.debug)",
 		  .set = option_set_string, &injector.cache_directory },
-		{ "jit-dir", 0, "DIR", .help = "look for dumps in DIR too",
-		  .set = roots_add_directory, &injector.places.jit_dirs },
+		{ "jit-dir", 0, "DIR", .help = "look for dumps and perf maps in DIR too",
+		  .set = roots_add_directory, &injector.context.jit_dirs },
 		{ "root", 0, "[PID=]DIR", .help = "resolve recorded paths inside DIR",
-		  .set = roots_add, &injector.places.roots },
+		  .set = roots_add, &injector.context.roots },
+		{ "max-delay", 0, "SECONDS", .help = "withhold a round no longer than this",
+		  .set = set_seconds, &injector.max_delay },
+		{ "max-unnamed", 0, "PERCENT",
+		  .help = "exit with 1 if more JIT samples stay unnamed", .set = set_percentage,
+		  &injector.max_unnamed },
 		{ 0 },
 	};
 	const struct tool tool = {
@@ -24,7 +50,7 @@ int main(int argc, char **argv)
 
 	if (!err)
 		err = filter_run(&options, &injector_hooks, &injector);
-	roots_release(&injector.places.jit_dirs);
-	roots_release(&injector.places.roots);
+	roots_release(&injector.context.jit_dirs);
+	roots_release(&injector.context.roots);
 	return conclude(err, options.strict);
 }

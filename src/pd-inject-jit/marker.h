@@ -1,25 +1,15 @@
 /* A runtime's mapping of its jit-N.dump, and the search for the file that it stands for. */
 #pragma once
 
-#include "machine/host.h"
-#include "machine/locate.h"
+#include "runtime.h"
 
 struct marker {
 	char *path;
-	pid_t pid;	 /* as perf saw it */
-	pid_t inner_pid; /* as the process sees it: the N in the name */
+	pid_t named_pid; /* the N in the name */
 	u64 time;	 /* 0 if perf attached to a running process */
 	struct inode inode;
-
-	/* Injected records end as the marker did. */
-	const struct event *event;
-	struct sample_id sample_id;
-};
-
-/* Where the user said to look. */
-struct dump_places {
-	struct roots roots;
-	struct roots jit_dirs;
+	struct runtime *runtime;
+	struct jit_image model; /* has no image: it is for the dump's images to copy */
 };
 
 struct dump_file {
@@ -28,6 +18,23 @@ struct dump_file {
 	bool is_original; /* it has the marker's inode */
 };
 
-/* Opens the marker's dump. If there is none that surely is it, leaves that unresolved. */
-bool marker_open_dump(const struct marker *marker, const struct dump_places *places,
-		      struct host *host, struct dump_file *file);
+/* All zero is none. */
+struct candidates {
+	struct dump_file *list;
+	size_t count;
+};
+
+void candidates_release(struct candidates *candidates);
+
+/*
+ * Opens the marker's dump, or else the files whose pid and times fit a copy of it.
+ * If there are none, leaves that unresolved.
+ */
+struct candidates marker_find_candidates(const struct marker *marker, struct context *context);
+
+/* Must the process's anonymous mappings be known before one can be chosen? */
+bool candidates_need_addresses(const struct candidates *candidates, const struct marker *marker);
+
+/* Takes the one that surely is the dump. If there is none, leaves that unresolved. */
+bool candidates_choose(struct candidates *candidates, const struct marker *marker,
+		       struct context *context, struct dump_file *chosen);

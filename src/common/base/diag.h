@@ -26,6 +26,7 @@ struct diagnostics {
 	struct unresolved *unresolved;
 	size_t nr_listed;
 	u64 nr_unresolved;
+	bool check_failed; /* one that the user asked for */
 };
 
 extern struct diagnostics diagnostics;

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <wchar.h>
 #include <wctype.h>
@@ -25,4 +26,17 @@ char *text_escape(const char *bytes)
 	}
 	buffer_put_zeros(&out, 1);
 	return (char *)out.data;
+}
+
+char *trim_line(char *line)
+{
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	char *end;
+
+	if (starts_with(line, byte_order_mark))
+		line += strlen(byte_order_mark);
+	line += strspn(line, " \t");
+	for (end = line + strlen(line); end > line && isspace((u8)end[-1]);)
+		*--end = '\0';
+	return line;
 }

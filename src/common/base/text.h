@@ -11,6 +11,9 @@
  */
 char *text_escape(const char *bytes);
 
+/* Cuts a byte order mark and white space, such as a CR, off a line of a text file. */
+char *trim_line(char *line);
+
 static inline bool starts_with(const char *text, const char *prefix)
 {
 	return !strncmp(text, prefix, strlen(prefix));

@@ -19,6 +19,18 @@ static struct error *pass_batch(struct filter *f, const struct filter_hooks *hoo
 	return NULL;
 }
 
+static struct error *wait_for_input(struct filter *f, const struct filter_hooks *hooks, void *state)
+{
+	struct error *err = NULL;
+
+	while (!err && f->idle_ms && !reader_is_ready(&f->reader, f->idle_ms)) {
+		f->batch++;
+		err = hooks->idle(state);
+		writer_flush(&f->job.writer);
+	}
+	return err;
+}
+
 static struct error *pump(struct filter *f, enum when show_progress,
 			  const struct filter_hooks *hooks, void *state)
 {
@@ -36,7 +48,8 @@ static struct error *pump(struct filter *f, enum when show_progress,
 		else
 			writer_flush(&f->job.writer);
 		progress_update(&progress, in->position);
-		if (err || writer_has_failed(&f->job.writer))
+		if (err || writer_has_failed(&f->job.writer) ||
+		    (err = wait_for_input(f, hooks, state)))
 			break;
 	}
 	progress_end(&progress, MAX(in->position, err ? 0 : in->size));

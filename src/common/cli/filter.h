@@ -6,7 +6,8 @@
 struct filter {
 	struct job job;
 	struct reader reader;
-	u64 batch; /* counts reads: all of a batch was recorded before we saw any of it */
+	int idle_ms; /* if not 0, how often the tool wants its idle hook */
+	u64 batch;   /* counts reads: all of a batch was recorded before we saw any of it */
 };
 
 /* Each hook is given the tool's state. Any may be NULL. */
@@ -19,6 +20,9 @@ struct filter_hooks {
 
 	/* The input has ended, well or not, and the output is about to be finished. */
 	struct error *(*end)(void *state);
+
+	/* No input has come for filter->idle_ms. */
+	struct error *(*idle)(void *state);
 };
 
 /* Runs to the end of the input, and writes the report. */

@@ -12,7 +12,7 @@ static void set(json_t *object, const char *key, json_t *value)
 		out_of_memory();
 }
 
-static json_t *json_text(const char *bytes)
+json_t *json_text(const char *bytes)
 {
 	auto_free char *text = text_escape(bytes);
 
@@ -46,6 +46,14 @@ void report_stream(struct report *report, const char *role, const struct stream_
 void report_count(struct report *report, const char *name, u64 count)
 {
 	set(json_object_get(report->account, "counts"), name, json_integer((json_int_t)count));
+}
+
+void report_append(struct report *report, const char *list, json_t *item)
+{
+	if (!json_object_get(report->account, list))
+		set(report->account, list, json_array());
+	if (json_array_append_new(json_object_get(report->account, list), item))
+		out_of_memory();
 }
 
 static json_t *describe_unresolved(void)

@@ -26,6 +26,12 @@ void report_stream(struct report *report, const char *role, const struct stream_
 /* Sets one of the tool's own counts. */
 void report_count(struct report *report, const char *name, u64 count);
 
+/* Adds an object to one of the tool's own lists, and takes it over. */
+void report_append(struct report *report, const char *list, json_t *item);
+
+/* A string for names that came from outside. */
+json_t *json_text(const char *bytes);
+
 /* Writes the report if one was asked for, frees it, and returns the run's outcome. */
 must_check struct error *report_close(struct report *report, const struct options *options,
 				      struct error *outcome);

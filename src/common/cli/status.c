@@ -13,7 +13,9 @@
 int exit_status(const struct error *err, bool strict)
 {
 	if (!err)
-		return strict && diagnostics.nr_unresolved ? STATUS_FOUND_SOMETHING : STATUS_DONE;
+		return diagnostics.check_failed || (strict && diagnostics.nr_unresolved) ?
+			       STATUS_FOUND_SOMETHING :
+			       STATUS_DONE;
 	if (err->kind == ERROR_STOPPED)
 		return SIGNAL_STATUS + stop_signal();
 	if (err->kind == ERROR_READER_GONE)

@@ -52,7 +52,7 @@ void roots_release(struct roots *roots)
 }
 
 /* An O_PATH descriptor opens nothing, so a FIFO or a device is never touched. */
-static int resolve(int root, const char *path)
+int resolve_in_root(int root, const char *path)
 {
 	struct open_how how = {
 		.flags = O_PATH | O_CLOEXEC,
@@ -66,7 +66,7 @@ static int resolve(int root, const char *path)
 
 static bool try_root(struct search *search, int root, bool vouched)
 {
-	auto_close int handle = resolve(root, search->path);
+	auto_close int handle = resolve_in_root(root, search->path);
 	auto_free char *by_handle = NULL;
 
 	if (handle >= 0 && !fstat(handle, &search->status)) {
@@ -81,10 +81,16 @@ static bool try_root(struct search *search, int root, bool vouched)
 	return search->fd >= 0;
 }
 
+int open_process_root(pid_t pid)
+{
+	auto_free char *path = xasprintf("/proc/%d/root", pid);
+
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
 static bool try_process_root(struct search *search)
 {
-	auto_free char *path = xasprintf("/proc/%d/root", search->pid);
-	auto_close int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	auto_close int root = open_process_root(search->pid);
 
 	return root >= 0 && try_root(search, root, false);
 }

@@ -24,6 +24,10 @@ struct error *roots_add(void *roots, const char *value);
 struct error *roots_add_directory(void *roots, const char *directory);
 void roots_release(struct roots *roots);
 
+/* These return an O_PATH descriptor, or -1. `root` may be AT_FDCWD, for our own. */
+int resolve_in_root(int root, const char *path);
+int open_process_root(pid_t pid);
+
 /* A walk over the files that a recorded path may stand for. */
 struct search {
 	const struct roots *roots;

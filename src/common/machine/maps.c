@@ -26,6 +26,11 @@ static struct mapping *find_overlap(const struct maps *maps, u64 start, u64 end)
 	return node ? *node : NULL;
 }
 
+const struct mapping *maps_find_overlap(const struct maps *maps, u64 start, u64 end)
+{
+	return find_overlap(maps, start, end);
+}
+
 const struct mapping *maps_find(const struct maps *maps, u64 address)
 {
 	return find_overlap(maps, address, address + 1);

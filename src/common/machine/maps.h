@@ -24,6 +24,9 @@ void maps_insert(struct maps **shared, const struct mapping *mapping);
 /* The mapping at `address`, or NULL. Valid until the next change. */
 const struct mapping *maps_find(const struct maps *maps, u64 address);
 
+/* Any one of the mappings that overlap the range, or NULL. */
+const struct mapping *maps_find_overlap(const struct maps *maps, u64 start, u64 end);
+
 typedef void mapping_visitor(void *context, const struct mapping *mapping);
 
 /* Visits, in order of address, the mappings that overlap the range. It must not change them. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 static void close_file(FILE **file)
 {
@@ -66,4 +67,28 @@ bool proc_kernel_text(u64 *address)
 		if (!strcmp(name, "_text"))
 			return *address;
 	return false;
+}
+
+bool proc_clock_shift(pid_t pid, s64 *shift)
+{
+	auto_fclose FILE *file = open_proc(pid, "timens_offsets");
+	s64 seconds = 0, nanoseconds = 0;
+	/* A kernel without time namespaces has no such file. */
+	bool is_known =
+		!file || fscanf(file, "%*s %" SCNd64 " %" SCNd64, &seconds, &nanoseconds) == 2;
+
+	*shift = seconds * NSEC_PER_SEC + nanoseconds;
+	return is_known;
+}
+
+pid_t proc_inner_pid(pid_t pid)
+{
+	auto_fclose FILE *file = open_proc(pid, "status");
+	auto_free char *line = NULL;
+	size_t capacity = 0;
+
+	while (file && getline(&line, &capacity, file) > 0)
+		if (starts_with(line, "NSpid:\t"))
+			return (pid_t)strtol(strrchr(line, '\t'), NULL, 10);
+	return 0;
 }

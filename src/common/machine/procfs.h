@@ -16,3 +16,9 @@ bool proc_read_status(pid_t pid, struct proc_status *status);
 bool proc_find_mapping(pid_t pid, u64 start, struct inode *inode);
 
 bool proc_kernel_text(u64 *address);
+
+/* The CLOCK_MONOTONIC of its time namespace, minus the machine's. */
+bool proc_clock_shift(pid_t pid, s64 *shift);
+
+/* Its pid in its own namespace, or 0. */
+pid_t proc_inner_pid(pid_t pid);

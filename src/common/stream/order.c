@@ -129,8 +129,13 @@ static struct error *spill(struct order *order)
 	bool extends = run && moment_before(run->last, first);
 	struct error *err;
 
-	if (order->spool < 0 && (err = open_spool(&order->spool)))
-		return err;
+	if (order->spool < 0 && (err = open_spool(&order->spool))) {
+		if (!order->may_grow)
+			return err;
+		error_free(err);
+		order->memory *= 2;
+		return NULL;
+	}
 	for (sorted->size = 0; order->live_bytes > order->memory / 2;) {
 		const struct stored *item = pop_from_memory(order);
 

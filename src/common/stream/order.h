@@ -15,6 +15,7 @@
 
 struct order {
 	size_t memory;
+	bool may_grow; /* rather than fail, if there can be no spool */
 	u64 next_serial;
 
 	struct buffer arena, spare; /* items in memory, among those already popped */

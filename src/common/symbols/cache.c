@@ -177,21 +177,34 @@ struct original {
 	const char *path;
 };
 
-static struct error *fill_with_copy(void *context, int fd)
+/* Holes stay holes: a JIT image may be mostly that. */
+static bool copy_data(int to, int from, off_t size)
 {
-	const struct original *original = context;
-	bool shares_blocks = !ioctl(fd, FICLONE, original->fd);
-	off_t done = shares_blocks ? original->size : 0;
+	off_t at = 0;
 
-	while (done < original->size) {
-		ssize_t count = sendfile(fd, original->fd, &done, original->size - done);
+	while ((at = lseek(from, at, SEEK_DATA)) >= 0 && at < size) {
+		off_t hole = lseek(from, at, SEEK_HOLE);
+		ssize_t count = lseek(to, at, SEEK_SET) < 0 ?
+					-1 :
+					sendfile(to, from, &at, MIN(hole, size) - at);
 
 		if (count < 0 && errno != EINTR)
-			return error_errno("cannot copy %s into the cache", original->path);
+			return false;
 		if (count == 0)
 			break;
 	}
-	if (done < original->size || !elf_has_build_id(fd, original->id))
+	return (at >= 0 || errno == ENXIO) && !ftruncate(to, size);
+}
+
+static struct error *fill_with_copy(void *context, int fd)
+{
+	const struct original *original = context;
+	struct stat after;
+
+	if ((ioctl(fd, FICLONE, original->fd) && !copy_data(fd, original->fd, original->size)) ||
+	    fstat(original->fd, &after))
+		return error_errno("cannot copy %s into the cache", original->path);
+	if (after.st_size != original->size || !elf_has_build_id(fd, original->id))
 		return error_new(ERROR_INPUT, "it was overwritten before it could be cached");
 	return NULL;
 }

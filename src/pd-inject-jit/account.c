@@ -1,0 +1,88 @@
+#include "account.h"
+
+#include "base/diag.h"
+
+#define GIVE_A_MAP \
+	"have it write a perf map (node --perf-basic-prof; jcmd PID Compiler.perfmap before the recording ends)"
+
+static const char *advice_for(const struct runtime *runtime)
+{
+	if (!runtime || (!runtime->has_dump && !runtime->map.path))
+		return "no jitdump or perf map was found for it; use --jit-dir or --root, or " GIVE_A_MAP;
+	if (runtime->is_running && !runtime->map.path)
+		return "it is still running, and has not written out its newest code; " GIVE_A_MAP;
+	return runtime->has_dump ?
+		       "its dump does not list that code at that time" :
+		       "its perf map does not list that code, or is older than the process";
+}
+
+static void account_for_samples(struct report *report, const struct sources *sources,
+				const struct tally *tally, double max_unnamed)
+{
+	u64 all = 0, unnamed = 0;
+
+	for (const struct jit_samples *counts = tally->by_pid; counts; counts = counts->hh.next) {
+		auto_free char *what = xasprintf("pid %d", counts->pid);
+		u64 total = counts->named + counts->doubtful + counts->unnamed;
+
+		if (counts->unnamed)
+			diag_unresolved(what,
+					"%" PRIu64 " of %" PRIu64
+					" samples in JIT code have no name: %s",
+					counts->unnamed, total,
+					advice_for(sources_find(sources, counts->pid)));
+		if (counts->doubtful)
+			diag_unresolved(
+				what,
+				"%" PRIu64
+				" samples are at addresses that its perf map lists more than "
+				"once, and got the last name; a jitdump has the times",
+				counts->doubtful);
+		all += total;
+		unnamed += counts->unnamed;
+	}
+	report_count(report, "jit_samples", all);
+	report_count(report, "jit_samples_unnamed", unnamed);
+	if (100 * (double)unnamed > max_unnamed * (double)all) {
+		diag_error(
+			"%.2f%% of the samples in JIT code have no name; --max-unnamed allows %g%%",
+			100 * (double)unnamed / (double)all, max_unnamed);
+		diagnostics.check_failed = true;
+	}
+}
+
+static json_t *describe_dump(const struct dump *dump)
+{
+	return json_pack("{so si sI sI ss?}", "path", json_text(dump->marker.path), "pid",
+			 dump->marker.runtime->ns.pid, "functions", (json_int_t)dump->nr_placed,
+			 "clock_offset", (json_int_t)dump->clock.offset, "clock_method",
+			 dump->has_clock ? offset_method_name(dump->clock.method) : NULL);
+}
+
+void give_account(struct report *report, const struct sources *sources, const struct placer *placer,
+		  double max_unnamed)
+{
+	u64 functions = placer->nr_from_maps, maps = 0;
+
+	for (size_t i = 0; i < sources->nr_dumps; i++) {
+		dump_note_losses(sources->dumps[i]);
+		functions += sources->dumps[i]->nr_placed;
+		report_append(report, "dumps", describe_dump(sources->dumps[i]));
+	}
+	for (size_t i = 0; i < sources->nr_runtimes; i++) {
+		const struct perf_map *map = &sources->runtimes[i]->map;
+
+		maps += !!map->path;
+		if (map->nr_malformed)
+			diag_unresolved(map->path,
+					"%" PRIu64
+					" lines are not START SIZE NAME, and were skipped",
+					map->nr_malformed);
+	}
+	report_count(report, "dumps", sources->nr_dumps);
+	report_count(report, "perf_maps", maps);
+	report_count(report, "functions", functions);
+	report_count(report, "images", placer->context->nr_images_written);
+	report_count(report, "mappings_injected", placer->nr_mappings);
+	account_for_samples(report, sources, &placer->tally, max_unnamed);
+}

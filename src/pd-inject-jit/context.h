@@ -1,0 +1,44 @@
+/* What all sources of names share, and the images that they make. */
+#pragma once
+
+#include "image.h"
+#include "machine/machine.h"
+#include "machine/nsinfo.h"
+#include "stream/order.h"
+
+/* An image, with what its MMAP2 records copy from the record that led to it. */
+struct jit_image {
+	struct image image;
+	const struct event *event;
+	struct sample_id sample_id;
+};
+
+struct context {
+	/* From the command line: */
+	struct roots roots, jit_dirs;
+
+	struct host host;
+	struct pid_namespaces pid_namespaces;
+	struct buffer time_conv; /* the body of the TIME_CONV record */
+	struct cache cache;
+	struct error *cache_error; /* the first; the stream goes on without those images */
+	struct order steps;
+	u64 played; /* the steps up to this time */
+	u64 batch;
+
+	/* With user stacks, images keep addresses, and their tables need addresses that are free.
+	 */
+	bool has_user_stacks;
+	struct machine taken; /* in order of arrival */
+
+	struct jit_image **images;
+	size_t nr_images, nr_images_written;
+};
+
+void context_release(struct context *context);
+
+/* Steps may point at the image before it is sealed. */
+struct jit_image *context_new_image(struct context *context, const struct event *event,
+				    const struct sample_id *sample_id);
+void context_seal(struct context *context, const struct draft *draft, struct image_options options,
+		  struct jit_image *image);

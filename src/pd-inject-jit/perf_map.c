@@ -1,0 +1,170 @@
+#include "perf_map.h"
+
+#include <ctype.h>
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/diag.h"
+#include "base/io.h"
+#include "base/text.h"
+
+#define READ_SIZE (256 * KIB)
+#define MAX_LINE MIB
+#define MAX_FUNCTION_SIZE (1024 * MIB)
+
+struct map_reading {
+	struct perf_map *map;
+	struct context *context;
+	const struct jit_image *model;
+	pid_t pid;
+	struct draft draft;
+	struct jit_image *image;
+};
+
+void perf_map_init(struct perf_map *map, const struct nsinfo *ns)
+{
+	*map = (struct perf_map){ .own_tmp = nsinfo_open_directory(ns, "/tmp"), .fd = -1 };
+}
+
+void perf_map_close(struct perf_map *map)
+{
+	close_fd(&map->own_tmp);
+	close_fd(&map->fd);
+}
+
+void perf_map_release(struct perf_map *map)
+{
+	perf_map_close(map);
+	maps_release(&map->entries);
+	free(map->path);
+}
+
+/* Looks in `directories` alone. */
+static bool try_map(struct perf_map *map, const struct roots *directories, pid_t pid,
+		    const char *prefix, pid_t number, bool vouched)
+{
+	auto_free char *path = xasprintf("%sperf-%d.map", prefix, number);
+	auto_search struct search search = search_begin(directories, pid, path);
+
+	search.only_vouched = true;
+	if (!search_next(&search))
+		return false;
+	map->fd = take_fd(&search.fd);
+	map->path = xasprintf("/tmp/perf-%d.map", number);
+	map->vouched = vouched;
+	return true;
+}
+
+static bool open_map(struct perf_map *map, struct context *context, const struct nsinfo *ns)
+{
+	const pid_t pid = ns->pid, inner = nsinfo_inner_pid(ns, &context->pid_namespaces);
+	auto_close int our_tmp = resolve_in_root(AT_FDCWD, "/tmp");
+	const struct roots theirs = { &(struct root){ .fd = map->own_tmp }, 1 };
+	const struct roots ours = { &(struct root){ .fd = our_tmp }, 1 };
+
+	return try_map(map, &context->roots, pid, "/tmp/", inner, true) ||
+	       try_map(map, &theirs, pid, "", inner, false) ||
+	       try_map(map, &context->jit_dirs, pid, "", pid, true) ||
+	       (context->jit_dirs.count == 1 &&
+		try_map(map, &context->jit_dirs, pid, "", inner, true)) ||
+	       (!host_objection(&context->host, 0) && try_map(map, &ours, pid, "", pid, false));
+}
+
+static bool take_hex(char **text, u64 *number)
+{
+	char *start = *text + strspn(*text, " \t");
+
+	errno = 0;
+	*number = strtoull(start, text, 16);
+	return isxdigit((u8)*start) && !errno && isblank((u8) * *text);
+}
+
+static void seal(struct map_reading *reading)
+{
+	const struct image_options options = { .pid = reading->pid,
+					       .source_mode = reading->map->status.st_mode,
+					       .elf_machine = EM_NONE };
+
+	if (reading->image)
+		context_seal(reading->context, &reading->draft, options, reading->image);
+	draft_release(&reading->draft);
+	reading->image = NULL;
+}
+
+static void take_line(struct map_reading *reading, char *line)
+{
+	struct perf_map *map = reading->map;
+	struct function function = { 0 };
+	struct mapping entry = { 0 };
+
+	line = trim_line(line);
+	if (!*line || *line == '#')
+		return;
+	if (!take_hex(&line, &function.address) || !take_hex(&line, &function.size) ||
+	    function.size > MAX_FUNCTION_SIZE) {
+		map->nr_malformed++;
+		return;
+	}
+	if (!function.size)
+		return;
+
+	if (!reading->image)
+		reading->image = context_new_image(reading->context, reading->model->event,
+						   &reading->model->sample_id);
+	function.name = line + strspn(line, " \t");
+	entry.start = function.address;
+	entry.end = range_end(function.address, function.size);
+	if (maps_find_overlap(map->entries, entry.start, entry.end))
+		entry.kind = MAPPING_DOUBTFUL;
+	entry.object = reading->image;
+	entry.pgoff = draft_add(&reading->draft, &function);
+	maps_insert(&map->entries, &entry);
+	if (draft_size(&reading->draft) >= FULL_DRAFT_SIZE)
+		seal(reading);
+}
+
+/* Takes the whole lines, and returns how many bytes they were. */
+static size_t take_lines(struct map_reading *reading, struct buffer *text)
+{
+	u8 *start = text->data, *end;
+
+	for (; (end = memchr(start, '\n', text->data + text->size - start)); start = end + 1) {
+		*end = '\0';
+		take_line(reading, (char *)start);
+	}
+	return start - text->data;
+}
+
+bool perf_map_read(struct perf_map *map, struct context *context, const struct nsinfo *ns,
+		   const struct jit_image *model, bool is_complete)
+{
+	struct map_reading reading = { map, context, model, ns->pid };
+	auto_buffer struct buffer text = { 0 };
+	const u64 before = map->next_line;
+	ssize_t count;
+
+	if ((map->fd < 0 && (map->path || !open_map(map, context, ns))) ||
+	    fstat(map->fd, &map->status))
+		return false;
+	do {
+		size_t taken;
+
+		count = read_at(map->fd, buffer_reserve(&text, READ_SIZE), READ_SIZE,
+				map->next_line + text.size);
+		text.size += MAX(count, 0);
+		if (!count && is_complete && text.size)
+			buffer_put(&text, "\n", 1);
+		taken = take_lines(&reading, &text);
+		buffer_consume(&text, taken);
+		map->next_line += taken;
+	} while (count > 0 && text.size <= MAX_LINE);
+
+	if (count) {
+		diag_unresolved(map->path, "offset 0x%" PRIx64 ": %s", map->next_line,
+				count < 0 ? strerror(errno) : "a line past the limit of 1 MiB");
+		perf_map_close(map);
+	}
+	seal(&reading);
+	return map->next_line > before;
+}
