@@ -36,7 +36,7 @@ count() {
 
 for order in ">" "<"; do
 	test_expect_success PERF "byte order $order: a complete dump is merged in time, rounds kept" '
-		scenario --strict <<-\EOF &&
+		scenario <<-\EOF &&
 		for i in range(1, 6):
 		    d.load(T + 100 * i, 0x10000, 0x20, f"f{i}")
 		    c.sample(T + 100 * i - 1, GONE, 0x1001f)
@@ -45,7 +45,8 @@ for order in ">" "<"; do
 		c.sample(T + 900, GONE, 0x10020)
 		EOF
 		names_are out.data "[unknown] f1 f1 f2 f2 f3 f3 f4 f4 f5 [unknown]" &&
-		is "$(inspect-capture rounds out.data) $(count images) $(count functions)" "5 1 5"
+		is "$(inspect-capture rounds out.data) $(count images) $(count functions)" "5 1 5" &&
+		is "$(count jit_samples_unnamed) of $(count jit_samples)" "2 of 11"
 	'
 done
 

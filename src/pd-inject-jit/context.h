@@ -11,6 +11,10 @@ struct jit_image {
 	struct image image;
 	const struct event *event;
 	struct sample_id sample_id;
+
+	/* If its functions lie in a file that is mapped twice, how far it is to the other copy. */
+	bool looked_for_copy;
+	u64 to_copy;
 };
 
 struct context {

@@ -12,6 +12,9 @@
 #define NOTE_OFFSET 0xc0
 #define TEXT_OFFSET 0x100
 
+/* perf with libdw finds no source line for an address below this. */
+#define TEXT_OFFSET_WITH_LINES 0x10000
+
 #define TEXT_SECTION 2
 
 struct build_id_note {
@@ -153,23 +156,22 @@ static bool add_sections(struct image_file *file)
 				 .sh_flags = SHF_ALLOC,
 				 .sh_offset = NOTE_OFFSET,
 				 .sh_addralign = sizeof(u32) };
-	const GElf_Shdr text = { .sh_type = SHT_PROGBITS,
-				 .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
-				 .sh_offset = TEXT_OFFSET,
-				 .sh_size = file->draft->high - file->draft->low };
+	/* It reaches up to the tables: libelf would fill a gap with zeros, and it must stay a hole. */
+	const GElf_Shdr text = {
+		.sh_type = SHT_PROGBITS,
+		.sh_flags = SHF_ALLOC | SHF_EXECINSTR,
+		.sh_offset = file->draft->low - image->origin,
+		.sh_size = (file->frames.size ? image->tables : file->draft->high) - file->draft->low,
+	};
 	const GElf_Shdr frames = { .sh_type = SHT_PROGBITS,
 				   .sh_flags = SHF_ALLOC,
 				   .sh_offset = image->tables - image->origin };
 	const GElf_Shdr frame_index = { .sh_type = SHT_PROGBITS, .sh_flags = SHF_ALLOC };
 	const GElf_Shdr debug = { .sh_type = SHT_PROGBITS };
-	GElf_Shdr padded_text = text;
 
-	/* libelf would fill a gap between sections with zeros, and it must stay a hole. */
-	if (file->frames.size)
-		padded_text.sh_size = frames.sh_offset - TEXT_OFFSET;
 	return add_data(file, ".note.gnu.build-id", note, ELF_T_NHDR,
 			(struct span){ (const u8 *)&file->note, sizeof(file->note) }) &&
-	       add_section(file, ".text", padded_text) &&
+	       add_section(file, ".text", text) &&
 	       add_bytes(file, ".eh_frame", frames, &file->frames) &&
 	       add_bytes(file, ".eh_frame_hdr", frame_index, &file->frame_index) &&
 	       add_bytes(file, ".debug_info", debug, &file->dwarf.info) &&
@@ -267,7 +269,7 @@ struct error *image_seal(const struct draft *draft, const struct image_options *
 		.frame_index.swap = options->swap,
 	};
 
-	image->origin = draft->low - TEXT_OFFSET;
+	image->origin = draft->low - (draft->nr_lines ? TEXT_OFFSET_WITH_LINES : TEXT_OFFSET);
 	if (draft->nr_lines)
 		dwarf_put_lines(draft, image->origin, file.is_64_bit ? 8 : 4, options->swap,
 				&file.dwarf);

@@ -107,8 +107,8 @@ static void follow_move(const struct process *process, u64 from, struct mapping 
 	to->end = MIN(to->end, range_end(to->start, old->end - old->start));
 }
 
-/* Has something newer taken the function's place already? */
-static bool is_outdated(const struct placer *placer, const struct process *process,
+/* Must the function leave its place to what is there? */
+static bool must_yield(const struct placer *placer, const struct process *process,
 			const struct change *change)
 {
 	const struct mapping *there = maps_find(process->maps, change->mapping.start);
@@ -120,6 +120,48 @@ static bool is_outdated(const struct placer *placer, const struct process *proce
 			      !there->object && change->time < placer->recording_start;
 }
 
+struct copy_search {
+	const struct mapping *original;
+	u64 address, distance;
+};
+
+static void note_copy(void *context, const struct mapping *other)
+{
+	struct copy_search *search = context;
+	const struct mapping *original = search->original;
+	u64 offset = original->pgoff + (search->address - original->start) - other->pgoff;
+
+	if (other != original && other->kind == MAPPING_FILE && !other->object &&
+	    other->path_hash == original->path_hash && offset < other->end - other->start)
+		search->distance = other->start + offset - search->address;
+}
+
+/*
+ * V8's built-in functions lie inside its binary, which it maps a second time, nearer
+ * to its other code. libdw can unwind neither through an image inside a binary, nor
+ * through a binary at two addresses. So the image goes over the second copy.
+ */
+static bool move_to_copy(const struct process *process, struct step *step)
+{
+	struct mapping *piece = &step->change.mapping;
+	struct jit_image *image = piece->object;
+	const struct mapping *there = maps_find(process->maps, piece->start);
+	bool in_a_file = there && there->kind == MAPPING_FILE && !there->object;
+
+	if (in_a_file && !image->looked_for_copy) {
+		struct copy_search search = { there, piece->start };
+
+		maps_visit(process->maps, 0, UINT64_MAX, note_copy, &search);
+		image->to_copy = search.distance;
+		image->looked_for_copy = true;
+	}
+	if (in_a_file || step->kind == STEP_TABLES) {
+		piece->start += image->to_copy;
+		piece->end += image->to_copy;
+	}
+	return !in_a_file || image->to_copy;
+}
+
 static void play_function(struct placer *placer, struct step *step)
 {
 	struct change *change = &step->change;
@@ -127,11 +169,13 @@ static void play_function(struct placer *placer, struct step *step)
 	const struct process *process =
 		dump->is_garbled ? NULL : find_owner(&placer->machine, dump, change);
 
-	if (!process || is_outdated(placer, process, change))
+	if (!process || must_yield(placer, process, change))
 		return;
 	if (step->moved_from)
 		follow_move(process, step->moved_from, &change->mapping);
-	if (!change->mapping.object || !inject(placer, change) || step->kind == STEP_TABLES)
+	if (!change->mapping.object || (placer->context->has_user_stacks && !move_to_copy(process, step)))
+		return;
+	if (!inject(placer, change) || step->kind == STEP_TABLES)
 		return;
 	dump->nr_placed += !step->moved_from;
 	dump->nr_late += change->time + HARMLESS_DELAY_NS < placer->earliest;

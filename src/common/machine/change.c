@@ -1,5 +1,6 @@
 #include "machine/change.h"
 
+#include "base/hash.h"
 #include "format/task.h"
 
 static struct error *decode_mapping(const struct record *rec, struct change *change,
@@ -19,6 +20,7 @@ static struct error *decode_mapping(const struct record *rec, struct change *cha
 		.since = rec->time,
 		.kind = mmap_kind(mmap),
 	};
+	HASH_VALUE(mmap->path, strlen(mmap->path), change->mapping.path_hash);
 	return NULL;
 }
 
