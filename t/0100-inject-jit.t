@@ -247,6 +247,143 @@ test_expect_success PERF 'while a runtime buffers, records pass at once and only
 	names_are out.data "first first first first first second second second second second"
 '
 
+test_expect_success PERF '--max-delay lets rounds go, even while no input comes' '
+	python_with_capture <<-\EOF &&
+	from live import *
+	import select
+	pid = os.getpid()
+	c.event()
+	d = Dump(pid)
+	c.mmap(now(), pid, 0x7000000, 0x1000, d.path)
+	c.mmap(now(), pid, 0x10000, 0x1000, "//anon")
+	tool = Live(c, "pd-inject-jit", "--max-delay=0.5", "--report=r.json")
+	began = now()
+	for _ in range(4):
+	    c.sample(now(), pid, 0x10000)
+	    c.round()
+	tool.sync()
+	while tool.count(ROUND) < 2:
+	    assert select.select([tool.process.stdout], [], [], 30)[0]
+	    tool.received += os.read(tool.process.stdout.fileno(), 1 << 20)
+	assert now() - began > 5 * 10**8
+	d.load(began, 0x10000, 0x20, "late")
+	c.sample(now(), pid, 0x10000)
+	assert tool.finish("out.data") == 0
+	EOF
+	inspect-capture keeps-rounds out.data &&
+	perf script -i out.data -G -F ip,sym | tail -n 1 | grep late &&
+	test "$(count jit_samples_unnamed)" -ge 3
+'
+
+test_expect_success '--max-unnamed is a check on the samples in JIT code' '
+	scenario <<-\EOF &&
+	d.load(T + 10, 0x10000, 0x20, "named")
+	for i, address in enumerate([0x10000, 0x10000, 0x10000, 0x11000, 0x90000]):
+	    c.sample(T + 20 + i, GONE, address)
+	EOF
+	grep "pid $GONE: 1 of 4 samples in JIT code have no name" err &&
+	inject --max-unnamed 25 &&
+	test_expect_code 1 pd-inject-jit --max-unnamed=24.9% <in.data >out.data 2>err &&
+	grep "25.00%" err &&
+	test_expect_code 2 pd-inject-jit --max-unnamed=101 <in.data >out.data
+'
+
+test_expect_success 'running it on its own output changes nothing' '
+	scenario <<-\EOF &&
+	for i in range(1, 20):
+	    d.load(T + 100 * i, 0x10000 + 0x10 * i, 0x20, f"f{i}")
+	    c.mmap(T + 100 * i + 1, GONE, 0x10000, 0x1000 * i, "//anon")
+	    c.sample(T + 100 * i + 2, GONE, 0x10000 + 0x10 * i)
+	    c.round()
+	EOF
+	pd-inject-jit --strict <out.data >again.data &&
+	test_cmp out.data again.data
+'
+
+test_expect_success PERF 'times in CPU cycles are converted by TIME_CONV, and refused without' '
+	cycles() {
+		python_with_capture "$1" <<-\EOF && inject
+		c.event(clock=None)
+		d = Dump(GONE, flags=1)
+		c.records += [c.record(79, c.pack("3Q", 31, 2**30, 2**64 - 2**59))] * int(sys.argv[1])
+		c.mmap(1000, GONE, 0x7000000, 0x1000, d.path)
+		for i in 1, 2:
+		    d.load(2**60 + 4000 * i, 0x10000, 0x20, f"f{i}")
+		    c.sample(2000 * i + 1, GONE, 0x10000)
+		c.save("in.data")
+		EOF
+	} &&
+	cycles 1 && names_are out.data "f1 f2" &&
+	is "$(report_value r.json "dumps[0][\"clock_method\"]")" cycles &&
+	cycles 0 && grep "no TIME_CONV" err
+'
+
+test_expect_success "another architecture's code gets an image of its class and byte order" '
+	python_with_capture <<-\EOF &&
+	c.event()
+	for i, (order, machine) in enumerate([("<", 40), (">", 22)]):
+	    d = Dump(GONE + i, order=order, machine=machine)
+	    d.lines(20, 0x10000, [(0x10000, 7, "a.js")])
+	    d.load(20, 0x10000, 0x20, "code")
+	    c.mmap(10, GONE + i, 0x7000000, 0x1000, d.path)
+	c.sample(30, GONE, 0x10000)
+	c.save("in.data")
+	EOF
+	inject &&
+	readelf -h --debug-dump=decodedline .debug/.jit/*/jitted-$GONE.so >arm 2>&1 &&
+	grep ELF32 arm && grep ARM arm && grep "a.js  *7 " arm && ! grep -i warning arm &&
+	readelf -h --debug-dump=decodedline .debug/.jit/*/jitted-$((GONE + 1)).so >s390 2>&1 &&
+	grep "big endian" s390 && grep "S/390" s390 && grep "a.js  *7 " s390
+'
+
+lines_by_perf() {
+	"$perf" script -i out.data -G -F ip,srcline >script.txt &&
+		is "$(grep -v "^ *[0-9a-f]*$" script.txt | sed "s/jitted-.*/-/" | xargs)" "$1"
+}
+
+test_expect_success PERF "source lines are right, with LLVM's shift undone, and bad ones cost only themselves" '
+	for shift in 0 64; do
+		scenario <<-EOF &&
+		for i, (number, name) in enumerate([(3, "one.js"), (0, "\\1\\2"), (300, "/two.js")]):
+		    at = 0x10000 + 0x100 * i
+		    d.lines(T + 10, at, [(at + $shift, number, name), (at + $shift + 0x90, number + 1, name)])
+		    d.load(T + 10, at, 0x100, f"f{i}")
+		    for offset in 0x8f, 0x90:
+		        c.sample(T + 20, GONE, at + offset)
+		EOF
+		names_are out.data "f0 f0 f1 f1 f2 f2" &&
+		for_each_perf lines_by_perf "one.js:3 one.js:4 - - two.js:300 two.js:301" || return 1
+	done
+'
+
+test_expect_success PERF 'code from before an attachment does not hide a library' '
+	python_with_capture <<-\EOF &&
+	c.event()
+	d = Dump(GONE)
+	d.load(10, 0x10000, 0x20, "dead")
+	d.load(10, 0x20000, 0x20, "alive")
+	c.mmap(0, GONE, 0x7000000, 0x1000, d.path)
+	c.mmap(0, GONE, 0x10000, 0x1000, "/no/such/library.so")
+	c.mmap(0, GONE, 0x20000, 0x1000, "//anon")
+	c.sample(20, GONE, 0x10000)
+	c.sample(21, GONE, 0x20000)
+	c.save("in.data")
+	EOF
+	inject &&
+	names_are out.data "[unknown] alive"
+'
+
+test_expect_success PERF '200,000 loads at one address make one mapping each' '
+	scenario <<-\EOF &&
+	for i in range(200000):
+	    d.load(T + 10 + 2 * i, 0x10000, 0x10, f"f{i}")
+	for i in 0, 199999:
+	    c.sample(T + 11 + 2 * i, GONE, 0x10000)
+	EOF
+	names_are out.data "f0 f199999" &&
+	is "$(count mappings_injected)" 200000
+'
+
 test_expect_success PERF '50,000 functions share a few images' '
 	scenario <<-\EOF &&
 	for i in range(50000):

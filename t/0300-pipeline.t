@@ -4,39 +4,12 @@
 test_description="perf record | pd-inject-jit | pd-buildid, with perf as the judge"
 # shellcheck source=t/lib/harness.sh
 . "$(dirname "$0")/lib/harness.sh"
-
-# pipeline RECORD-ARGUMENT...: with $recorder, into out.data and the directory "cache".
-pipeline() {
-	rm -rf .debug cache jit-*.dump &&
-		"$recorder" record -q -e cpu-clock -o - "$@" | tee raw.data | pd-inject-jit --strict |
-		pd-buildid --cache cache >out.data &&
-		is "$(inspect-capture mode out.data)" file &&
-		inspect-capture same-samples raw.data out.data &&
-		inspect-capture keeps-rounds-of raw.data out.data
-}
-
-# Samples in JIT code are those in our images, and those left in anonymous memory.
-jit_samples() {
-	"$perf" "$@" script -i out.data -G -F comm,ip,sym,dso >all.txt &&
-		grep -E "jitted-[0-9]+\.so|/tmp/perf-[0-9]+\.map" all.txt >jit.txt &&
-		test "$(wc -l <jit.txt)" -ge 200
-}
-
-node_is_named() {
-	jit_samples "$@" &&
-		grep -q "fibonacci" jit.txt &&
-		awk '/\[unknown\]/ { unnamed++ } END { print unnamed + 0, "of", NR, "unnamed"
-			exit unnamed > NR / 100 }' jit.txt
-}
+# shellcheck source=t/lib/pipeline.sh
+. "$lib/pipeline.sh"
 
 report_names_node() {
 	"$perf" --buildid-dir "$PWD/cache" report -i out.data --stdio -g none >report.txt &&
 		grep -q "jitted-.*fibonacci" report.txt
-}
-
-toy_is_right() {
-	jit_samples &&
-		awk '$1 != $3 { print; wrong++ } END { exit wrong > 0 }' jit.txt
 }
 
 for recorder in ${perfs:-perf}; do
@@ -44,22 +17,23 @@ for recorder in ${perfs:-perf}; do
 	for options in "" "-k mono -g"; do
 		test_expect_success RECORD,NODE "$label record $options: Node.js is named" '
 			pipeline $options -- node --perf-prof "$top/demo/app.js" 1 &&
-			for_each_perf node_is_named
+			for_each_perf runtime_is_named
 		'
 
 		test_expect_success RECORD,NODE "$label record $options: and from the cache alone" '
 			rm -rf .debug jit-*.dump &&
-			for_each_perf node_is_named --buildid-dir "$PWD/cache" &&
+			for_each_perf runtime_is_named --buildid-dir "$PWD/cache" &&
 			for_each_perf report_names_node
 		'
 	done
 
 	for options in "" "-k mono -g -m 2" "-z --no-buffering"; do
 		test_expect_success RECORD "$label record $options: every sample gets its own function" '
-			pipeline $options -- toy-jit fresh 20 15 &&
-			for_each_perf toy_is_right &&
-			pipeline $options -- toy-jit reuse 20 15 &&
-			for_each_perf toy_is_right
+			for mode in fresh reuse move fork map; do
+				pipeline $options -- toy-jit $mode 10 15 &&
+				test_must_be_empty err &&
+				for_each_perf toy_is_right || return 1
+			done
 		'
 	done
 done

@@ -1,10 +1,17 @@
 /*
- * toy-jit fresh|reuse FUNCTIONS MILLISECONDS
+ * toy-jit MODE FUNCTIONS MILLISECONDS [PREFIX]
  *
  * A JIT whose samples carry their own right answer: while a function runs, the
- * thread has that function's name. Like a JVM, it buffers its dump until exit
- * and grows its code area a page at a time. With "fresh" it then runs the first
- * function again; with "reuse" all functions have one address.
+ * thread has that function's name, PREFIX_N. Like a JVM, it buffers its dump
+ * until exit and grows its code area a page at a time. The modes:
+ *
+ *	fresh	each function has a new address; at the end, the first runs again
+ *	reuse	all have one address
+ *	move	each is compiled at one address, and moved to another before it runs
+ *	map	as fresh, but with a perf map instead of a dump
+ *	fork	after the first, parent and child each reuse its address, and share the dump
+ *	daemon	as fresh, but after the first the parent exits and a child goes on
+ *	prefork	after the first, parent and child run it
  */
 #include <elf.h>
 #include <err.h>
@@ -13,11 +20,25 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 
 extern const char spin_start[] __asm__("__start_toy_code"), spin_end[] __asm__("__stop_toy_code");
+
+#define CODE_SIZE ((uintptr_t)spin_end - (uintptr_t)spin_start)
+
+struct prefix {
+	u32 type, size;
+	u64 time;
+	u32 pid, tid;
+};
+
+static const char *mode, *name_prefix = "toy";
+static char name[32];
+static size_t page;
+static FILE *out;
 
 /* The "generated" code: it refers to nothing, so it runs wherever it is copied. */
 __attribute__((section("toy_code"), used, no_sanitize("address", "undefined"),
@@ -28,48 +49,69 @@ spin(long count)
 		__asm__ volatile("");
 }
 
-static FILE *open_dump(size_t page)
+static bool in_mode(const char *wanted)
+{
+	return !strcmp(mode, wanted);
+}
+
+static void open_output(void)
 {
 	static char buffer[4 * MIB];
 	const u32 header[10] = { 0x4a695444, 1, sizeof(header), EM_X86_64, 0, getpid() };
 	char path[32];
-	FILE *dump;
 
-	snprintf(path, sizeof(path), "jit-%d.dump", getpid());
-	dump = fopen(path, "w+");
-	if (!dump || setvbuf(dump, buffer, _IOFBF, sizeof(buffer)) ||
-	    mmap(NULL, page, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
+	snprintf(path, sizeof(path), in_mode("map") ? "/tmp/perf-%d.map" : "jit-%d.dump", getpid());
+	out = fopen(path, "w+");
+	if (!out || setvbuf(out, buffer, _IOFBF, sizeof(buffer)))
 		err(1, "%s", path);
-	fwrite(header, sizeof(header), 1, dump);
-	return dump;
+	if (in_mode("map"))
+		return;
+	if (mmap(NULL, page, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(out), 0) == MAP_FAILED)
+		err(1, "%s", path);
+	fwrite(header, sizeof(header), 1, out);
 }
 
-static void compile(FILE *dump, char *code, const char *name)
+static void put_record(u32 type, const u64 *fields, size_t count, size_t more)
 {
-	const size_t size = (uintptr_t)spin_end - (uintptr_t)spin_start;
-	const struct {
-		u32 type, size;
-		u64 time;
-		u32 pid, tid;
-		u64 vma, address, code_size, index;
-	} load = {
-		.size = sizeof(load) + strlen(name) + 1 + size,
-		.time = clock_now(CLOCK_MONOTONIC),
-		.pid = getpid(),
-		.tid = getpid(),
-		.vma = (uintptr_t)code,
-		.address = (uintptr_t)code,
-		.code_size = size,
-	};
+	const struct prefix prefix = { type, sizeof(prefix) + count * sizeof(u64) + more,
+				       clock_now(CLOCK_MONOTONIC), getpid(), getpid() };
 
-	memcpy(code, spin_start, size);
-	__builtin___clear_cache(code, code + size);
-	fwrite(&load, sizeof(load), 1, dump);
-	fwrite(name, strlen(name) + 1, 1, dump);
-	fwrite(code, size, 1, dump);
+	fwrite(&prefix, sizeof(prefix), 1, out);
+	fwrite(fields, sizeof(u64), count, out);
 }
 
-static void run(char *code, const char *name, long milliseconds)
+static void place(char *code)
+{
+	if (mprotect(code, page, PROT_READ | PROT_WRITE | PROT_EXEC))
+		err(1, "mprotect");
+	memcpy(code, spin_start, CODE_SIZE);
+	__builtin___clear_cache(code, code + CODE_SIZE);
+}
+
+static void compile(char *code, long number)
+{
+	const u64 address = (uintptr_t)code;
+
+	place(code);
+	snprintf(name, sizeof(name), "%s_%ld", name_prefix, number);
+	if (in_mode("map")) {
+		fprintf(out, "%" PRIx64 " %" PRIxPTR " %s\n", address, CODE_SIZE, name);
+		return;
+	}
+	put_record(0, (u64[]){ address, address, CODE_SIZE, number }, 4,
+		   strlen(name) + 1 + CODE_SIZE);
+	fwrite(name, strlen(name) + 1, 1, out);
+	fwrite(code, CODE_SIZE, 1, out);
+}
+
+static char *move(const char *from, char *to)
+{
+	place(to);
+	put_record(1, (u64[]){ (uintptr_t)to, (uintptr_t)from, (uintptr_t)to, CODE_SIZE, 0 }, 5, 0);
+	return to;
+}
+
+static void run(char *code, long milliseconds)
 {
 	s64 end = clock_now(CLOCK_THREAD_CPUTIME_ID) + milliseconds * NSEC_PER_MSEC;
 
@@ -78,32 +120,52 @@ static void run(char *code, const char *name, long milliseconds)
 		((void (*)(long))code)(100000);
 }
 
+/* With "fork" the buffer is not flushed first, so both processes write what it holds. */
+static void split(void)
+{
+	if (!in_mode("fork"))
+		fflush(out);
+	if (!fork())
+		name_prefix = "child";
+	else if (in_mode("daemon"))
+		_exit(0);
+}
+
 int main(int argc, char **argv)
 {
-	const size_t page = sysconf(_SC_PAGESIZE);
 	long count, milliseconds;
-	bool reuse;
-	FILE *dump;
-	char *area;
+	char *area, first[sizeof(name)] = "";
+	bool is_fresh;
 
-	if (argc != 4)
-		errx(2, "usage: toy-jit fresh|reuse FUNCTIONS MILLISECONDS");
-	reuse = !strcmp(argv[1], "reuse");
+	if (argc < 4)
+		errx(2, "usage: toy-jit MODE FUNCTIONS MILLISECONDS [PREFIX]");
+	mode = argv[1];
 	count = strtol(argv[2], NULL, 10);
 	milliseconds = strtol(argv[3], NULL, 10);
-	dump = open_dump(page);
-	area = mmap(NULL, count * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (argc > 4)
+		name_prefix = argv[4];
+	is_fresh = in_mode("fresh") || in_mode("map") || in_mode("daemon");
+	page = sysconf(_SC_PAGESIZE);
+	open_output();
+	area = mmap(NULL, (count + 1) * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	for (long i = 0; i < count; i++) {
-		char *code = area + (reuse ? 0 : i * page), name[32];
+		char *code = area + (is_fresh ? i * page : 0);
 
-		if (mprotect(code, page, PROT_READ | PROT_WRITE | PROT_EXEC))
-			err(1, "mprotect");
-		snprintf(name, sizeof(name), "toy_%ld", i);
-		compile(dump, code, name);
-		run(code, name, milliseconds);
+		compile(code, i);
+		if (in_mode("move"))
+			code = move(code, area + (i + 1) * page);
+		if (!i)
+			memcpy(first, name, sizeof(name));
+		if (!i && (in_mode("fork") || in_mode("daemon") || in_mode("prefork")))
+			split();
+		run(code, milliseconds);
 	}
-	if (!reuse)
-		run(area, "toy_0", milliseconds);
-	return fclose(dump);
+	memcpy(name, first, sizeof(name));
+	if (is_fresh)
+		run(area, milliseconds);
+	if (fclose(out))
+		err(1, "write");
+	wait(NULL);
+	return 0;
 }

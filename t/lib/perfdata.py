@@ -335,5 +335,10 @@ class Dump:
         self.add(0, time, struct.pack(self.order + "II4Q", pid, pid, address, address, size, 0)
                  + os.fsencode(name) + b"\0" + b"\x90" * size)
 
+    def lines(self, time, address, entries):
+        self.add(2, time, struct.pack(self.order + "QQ", address, len(entries)) + b"".join(
+            struct.pack(self.order + "QII", at, line, 0) + os.fsencode(name) + b"\0"
+            for at, line, name in entries))
+
     def move(self, time, old, new, size):
         self.add(1, time, struct.pack(self.order + "II5Q", self.pid, self.pid, new, old, new, size, 0))
