@@ -338,7 +338,7 @@ test_expect_success "another architecture's code gets an image of its class and 
 
 lines_by_perf() {
 	"$perf" script -i out.data -G -F ip,srcline >script.txt &&
-		is "$(grep -v "^ *[0-9a-f]*$" script.txt | sed "s/jitted-.*/-/" | xargs)" "$1"
+		is "$(grep -v "^ *[0-9a-f]*$" script.txt | grep -v jitted- | xargs)" "$1"
 }
 
 test_expect_success PERF "source lines are right, with LLVM's shift undone, and bad ones cost only themselves" '
@@ -352,7 +352,7 @@ test_expect_success PERF "source lines are right, with LLVM's shift undone, and 
 		        c.sample(T + 20, GONE, at + offset)
 		EOF
 		names_are out.data "f0 f0 f1 f1 f2 f2" &&
-		for_each_perf lines_by_perf "one.js:3 one.js:4 - - two.js:300 two.js:301" || return 1
+		for_each_perf lines_by_perf "one.js:3 one.js:4 two.js:300 two.js:301" || return 1
 	done
 '
 

@@ -51,7 +51,7 @@ test_expect_success PERF 'it may be written as people and runtimes write it' '
 	samples(0x1001f, 0x1ab2e, 0x1d000)
 	EOF
 	test_must_be_empty err &&
-	perf script -i out.data -G -F ip,sym | cut -c 18- >actual &&
+	perf script -i out.data -G -F ip,sym | cut -c 19- >actual &&
 	printf "first\nzwei  mit Leerzeichen\n最後\n" >expected &&
 	test_cmp expected actual
 '
@@ -96,6 +96,7 @@ test_expect_success PERF "a container's map is found under its inner pid, and ou
 	samples(0x10000)
 	EOF
 	names_are out.data outside &&
+	touch root/tmp/perf-1.map &&
 	inject --root root &&
 	names_are out.data inside
 '

@@ -126,7 +126,7 @@ test_expect_success 'the header of a directory is not taken for the whole' '
 	c.features[24] = c.pack("Q", 1)
 	c.comm(0, GONE, "app")
 	c.save("parts.d/data", "file")
-	for part in 0, 1, 10:
+	for part in 0, 1, 2:
 	    c.records.clear()
 	    for at in 300, 100, 200:
 	        c.sample(at + part, GONE, 1)
@@ -146,6 +146,14 @@ test_expect_success 'damage in one data file costs only its own tail' '
 	is "$(inspect-capture samples out.data)" 8 &&
 	pd-cat --salvage parts.d >out.data &&
 	is "$(inspect-capture samples out.data)" 8
+'
+
+test_expect_success 'a data file that is missing, or packed, is noticed' '
+	gzip parts.d/data.1 &&
+	test_expect_code 3 pd-cat parts.d >out.data 2>err &&
+	grep "data.1 is missing" err &&
+	grep "data.1.gz: it is not read" err &&
+	is "$(inspect-capture samples out.data)" 6
 '
 
 test_expect_success 'a kcore_dir is never dropped in silence' '

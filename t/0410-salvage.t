@@ -43,7 +43,20 @@ test_expect_success 'text of any length between records is skipped, and said' '
 	test_expect_code 1 pd-cat --salvage --strict noisy.data >out.data
 '
 
-test_expect_success 'so are text before the capture, zeros and noise' '
+test_expect_success 'control characters and zeros do not cost the records between them' '
+	for noise in "b\"50%\\b\\b\\b\\a\"" "bytes(5)"; do
+		python_with_capture "$noise" <<-\EOF &&
+		c = Capture.load("clean.data")
+		data, noise = c.pipe_bytes(), eval(sys.argv[1])
+		records = list(c.split(data[16:]))
+		open("noisy.data", "wb").write(data[:16] + noise + noise.join(records[:50]) + b"".join(records[50:]))
+		EOF
+		pd-cat -q --salvage --format=pipe noisy.data >out.data &&
+		test_cmp clean.data out.data || return 1
+	done
+'
+
+test_expect_success 'text before the capture, zeros and noise are skipped too' '
 	{ echo "Starting..." && cat clean.data; } >noisy.data &&
 	pd-cat --salvage --format=pipe <noisy.data >out.data &&
 	test_cmp clean.data out.data &&

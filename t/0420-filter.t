@@ -123,6 +123,38 @@ test_expect_success 'a deferred call chain goes with its sample, whatever its ow
 	EOF
 '
 
+test_expect_success "a guest's threads have the guest's names; switches keep theirs" '
+	python_with_capture <<-\EOF &&
+	host, guest = c.event(IDENTIFIER | IP | TID | TIME | CPU, [1]), c.event(IDENTIFIER | IP | TID | TIME | CPU, [2])
+	c.name_events("cpu/event=1,period=2/", "guest")
+	c.add(ID_INDEX, c.pack("7Q", 1, 2, 0, 0, 0, 99, 0))
+	c.comm(1, GONE, "outer")
+	c.side_band(COMM, c.pack("ii", GONE, GONE) + text("inner"), 1, GONE, misc=4, event=guest)
+	for cpu, (event, mode) in enumerate([(host, 2), (host, 5), (guest, 5)]):
+	    c.sample(2, GONE, 1, event=event, misc=mode, cpu=cpu)
+	c.comm(1, GONE + 1, "switcher")
+	c.side_band(14, b"", 3, GONE + 1)
+	c.save("in.data", "file")
+	EOF
+	is "$(kept_cpus --comm outer) $(kept_cpus --comm :$GONE) $(kept_cpus --comm inner)" "0 1 2" &&
+	is "$(kept_cpus --event cpu/event=1,period=2/)" "0 1" &&
+	pd-cat --time ,1 in.data >out.data &&
+	grep -q switcher out.data
+'
+
+test_expect_success 'where only samples have times, the other records keep their place' '
+	python_with_capture <<-\EOF &&
+	c.event(IP | TID | TIME | CPU, flags=())
+	for cpu, name in enumerate(["first", "second"]):
+	    c.comm(0, GONE, name)
+	    c.sample(cpu + 1, GONE, 1, cpu=cpu)
+	c.save("in.data", "file")
+	EOF
+	is "$(kept_cpus --comm first)" 0 &&
+	pd-cat --sort in.data >out.data &&
+	test_cmp in.data out.data
+'
+
 test_expect_success 'what cannot be judged is refused, with the option to record with' '
 	test_expect_code 2 pd-cat --cpu 0 bare.data >out.data 2>err &&
 	grep -- --sample-cpu err &&

@@ -80,12 +80,12 @@ test_expect_success 'what would change meaning is refused by name' '
 	refuses 6.12 "c.event(size=144, tail=bytes([1]))" attr.config4 &&
 	refuses 7.3 "c.event(size=176, tail=bytes([1]))" "a non-zero attr field at byte 168" &&
 	refuses 6.1 "c.event(1 << 25)" "sample type bit 25" &&
-	refuses 6.1 "c.event(READ | TID, flags=(1, 18))" "counter values for each thread in its samples" &&
+	refuses 6.12 "c.event(READ | TID, flags=(1, 18))" "counter values for each thread in its samples" &&
 	refuses 6.1 "c.event(); c.add(85, bytes(64))" "SCHEDSTAT_CPU records" &&
 	refuses 6.1 "c.event(); c.add(200)" "records of type 200" &&
 	refuses 5.10 "c.event(WEIGHT_STRUCT)" "structured weights in samples" &&
 	test_expect_code 2 pd-cat --for-perf=4.19 new.data &&
-	test_expect_code 2 pd-cat --for-perf=old new.data
+	test_expect_code 2 pd-cat --for-perf=6.1junk new.data
 '
 
 test_expect_success 'for perf 5.10, build ids move to the table and CPU ranges are spelled out' '

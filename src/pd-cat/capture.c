@@ -4,15 +4,13 @@
 #include "cli/progress.h"
 #include "format/task.h"
 
-/* u64 count; then u64 id, idx, cpu, tid for each; then, for guests, u64 pid, vcpu for each */
-#define ID_INDEX_GUEST_ENTRY_SIZE 48
-
 void capture_release(struct capture *capture)
 {
 	reader_close(&capture->reader);
 	history_release(&capture->history);
 	id_index_release(&capture->build_ids);
 	relabeling_release(&capture->relabeling);
+	relabeling_release(&capture->guests);
 	for (size_t i = 0; i < capture->nr_cgroups; i++)
 		free(capture->cgroups[i].path);
 	free(capture->cgroups);
@@ -53,9 +51,9 @@ static void note_mapping(struct capture *capture, const struct record *rec)
 
 	if (err)
 		return;
-	if (cpumode != CPUMODE_KERNEL)
+	if (cpumode != CPUMODE_KERNEL && capture->wants_history)
 		history_note_mapping(&capture->history, &mmap, rec->time);
-	else if (!capture->kernel_text)
+	if (!capture->kernel_text)
 		capture->kernel_text = mmap_kernel_text(rec, &mmap);
 
 	/* The table lists the kernel without the symbol that its mapping's name ends in. */
@@ -78,7 +76,7 @@ static void note_cgroup(struct capture *capture, const struct record *rec)
 
 static void note_sample(struct capture *capture, const struct record *rec)
 {
-	if (rec->event && !record_is_from_guest(rec))
+	if (capture->wants_history && rec->event && !record_is_from_guest(rec))
 		history_see(&capture->history, sample_id_decode(rec).pid, rec->time);
 	if (!rec->time)
 		return;
@@ -87,12 +85,30 @@ static void note_sample(struct capture *capture, const struct record *rec)
 	capture->last_sample = MAX(capture->last_sample, rec->time);
 }
 
-static bool lists_guests(const struct record *rec)
+/* u64 count; then u64 id, idx, cpu, tid for each; then, with guests, u64 pid, vcpu for each */
+static void note_guests(struct capture *capture, const struct record *rec)
 {
 	struct cursor c = record_body(rec);
 	u64 count = cursor_u64(&c);
+	struct span ids = cursor_array(&c, count, 4 * sizeof(u64));
+	struct span guests = cursor_array(&c, count, 2 * sizeof(u64));
 
-	return count && count <= c.left / ID_INDEX_GUEST_ENTRY_SIZE;
+	for (size_t at = 0; at < guests.size; at += 2 * sizeof(u64))
+		if (load_u64(guests.data + at, c.swap))
+			relabeling_add(&capture->guests, load_u64(ids.data + 2 * at, c.swap),
+				       load_u64(guests.data + at, c.swap));
+	relabeling_seal(&capture->guests);
+}
+
+pid_t capture_machine(const struct capture *capture, const struct record *rec)
+{
+	u64 id = rec->event ? sample_id_decode(rec).id : 0,
+	    machine = relabeled(&capture->guests, id);
+
+	if (!record_is_from_guest(rec))
+		return HOST_MACHINE;
+	/* A sample that the host took while a guest ran has no guest's id. */
+	return machine == id ? 0 : (pid_t)machine;
 }
 
 static struct error *note_record(void *unused, struct capture *capture, struct record *rec)
@@ -107,13 +123,14 @@ static struct error *note_record(void *unused, struct capture *capture, struct r
 	if (rec->type == RECORD_SAMPLE)
 		note_sample(capture, rec);
 	else if (rec->type == RECORD_ID_INDEX)
-		capture->has_guests |= lists_guests(rec);
+		note_guests(capture, rec);
 	else if (rec->type == RECORD_CGROUP)
 		note_cgroup(capture, rec);
 	else if (record_is_mmap(rec) && !record_is_from_guest(rec))
 		note_mapping(capture, rec);
-	else if (record_is_task(rec) && !record_is_from_guest(rec))
-		history_note_task(&capture->history, rec, capture->serial);
+	else if (record_is_task(rec) && capture->wants_history)
+		history_note_task(&capture->history, rec, capture_machine(capture, rec),
+				  capture->serial);
 	return NULL;
 }
 

@@ -14,6 +14,7 @@ struct cgroup {
 
 struct capture {
 	struct reader reader;
+	bool wants_history;
 	u64 serial; /* of the record being looked at, not counting the header's */
 
 	struct history history;
@@ -24,8 +25,8 @@ struct capture {
 	u64 first_sample, last_sample; /* both 0 if no sample has a time */
 	u64 kernel_text;
 	bool has_type[RECORD_SCHEDSTAT_DOMAIN + 1];
-	u32 unknown_type; /* one of them, or 0 */
-	bool has_guests;
+	u32 unknown_type;	  /* one of them, or 0 */
+	struct relabeling guests; /* from each id of a guest to its hypervisor's pid */
 
 	/* Its place in a merge: */
 	struct relabeling relabeling;
@@ -38,6 +39,9 @@ static inline const char *capture_name(const struct capture *capture)
 {
 	return capture->reader.input.name;
 }
+
+/* HOST_MACHINE, or what stands for the guest that the record is from. */
+pid_t capture_machine(const struct capture *capture, const struct record *rec);
 
 typedef struct error *record_visitor(void *context, struct capture *capture, struct record *rec);
 

@@ -197,6 +197,25 @@ struct error *names_add(void *names, const char *value)
 	return parse_items(value, ",", parse_name, names);
 }
 
+/* In cpu/event=0x3c,period=1000/ the comma is part of the name. */
+struct error *events_add(void *names, const char *value)
+{
+	const char *start = value;
+	bool in_terms = false;
+
+	if (!strchr(value, '/') || strstr(value, LIST_IN_FILE))
+		return names_add(names, value);
+	for (const char *c = value;; c++) {
+		in_terms ^= *c == '/';
+		if (*c && (*c != ',' || in_terms))
+			continue;
+		add_name(names, start, c - start);
+		start = c + 1;
+		if (!*c)
+			return NULL;
+	}
+}
+
 /* Keeps the path with no slash at either end. */
 struct error *cgroup_add(void *names, const char *value)
 {

@@ -39,6 +39,7 @@ struct criteria {
 struct error *times_add(void *times, const char *value);
 struct error *numbers_add(void *ranges, const char *value);
 struct error *names_add(void *names, const char *value);
+struct error *events_add(void *names, const char *value);
 struct error *cgroup_add(void *names, const char *value);
 
 void criteria_release(struct criteria *criteria);

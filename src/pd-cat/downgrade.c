@@ -9,7 +9,7 @@
 #define MMAP_BUILD_ID_SINCE PERF_VERSION(5, 12)
 #define GUEST_INDEX_SINCE PERF_VERSION(6, 0)
 #define CPU_RANGE_SINCE PERF_VERSION(6, 1)
-#define INHERITED_READ_SINCE PERF_VERSION(6, 12)
+#define INHERITED_READ_SINCE PERF_VERSION(6, 13)
 #define AUX_ACTION_SINCE PERF_VERSION(6, 13)
 
 #define ATTR_AUX_ACTION 116
@@ -23,8 +23,11 @@ enum cpu_map_kind {
 struct error *downgrade_set_version(void *downgrade, const char *value)
 {
 	unsigned int major, minor;
+	int length = 0;
 
-	if (sscanf(value, "%2u.%2u", &major, &minor) != 2)
+	/* What perf --version prints after the first two numbers does not matter. */
+	if (sscanf(value, "%2u.%2u%n", &major, &minor, &length) != 2 ||
+	    !strchr(".-", value[length]))
 		return error_new(ERROR_USAGE, "'%s' is not a version like 6.1", value);
 	if (PERF_VERSION(major, minor) < OLDEST_PERF)
 		return error_new(ERROR_USAGE, "the oldest perf that it knows is %d.%d",
@@ -124,7 +127,7 @@ static struct error *check_records(unsigned int version, const struct capture *c
 {
 	struct error *err;
 
-	if (capture->has_guests && version < GUEST_INDEX_SINCE)
+	if (capture->guests.nr_changes && version < GUEST_INDEX_SINCE)
 		return refuse(version, "guests' events");
 	for (u32 type = 0; type < ARRAY_SIZE(capture->has_type); type++)
 		if (capture->has_type[type] &&

@@ -3,7 +3,7 @@
 #include "format/task.h"
 
 struct thread_names {
-	pid_t tid;
+	u64 key;
 	const struct naming **namings;
 	size_t count;
 	UT_hash_handle hh;
@@ -64,17 +64,17 @@ struct life *history_see(struct history *history, pid_t pid, u64 time)
 	return history->recent = life;
 }
 
-void history_note_task(struct history *history, const struct record *rec, u64 serial)
+void history_note_task(struct history *history, const struct record *rec, pid_t machine, u64 serial)
 {
 	struct task task;
 	auto_error struct error *err = task_decode(rec, &task);
-	struct naming naming = { { rec->time, serial }, task.pid, task.tid, -1, -1 };
+	struct naming naming = { { rec->time, serial }, machine, task.pid, task.tid, -1, -1 };
 	struct life *life;
 	bool is_birth;
 
 	if (err)
 		return;
-	life = history_see(history, task.pid, rec->time);
+	life = machine == HOST_MACHINE ? history_see(history, task.pid, rec->time) : NULL;
 	if (rec->type == RECORD_EXIT)
 		return;
 
@@ -85,9 +85,9 @@ void history_note_task(struct history *history, const struct record *rec, u64 se
 		naming.parent_pid = task.parent_pid;
 		naming.parent_tid = task.parent_tid;
 		is_birth = task.pid != task.parent_pid && !(rec->misc & MISC_FORK_SYNTHESIZED);
-		naming.inherits_mappings = is_birth;
+		naming.inherits_mappings = life && is_birth;
 	}
-	if (is_birth && rec->time)
+	if (life && is_birth && rec->time)
 		ARRAY_APPEND(life->births, life->nr_births, rec->time);
 	ARRAY_APPEND(history->namings, history->nr_namings, naming);
 }
@@ -104,11 +104,16 @@ void history_note_mapping(struct history *history, const struct mmap *mmap, u64 
 	life->program_time = time;
 }
 
-static struct thread_names *find_thread(const struct history *history, pid_t tid)
+static u64 thread_key(pid_t machine, pid_t tid)
+{
+	return (u64)(u32)machine << 32 | (u32)tid;
+}
+
+static struct thread_names *find_thread(const struct history *history, u64 key)
 {
 	struct thread_names *thread;
 
-	HASH_FIND_INT(history->threads, &tid, thread);
+	HASH_FIND(hh, history->threads, &key, sizeof(key), thread);
 	return thread;
 }
 
@@ -121,28 +126,32 @@ static int compare_namings(const void *left, const void *right)
 
 void history_seal(struct history *history)
 {
+	for (struct life *life = history->lives; life; life = life->hh.next)
+		if (life->nr_births)
+			qsort(life->births, life->nr_births, sizeof(u64), compare_u64);
 	if (history->nr_namings)
 		qsort(history->namings, history->nr_namings, sizeof(struct naming),
 		      compare_namings);
 	for (size_t i = 0; i < history->nr_namings; i++) {
 		struct naming *naming = &history->namings[i];
-		struct thread_names *thread = find_thread(history, naming->tid);
+		struct thread_names *thread =
+			find_thread(history, thread_key(naming->machine, naming->tid));
 
 		if (is_fork(naming))
-			naming->comm =
-				(char *)history_comm(history, naming->parent_tid, naming->at);
+			naming->comm = (char *)history_comm(history, naming->machine,
+							    naming->parent_tid, naming->at);
 		if (!thread) {
 			thread = xzalloc(sizeof(*thread));
-			thread->tid = naming->tid;
-			HASH_ADD_INT(history->threads, tid, thread);
+			thread->key = thread_key(naming->machine, naming->tid);
+			HASH_ADD(hh, history->threads, key, sizeof(thread->key), thread);
 		}
 		ARRAY_APPEND(thread->namings, thread->count, naming);
 	}
 }
 
-const char *history_comm(const struct history *history, pid_t tid, struct moment at)
+const char *history_comm(const struct history *history, pid_t machine, pid_t tid, struct moment at)
 {
-	const struct thread_names *thread = find_thread(history, tid);
+	const struct thread_names *thread = find_thread(history, thread_key(machine, tid));
 	size_t low = 0, high = thread ? thread->count : 0;
 
 	while (low < high) {

@@ -59,7 +59,7 @@ int main(int argc, char **argv)
 		{ "comm", 0, "LIST", .help = "... of threads with these names", .set = names_add,
 		  &keep->comms },
 		{ "cpu", 0, "LIST", .help = "... on these CPUs", .set = numbers_add, &keep->cpus },
-		{ "event", 0, "LIST", .help = "... of these events", .set = names_add,
+		{ "event", 0, "LIST", .help = "... of these events", .set = events_add,
 		  &keep->events },
 		{ "cgroup", 0, "PATH", .help = "... in this cgroup or below it", .set = cgroup_add,
 		  &keep->cgroups },

@@ -1,5 +1,6 @@
 #include "reconcile.h"
 
+#include "base/diag.h"
 #include "format/clock_data.h"
 
 /* Two recordings of one fork or exec stamp it this close together. */
@@ -65,21 +66,16 @@ struct sighting {
 	struct life *life;
 };
 
-static bool has_birth_near(const struct life *life, u64 time)
-{
-	for (size_t i = 0; i < life->nr_births; i++)
-		if (distance(life->births[i], time) <= SAME_MOMENT_NS)
-			return true;
-	return false;
-}
-
 /* Was `other` forked or exec'd while `watcher` was being recorded and saw no such thing? */
 static bool missed_a_birth(const struct life *watcher, const struct life *other)
 {
-	for (size_t i = 0; i < other->nr_births; i++) {
+	for (size_t i = 0, seen = 0; i < other->nr_births; i++) {
 		u64 time = other->births[i];
 
-		if (time > watcher->first && time < watcher->last && !has_birth_near(watcher, time))
+		while (seen < watcher->nr_births && watcher->births[seen] + SAME_MOMENT_NS < time)
+			seen++;
+		if (time > watcher->first && time < watcher->last &&
+		    (seen == watcher->nr_births || watcher->births[seen] > time + SAME_MOMENT_NS))
 			return true;
 	}
 	return false;
@@ -98,8 +94,8 @@ static char *compare_lives(const struct sighting *a, const struct sighting *b)
 	const pid_t pid = a->life->pid;
 	u64 start = b->life->first, end = MIN(a->life->last, b->life->last);
 	struct moment middle = { start + (end - start) / 2, UINT64_MAX };
-	const char *ours = history_comm(&a->capture->history, pid, middle);
-	const char *theirs = history_comm(&b->capture->history, pid, middle);
+	const char *ours = history_comm(&a->capture->history, HOST_MACHINE, pid, middle);
+	const char *theirs = history_comm(&b->capture->history, HOST_MACHINE, pid, middle);
 
 	if (ours && theirs && strcmp(ours, theirs) != 0)
 		return xasprintf(
@@ -157,6 +153,10 @@ struct error *reconcile(struct capture *captures, size_t count)
 			return error_new(
 				ERROR_INPUT, "cannot merge %s: it holds %s", capture_name(a),
 				a->has_type[RECORD_STAT] ? "the counts of perf stat" : "AUX data");
+		if (a->has_type[RECORD_SAMPLE] && !a->last_sample)
+			diag_unresolved(capture_name(a),
+					"its samples have no times, so they are not in order "
+					"with the others");
 		for (const struct capture *b = captures; b < a; b++)
 			if ((err = refuse(b, a, compare_kernels(b, a))) ||
 			    (err = refuse(b, a, compare_clocks(b, a))))

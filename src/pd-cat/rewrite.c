@@ -43,6 +43,7 @@ static struct error *survey_inputs(struct rewriter *r, const char *const *paths,
 
 	for (struct capture *capture = r->captures; capture < r->captures + count; capture++) {
 		capture->reader.rewindable = true;
+		capture->wants_history = count > 1 || criteria_are_given(&r->wishes->criteria);
 		if ((err = reader_read_header(&capture->reader)))
 			return err;
 		err = capture_survey(capture, r->job.options->progress);

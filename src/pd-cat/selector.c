@@ -110,11 +110,6 @@ static bool cgroup_is_inside(const char *path, const struct names *wanted)
 	return false;
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-	return COMPARE(*(const u64 *)a, *(const u64 *)b);
-}
-
 static void find_cgroups(struct selector *selector)
 {
 	const struct capture *capture = selector->capture;
@@ -123,16 +118,18 @@ static void find_cgroups(struct selector *selector)
 	for (size_t i = 0; i < capture->nr_cgroups; i++)
 		if (cgroup_is_inside(capture->cgroups[i].path, &selector->criteria->cgroups))
 			selector->cgroup_ids[selector->nr_cgroup_ids++] = capture->cgroups[i].id;
-	qsort(selector->cgroup_ids, selector->nr_cgroup_ids, sizeof(u64), compare_ids);
+	qsort(selector->cgroup_ids, selector->nr_cgroup_ids, sizeof(u64), compare_u64);
 }
 
 /* The field, or nothing if the sample lacks it or is malformed. */
 static struct span field_of(const struct record *rec, enum sample_field field)
 {
-	struct span fields[NR_SAMPLE_FIELDS];
+	struct span fields[NR_SAMPLE_FIELDS] = { 0 };
 	auto_error struct error *err = sample_fields(rec, field, fields);
 
-	return err ? (struct span){ 0 } : fields[field];
+	if (err)
+		fields[field].size = 0;
+	return fields[field];
 }
 
 static bool cgroup_matches(const struct selector *selector, const struct record *rec)
@@ -146,20 +143,23 @@ static bool cgroup_matches(const struct selector *selector, const struct record 
 	if (!field.size)
 		return false;
 	id = load_u64(field.data, rec->swap);
-	return bsearch(&id, selector->cgroup_ids, selector->nr_cgroup_ids, sizeof(id), compare_ids);
+	return bsearch(&id, selector->cgroup_ids, selector->nr_cgroup_ids, sizeof(id), compare_u64);
 }
 
-static bool comm_matches(const struct selector *selector, const struct sample_id *id)
+static bool comm_matches(const struct selector *selector, const struct record *rec,
+			 const struct sample_id *id)
 {
 	const struct names *wanted = &selector->criteria->comms;
 	const struct capture *capture = selector->capture;
 	char unnamed[sizeof(":-2147483648")];
 	const char *comm;
+	struct moment at;
 
 	if (!wanted->count)
 		return true;
-	comm = history_comm(&capture->history, id->tid,
-			    (struct moment){ id->time, capture->serial });
+	/* Where names have no times, perf goes by their place in the stream. */
+	at = (struct moment){ rec->event->trailer.time ? id->time : 0, capture->serial };
+	comm = history_comm(&capture->history, capture_machine(capture, rec), id->tid, at);
 	if (!comm) {
 		snprintf(unnamed, sizeof(unnamed), ":%d", id->tid);
 		comm = unnamed;
@@ -176,10 +176,12 @@ static bool place_matches(const struct criteria *criteria, const struct sample_i
 	       (id->cpu < 0 || ranges_allow(&criteria->cpus, id->cpu));
 }
 
-static bool thread_matches(const struct selector *selector, const struct sample_id *id)
+static bool thread_matches(const struct selector *selector, const struct record *rec,
+			   const struct sample_id *id)
 {
 	return ranges_allow(&selector->criteria->pids, (u32)id->pid) &&
-	       ranges_allow(&selector->criteria->tids, (u32)id->tid) && comm_matches(selector, id);
+	       ranges_allow(&selector->criteria->tids, (u32)id->tid) &&
+	       comm_matches(selector, rec, id);
 }
 
 static bool sample_matches(const struct selector *selector, const struct record *rec)
@@ -187,13 +189,20 @@ static bool sample_matches(const struct selector *selector, const struct record 
 	struct sample_id id = sample_id_decode(rec);
 
 	return selector->event_is_wanted[rec->event->index] &&
-	       place_matches(selector->criteria, &id) && thread_matches(selector, &id) &&
+	       place_matches(selector->criteria, &id) && thread_matches(selector, rec, &id) &&
 	       cgroup_matches(selector, rec);
 }
 
 static bool is_switch(const struct record *rec)
 {
 	return rec->type == RECORD_SWITCH || rec->type == RECORD_SWITCH_CPU_WIDE;
+}
+
+static bool switch_matches(const struct selector *selector, const struct record *rec)
+{
+	struct sample_id id = sample_id_decode(rec);
+
+	return place_matches(selector->criteria, &id) && thread_matches(selector, rec, &id);
 }
 
 static size_t cookie_bit(u64 cookie)
@@ -206,6 +215,10 @@ static struct error *note_needs(void *context, struct capture *capture, struct r
 	struct selector *selector = context;
 	u64 cookie;
 
+	/* A switch does not say its cgroup, so there it goes by its process's samples. */
+	if (is_switch(rec) && rec->event && !selector->criteria->cgroups.count &&
+	    switch_matches(selector, rec))
+		history_need(&capture->history, sample_id_decode(rec).pid, selector->last_time);
 	if (rec->type != RECORD_SAMPLE || !rec->event || !sample_matches(selector, rec))
 		return NULL;
 	selector->nr_selected++;
@@ -231,8 +244,11 @@ struct error *selector_init(struct selector *selector, const struct criteria *cr
 	for (size_t i = 0; i < header->nr_events; i++)
 		selector->event_is_wanted[i] =
 			event_is_listed(&criteria->events, header->events[i]);
-	if (capture->has_type[RECORD_CALLCHAIN_DEFERRED])
+	if (capture->has_type[RECORD_CALLCHAIN_DEFERRED]) {
 		selector->cookies = xzalloc(BIT(COOKIE_BITS) / 8);
+		/* perf resolves a call chain when it arrives, which may be much later. */
+		selector->last_time = UINT64_MAX;
+	}
 	find_cgroups(selector);
 
 	err = capture_replay(capture, WHEN_NEVER, note_needs, selector);
@@ -296,8 +312,7 @@ bool selector_keeps(struct selector *selector, struct record *rec)
 
 	id = sample_id_decode(rec);
 	if (is_switch(rec))
-		return place_matches(selector->criteria, &id) && thread_matches(selector, &id) &&
-		       (!selector->criteria->cgroups.count || is_needed(selector, id.pid, id.time));
+		return switch_matches(selector, rec) && is_needed(selector, id.pid, id.time);
 	if (rec->type == RECORD_LOST || rec->type == RECORD_THROTTLE ||
 	    rec->type == RECORD_UNTHROTTLE)
 		return place_matches(selector->criteria, &id);

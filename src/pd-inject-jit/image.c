@@ -156,12 +156,14 @@ static bool add_sections(struct image_file *file)
 				 .sh_flags = SHF_ALLOC,
 				 .sh_offset = NOTE_OFFSET,
 				 .sh_addralign = sizeof(u32) };
-	/* It reaches up to the tables: libelf would fill a gap with zeros, and it must stay a hole. */
+	/* It reaches up to the tables: libelf would fill a gap with zeros, and it must stay a hole.
+	 */
 	const GElf_Shdr text = {
 		.sh_type = SHT_PROGBITS,
 		.sh_flags = SHF_ALLOC | SHF_EXECINSTR,
 		.sh_offset = file->draft->low - image->origin,
-		.sh_size = (file->frames.size ? image->tables : file->draft->high) - file->draft->low,
+		.sh_size =
+			(file->frames.size ? image->tables : file->draft->high) - file->draft->low,
 	};
 	const GElf_Shdr frames = { .sh_type = SHT_PROGBITS,
 				   .sh_flags = SHF_ALLOC,

@@ -47,8 +47,9 @@ const struct process *find_owner(const struct machine *machine, struct dump *dum
 
 	if (dump->is_inherited) {
 		/* What its parent compiled after the fork is not there. */
-		bool is_there =
-			is_named ? (s64)change->time <= ns->started : change->pid == ns->inner_pid;
+		bool is_there = is_named ? ns->started && (s64)change->time <=
+								  ns->started + START_SLACK_NS :
+					   change->pid == ns->inner_pid;
 
 		process = is_there ? process_of(machine, ns->pid, marker->time) : NULL;
 	} else if (is_named) {

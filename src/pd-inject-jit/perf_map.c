@@ -42,7 +42,7 @@ void perf_map_release(struct perf_map *map)
 
 /* Looks in `directories` alone. */
 static bool try_map(struct perf_map *map, const struct roots *directories, pid_t pid,
-		    const char *prefix, pid_t number, bool vouched)
+		    const char *prefix, pid_t number)
 {
 	auto_free char *path = xasprintf("%sperf-%d.map", prefix, number);
 	auto_search struct search search = search_begin(directories, pid, path);
@@ -52,7 +52,6 @@ static bool try_map(struct perf_map *map, const struct roots *directories, pid_t
 		return false;
 	map->fd = take_fd(&search.fd);
 	map->path = xasprintf("/tmp/perf-%d.map", number);
-	map->vouched = vouched;
 	return true;
 }
 
@@ -63,12 +62,11 @@ static bool open_map(struct perf_map *map, struct context *context, const struct
 	const struct roots theirs = { &(struct root){ .fd = map->own_tmp }, 1 };
 	const struct roots ours = { &(struct root){ .fd = our_tmp }, 1 };
 
-	return try_map(map, &context->roots, pid, "/tmp/", inner, true) ||
-	       try_map(map, &theirs, pid, "", inner, false) ||
-	       try_map(map, &context->jit_dirs, pid, "", pid, true) ||
-	       (context->jit_dirs.count == 1 &&
-		try_map(map, &context->jit_dirs, pid, "", inner, true)) ||
-	       (!host_objection(&context->host, 0) && try_map(map, &ours, pid, "", pid, false));
+	return try_map(map, &context->roots, pid, "/tmp/", inner) ||
+	       try_map(map, &theirs, pid, "", inner) ||
+	       try_map(map, &context->jit_dirs, pid, "", pid) ||
+	       (context->jit_dirs.count == 1 && try_map(map, &context->jit_dirs, pid, "", inner)) ||
+	       (!host_objection(&context->host, 0) && try_map(map, &ours, pid, "", pid));
 }
 
 static bool take_hex(char **text, u64 *number)

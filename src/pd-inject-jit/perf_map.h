@@ -14,7 +14,6 @@ struct perf_map {
 	int fd;
 	char *path; /* for messages */
 	struct stat status;
-	bool vouched;
 
 	u64 next_line; /* its offset */
 	u64 nr_malformed;

@@ -109,7 +109,7 @@ static void follow_move(const struct process *process, u64 from, struct mapping 
 
 /* Must the function leave its place to what is there? */
 static bool must_yield(const struct placer *placer, const struct process *process,
-			const struct change *change)
+		       const struct change *change)
 {
 	const struct mapping *there = maps_find(process->maps, change->mapping.start);
 
@@ -173,7 +173,8 @@ static void play_function(struct placer *placer, struct step *step)
 		return;
 	if (step->moved_from)
 		follow_move(process, step->moved_from, &change->mapping);
-	if (!change->mapping.object || (placer->context->has_user_stacks && !move_to_copy(process, step)))
+	if (!change->mapping.object ||
+	    (placer->context->has_user_stacks && !move_to_copy(process, step)))
 		return;
 	if (!inject(placer, change) || step->kind == STEP_TABLES)
 		return;

@@ -4,12 +4,11 @@
 recorder=perf
 
 # pipeline RECORD-ARGUMENT...: with $recorder, into out.data and the directory "cache".
-# pd-inject-jit gets $inject_options. Its report is r.json, and its messages are in err.
+# pd-inject-jit's report is r.json, and its messages are in err.
 pipeline() {
-	rm -rf .debug cache jit-*.dump
-	# shellcheck disable=SC2086
+	rm -rf .debug cache
 	"$recorder" record -q -e cpu-clock -o - "$@" | tee raw.data |
-		pd-inject-jit --report r.json $inject_options 2>err | pd-buildid --cache cache >out.data &&
+		pd-inject-jit --report r.json 2>err | pd-buildid --cache cache >out.data &&
 		cat err &&
 		is "$(report_value r.json status) $(inspect-capture mode out.data)" "0 file" &&
 		inspect-capture same-samples raw.data out.data &&

@@ -33,6 +33,11 @@ typedef int64_t s64;
 #define printf_like(string, first) __attribute__((format(printf, string, first)))
 #define on_scope_exit(function) __attribute__((cleanup(function)))
 
+static inline int compare_u64(const void *a, const void *b)
+{
+	return COMPARE(*(const u64 *)a, *(const u64 *)b);
+}
+
 static inline u64 align_up(u64 value, u64 alignment)
 {
 	return (value + alignment - 1) / alignment * alignment;

@@ -64,6 +64,13 @@ static inline struct sample_id sample_id_decode(const struct record *rec)
 	};
 }
 
+/* False if records of its kind are not stamped, so that only their place tells their time. */
+static inline bool record_has_time_field(const struct record *rec)
+{
+	return rec->event &&
+	       (rec->type == RECORD_SAMPLE ? rec->event->sample.time : rec->event->trailer.time);
+}
+
 /* Puts the sample id that ends a record of `event`. */
 void sample_id_put(const struct event *event, const struct sample_id *id, struct buffer *out);
 

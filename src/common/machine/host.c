@@ -9,9 +9,6 @@
 /* NTP slews CLOCK_MONOTONIC and not perf's clock, so an offset goes stale. */
 #define OFFSET_LIFETIME_NS NSEC_PER_SEC
 
-/* A process's start time is known to a tick. */
-#define START_SLACK_NS (20 * NSEC_PER_MSEC)
-
 static const char other_host[] = "the capture is from another machine";
 static const char other_boot[] = "the capture is from another boot";
 

@@ -13,6 +13,9 @@
 /* For a record this young, the clocks stand to each other as they did when it was made. */
 #define FRESH_NS (60 * NSEC_PER_SEC)
 
+/* A process's start time is known to a tick. */
+#define START_SLACK_NS (10 * NSEC_PER_MSEC)
+
 struct host {
 	const struct header *header;
 	const char *objection;

@@ -11,7 +11,7 @@ struct mapping {
 	u64 since; /* when it was mapped */
 	enum mapping_kind kind;
 	u32 path_hash; /* equal for mappings of one file */
-	void *object; /* the tool's idea of what is mapped; not owned */
+	void *object;  /* the tool's idea of what is mapped; not owned */
 };
 
 struct maps;

@@ -67,22 +67,30 @@ struct error *directory_enter(struct input *in, int *directory)
 	return open_part(in, *directory, name, "data");
 }
 
-static int is_kcore(const struct dirent *entry)
+static int is_extra(const struct dirent *entry)
 {
-	return starts_with(entry->d_name, "kcore_dir");
+	return !fnmatch("@(kcore_dir*|data.+([0-9]).*)", entry->d_name, FNM_EXTMATCH);
 }
 
 void directory_note_extras(int directory, const char *name)
 {
 	auto_listing struct listing found = { 0 };
 
-	found.count = scandirat(directory, ".", &found.entries, is_kcore, alphasort);
-	for (int i = 0; i < found.count; i++)
-		diag_unresolved(
-			found.entries[i]->d_name,
-			"a stream cannot carry it; to use it, name the output 'data' and put a "
-			"copy of it from beside %s in the same directory",
-			name);
+	found.count = scandirat(directory, ".", &found.entries, is_extra, alphasort);
+	for (int i = 0; i < found.count; i++) {
+		const char *extra = found.entries[i]->d_name;
+
+		if (starts_with(extra, "data"))
+			diag_unresolved(extra,
+					"it is not read; if it is a data file of %s, unpack it",
+					name);
+		else
+			diag_unresolved(
+				extra,
+				"a stream cannot carry it; to use it, name the output 'data' and put "
+				"a copy of it from beside %s in the same directory",
+				name);
+	}
 }
 
 static struct error *merger_read(struct source *source, void *data, size_t size, size_t *count)
@@ -156,6 +164,20 @@ static int is_data_file(const struct dirent *entry)
 	return !fnmatch("data.+([0-9])", entry->d_name, FNM_EXTMATCH);
 }
 
+/* Each thread of perf record has a file, even if that is empty. */
+static void check_number(struct merger *merger, const char *directory_name, const char *file,
+			 unsigned long *expected)
+{
+	unsigned long number = strtoul(file + strlen("data."), NULL, 10);
+
+	if (number > *expected)
+		merger->damage = error_first(
+			merger->damage,
+			error_at(error_new(ERROR_INPUT, "data.%lu is missing", *expected),
+				 directory_name, NO_OFFSET));
+	*expected = number + 1;
+}
+
 struct error *directory_merge(int directory, struct input *in, const struct header *header, u64 end,
 			      enum on_damage on_damage)
 {
@@ -164,6 +186,7 @@ struct error *directory_merge(int directory, struct input *in, const struct head
 	auto_listing struct listing files = { 0 };
 	struct merger *merger;
 	struct input own;
+	unsigned long expected = 0;
 	struct error *err;
 
 	files.count = scandirat(directory, ".", &files.entries, is_data_file, versionsort);
@@ -180,6 +203,7 @@ struct error *directory_merge(int directory, struct input *in, const struct head
 	for (int i = 0; !err && i < files.count; i++) {
 		struct input part;
 
+		check_number(merger, directory_name, files.entries[i]->d_name, &expected);
 		if (!(err = open_part(&part, directory, directory_name, files.entries[i]->d_name)))
 			err = take_part(merger, &part, UNTIL_END_OF_INPUT, on_damage);
 		input_close(&part);

@@ -18,7 +18,7 @@ void framer_init(struct framer *f, struct input *input, const struct header *hea
 		.active = &f->raw,
 		.plain_types = on_damage == DAMAGE_FAILS ? FIRST_USER_RECORD_TYPE : 0,
 		.on_damage = on_damage,
-		.salvage = { header, .in_step = true },
+		.salvage = { header },
 	};
 }
 

@@ -11,6 +11,9 @@
 /* Among other bytes, it takes this many records in a row to rule out chance. */
 #define RECORDS_TO_REGAIN_STEP 3
 
+/* How much is held in memory for what may be a record by chance. */
+#define MAX_UNPROVEN_SIZE (16 * MIB)
+
 enum verdict {
 	SOUND,
 	UNSOUND,
@@ -31,12 +34,6 @@ bool starts_with_text(const u8 *bytes, bool swap)
 			break;
 	}
 	return true;
-}
-
-/* With UTF-8 and colours. */
-static bool may_be_text(u8 c)
-{
-	return isprint(c) || isspace(c) || c == '\033' || !isascii(c);
 }
 
 static bool may_be_a_type(u32 type)
@@ -96,7 +93,7 @@ static enum verdict judge_in_step(const struct header *header, struct cursor c, 
 	if (c.left < RECORD_HEADER_SIZE)
 		return no_more ? SOUND : UNDECIDED;
 	rec = record_at(c.next, c.swap);
-	return may_be_a_header(&rec) || may_be_text(*c.next) ? SOUND : UNSOUND;
+	return may_be_a_header(&rec) || !memchr(c.next, 0, 2) || isspace(*c.next) ? SOUND : UNSOUND;
 }
 
 static enum verdict judge_out_of_step(const struct header *header, struct cursor c, bool no_more)
@@ -107,6 +104,8 @@ static enum verdict judge_out_of_step(const struct header *header, struct cursor
 	for (int i = 0; i < RECORDS_TO_REGAIN_STEP; i++) {
 		enum verdict verdict = take_record(header, &c, &rec);
 
+		if (verdict == UNDECIDED && c.left > MAX_UNPROVEN_SIZE)
+			return UNSOUND;
 		/* Fewer will do if text or the end follows, but not of the types that chance makes.
 		 */
 		if (verdict != SOUND && saw_a_usual_one &&
@@ -127,14 +126,19 @@ size_t salvage_skip(struct salvage *salvage, struct span bytes, bool no_more, bo
 	struct cursor c = cursor_over(bytes.data, bytes.size, header->swap);
 
 	for (*found = false; c.left; cursor_bytes(&c, 1)) {
-		enum verdict verdict = salvage->in_step ? judge_in_step(header, c, no_more) :
-							  judge_out_of_step(header, c, no_more);
+		/* Text has no zeros, and a hole nothing else. Both at once may be part of a record.
+		 */
+		bool in_step = !salvage->skipped_text || !salvage->skipped_zeros;
+		enum verdict verdict = in_step ? judge_in_step(header, c, no_more) :
+						 judge_out_of_step(header, c, no_more);
 
 		*found = verdict == SOUND;
 		if (*found || (verdict == UNDECIDED && !no_more))
 			break;
-		salvage->in_step &= may_be_text(*c.next);
+		salvage->skipped_text |= *c.next != 0;
+		salvage->skipped_zeros |= *c.next == 0;
 	}
-	salvage->in_step |= *found;
+	if (*found)
+		salvage->skipped_text = salvage->skipped_zeros = false;
 	return bytes.size - c.left;
 }

@@ -5,7 +5,7 @@
 
 struct salvage {
 	const struct header *header;
-	bool in_step; /* nothing but text has come since the last record */
+	bool skipped_text, skipped_zeros; /* since the last record */
 };
 
 /* Does text start here? The first RECORD_HEADER_SIZE bytes must be there. */

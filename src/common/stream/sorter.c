@@ -1,5 +1,7 @@
 #include "stream/sorter.h"
 
+#include "format/sample.h"
+
 /* A reader holds two rounds in memory. */
 #define ROUND_SIZE (256 * KIB)
 
@@ -22,6 +24,8 @@ struct error *sorter_push(struct sorter *sorter, const struct record *rec)
 	/* perf's own records have no time. At the horizon, they still precede all that followed. */
 	u64 time = rec->type < FIRST_USER_RECORD_TYPE ? rec->time : sorter->rounds.horizon;
 
+	if (rec->type < FIRST_USER_RECORD_TYPE && !record_has_time_field(rec))
+		time = sorter->rounds.newest;
 	if (rec->type == RECORD_FINISHED_ROUND) {
 		rounds_finish(&sorter->rounds);
 		return NULL;

@@ -26,10 +26,11 @@ static bool needs_input(const struct unwrapper *u)
 static struct error *unwrap_read(struct source *source, void *data, size_t size, size_t *count)
 {
 	struct unwrapper *u = (struct unwrapper *)source;
+	struct decoding step = { .out = data, .room = size };
 	struct error *err;
 
 	while (!*count && !u->failure) {
-		struct decoding step = { u->undecoded, data, size };
+		step.in = u->undecoded;
 
 		if (needs_input(u)) {
 			step.in.data = u->bytes.data;
