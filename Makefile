@@ -103,8 +103,10 @@ install: all
 demo: all
 	@PATH="$(abspath $(BUILD))/bin:$$PATH" demo/run.sh $(BUILD)/demo
 
-bench: all
-	@PATH="$(abspath $(BUILD))/bin:$$PATH" bench/pipeline.py $(BENCH_FLAGS) $(BUILD)/bench
+bench: export PATH := $(abspath $(BUILD))/bin:$(abspath $(BUILD))/t/helper:$(PATH)
+bench: all $(TEST_HELPERS)
+	@bench/pipeline.py $(BENCH_FLAGS) $(BUILD)/bench
+	@bench/loads.py $(BUILD)/bench
 
 setup:
 	@scripts/setup $(if $(filter lint,$(MAKECMDGOALS)),--lint)

@@ -109,6 +109,19 @@ test_expect_success PERF 'growth in many small steps costs in proportion' '
 	is "$(inspect-capture mmaps out.data | grep -c anon)" 2001
 '
 
+test_expect_success PERF 'so does making code writable for each new function' '
+	scenario <<-\EOF &&
+	for i in range(2000):
+	    c.mmap(T + 10 + 10 * i, GONE, 0x10000, 0x10000, "//anon", prot=3)
+	    d.load(T + 11 + 10 * i, 0x10000 + 0x10 * i, 0x10, f"f{i}")
+	    c.mmap(T + 12 + 10 * i, GONE, 0x10000, 0x10000, "//anon")
+	for i in 0, 1999:
+	    c.sample(2 * T + i, GONE, 0x10000 + 0x10 * i)
+	EOF
+	names_are out.data "f0 f1999" &&
+	test "$(count mappings_injected)" -lt 8000
+'
+
 test_expect_success PERF 'a child inherits code; a file, an exec and a reused pid end it' '
 	scenario <<-\EOF &&
 	d.load(T + 10, 0x10000, 0x20, "kept")
@@ -156,6 +169,27 @@ test_expect_success PERF 'a torn or malformed record costs only itself' '
 	grep "ends inside a record" err &&
 	grep "1 malformed" err &&
 	test_expect_code 1 pd-inject-jit --strict <in.data >out.data
+'
+
+test_expect_success PERF 'so do a bad size, half a record, a wild time and a stranger' '
+	cp jit-$GONE.dump torn.dump && cp in.data torn.data &&
+	scenario <<-\EOF &&
+	for i, damage in enumerate([c.pack("IIQ", 0, 3, T), b"the end of a name", c.pack("IIQ", 0, 2**25, T)]):
+	    d.file.write(damage)
+	    d.load(T + 10, 0x10000 + 0x100 * i, 0x20, f"f{i}")
+	    c.sample(T + 30 + i, GONE, 0x10000 + 0x100 * i)
+	d.load(2**62, 0x18000, 0x20, "future")
+	d.load(T + 11, 0x1000000, 9 << 20, "fills_an_image")
+	d.load(T + 12, 0x19000, 0x20, "after")
+	c.sample(T + 40, GONE, 0x19000)
+	c.mmap(T, GONE + 1, 0x10000, 0x1000, "/usr/bin/jitted-server")
+	c.mmap(T, GONE, 0x50000, 0x1000, "/usr/bin/jitted-server")
+	d.load(T + 13, 0x10000, 0x20, "stranger", pid=GONE + 1)
+	c.sample(T + 41, GONE + 1, 0x10000)
+	EOF
+	names_are out.data "f0 f1 f2 after [unknown]" &&
+	grep "3 malformed" err &&
+	cp torn.dump jit-$GONE.dump && cp torn.data in.data
 '
 
 test_expect_success PERF 'a dump that has moved is reported, and found through --jit-dir or --root' '

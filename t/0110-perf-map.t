@@ -1,5 +1,5 @@
 #!/bin/sh
-# shellcheck disable=SC2016,SC2034
+# shellcheck disable=SC2016,SC2034,SC2119,SC2120
 
 test_description="pd-inject-jit on made-up perf maps"
 # shellcheck source=t/lib/harness.sh

@@ -47,6 +47,13 @@ test_expect_success RECORD 'a stored file keeps its rounds, and the filters chai
 	for_each_perf toy_is_right
 '
 
+test_expect_success RECORD 'with user stacks, a reused address keeps its frames' '
+	pipeline -F 500 --call-graph dwarf,1024 -- toy-jit reuse 40 10 &&
+	test_must_be_empty err &&
+	has_last_frames() { "$perf" script -i out.data -F ip,sym >stacks && grep -q toy_39 stacks; } &&
+	for_each_perf has_last_frames
+'
+
 test_expect_success RECORD 'two runtimes at once keep their own names' '
 	pipeline -m 2 -- sh -c "toy-jit fresh 10 20 & toy-jit reuse 20 20; wait" &&
 	for_each_perf toy_is_right

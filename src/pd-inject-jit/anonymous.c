@@ -2,8 +2,8 @@
 
 #define REPEATS_ALLOWED (16 * MIB)
 
-/* What remains of a record that says nothing new. */
-#define SMALLEST_AREA (4 * KIB)
+/* A small area may hold many functions too. */
+#define LEAST_COST (256 * KIB)
 
 void anonymous_release(struct anonymous_areas *areas)
 {
@@ -32,9 +32,10 @@ static struct mapping new_part(const struct anonymous_areas *areas, const struct
 		part.start = known->end;
 	while (part.start < part.end && (known = known_at(areas, part.end - 1, part.since)))
 		part.end = known->start;
+	/* A record that says nothing new keeps one byte. */
 	if (part.start >= part.end) {
 		part.start = whole->start;
-		part.end = whole->start + MIN(SMALLEST_AREA, whole->end - whole->start);
+		part.end = MIN(whole->start + 1, whole->end);
 	}
 	part.pgoff += part.start - whole->start;
 	return part;
@@ -45,14 +46,14 @@ bool anonymous_trim(struct anonymous_areas *areas, struct mapping *mapping, bool
 	struct mapping whole = *mapping, part = whole;
 	u64 repeated;
 
-	if (!is_executable)
-		whole.kind = MAPPING_SPECIAL;
+	/* Data over code is code that was made writable for a moment. */
 	if (whole.kind == MAPPING_ANONYMOUS)
 		part = new_part(areas, &whole);
-	maps_insert(&areas->known, &whole);
+	if (is_executable || whole.kind != MAPPING_ANONYMOUS)
+		maps_insert(&areas->known, &whole);
 
 	repeated = (whole.end - whole.start) - (part.end - part.start);
-	areas->repeated_bytes += repeated;
+	areas->repeated_bytes += repeated ? MAX(repeated, LEAST_COST) : 0;
 	if (!repeated || areas->repeated_bytes <= REPEATS_ALLOWED)
 		return false;
 	*mapping = part;

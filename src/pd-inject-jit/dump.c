@@ -119,6 +119,7 @@ static struct error *harvest_once(struct dump *dump, struct context *context, bo
 	struct error *err = NULL;
 	struct cursor body;
 
+	scanner.is_complete = !dump->may_grow;
 	while (!err && harvest.size < FULL_DRAFT_SIZE &&
 	       !(*drained = !scanner_next(&scanner, &prefix, &body))) {
 		s64 time;
@@ -133,8 +134,14 @@ static struct error *harvest_once(struct dump *dump, struct context *context, bo
 		 * 0. */
 		time = MAX(dump_clock_convert(&dump->clock, prefix.time),
 			   MAX((s64)dump->marker.time, 1));
+		if (scanner.nr_skips)
+			dump->unwinding_info.size = 0;
+		dump->nr_malformed += scanner.nr_skips;
+		scanner.nr_skips = 0;
 		err = harvest_take(&harvest, prefix.type, body, time);
-		dump->covered = MAX(dump->covered, (u64)time);
+		/* One wild time must not make the rest of the dump look unneeded. */
+		if ((u64)time > dump->covered || (u64)time + NSEC_PER_SEC < dump->covered)
+			dump->covered = time;
 		dump->next_record = scanner.offset;
 		dump->was_closed = prefix.type == JIT_CODE_CLOSE;
 	}
@@ -149,7 +156,7 @@ static struct error *harvest_once(struct dump *dump, struct context *context, bo
 }
 
 /* Closes a drained dump, and says what may be missing from it. */
-static void close_drained(struct dump *dump, bool may_grow)
+static void close_drained(struct dump *dump)
 {
 	const char *path = dump->marker.path;
 	struct stat status;
@@ -157,9 +164,9 @@ static void close_drained(struct dump *dump, bool may_grow)
 	if (!dump->is_open)
 		return;
 	/* For a process that is still running, the count of its unnamed samples says more. */
-	if (!may_grow && !dump->next_record)
+	if (!dump->may_grow && !dump->next_record)
 		diag_unresolved(path, "the dump is empty; was its process killed?");
-	else if (!may_grow && !fstat(dump->file.fd, &status) &&
+	else if (!dump->may_grow && !fstat(dump->file.fd, &status) &&
 		 (u64)status.st_size > dump->next_record)
 		diag_unresolved(path,
 				"offset 0x%" PRIx64
@@ -236,6 +243,7 @@ struct error *dump_advance(struct dump *dump, struct context *context, enum urge
 		*known = dump->is_open ? MIN(*known, dump->covered) : *known;
 		return NULL;
 	}
+	dump->may_grow = writers.any_is_running;
 	if (dump->has_had_heirs || (is_over && urgency != LAST_CHANCE))
 		wanted = END_OF_TIME;
 
@@ -251,7 +259,7 @@ struct error *dump_advance(struct dump *dump, struct context *context, enum urge
 		hand_over_to_map(dump);
 
 	if (drained && (is_over || (dump->was_closed && !dump->has_had_heirs)))
-		close_drained(dump, writers.any_is_running);
+		close_drained(dump);
 	else if (is_over)
 		dump_close(dump);
 	else if (dump->is_open && writers.any_is_running && urgency == CAN_WAIT)
@@ -279,6 +287,11 @@ void dump_note_losses(const struct dump *dump)
 		diag_unresolved(path,
 				"%" PRIu64 " functions are of processes that cannot be told apart",
 				dump->nr_strangers);
+	if (dump->nr_packed)
+		diag_unresolved(path,
+				"%" PRIu64
+				" functions reuse addresses too often to be unwound through",
+				dump->nr_packed);
 	if (dump->nr_late)
 		diag_unresolved(
 			path, "%" PRIu64 " functions were written too late for their first samples",

@@ -7,7 +7,7 @@ struct dump {
 	struct marker marker;
 	struct candidates candidates; /* until one has been chosen */
 	struct dump_file file;
-	bool is_open;
+	bool is_open, may_grow;
 
 	/* Processes that were forked from its runtime, and may write to it too. */
 	struct runtime **heirs;
@@ -32,6 +32,7 @@ struct dump {
 	unsigned int nr_harvests;
 
 	u64 nr_functions, nr_malformed, nr_strangers, nr_placed, nr_late;
+	u64 nr_packed; /* densely, though there are user stacks */
 };
 
 /* Takes over `marker`. NULL if no file can be its dump. */

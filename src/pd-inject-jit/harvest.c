@@ -3,6 +3,9 @@
 #include "eh_frame.h"
 #include "step.h"
 
+/* Each reuse of an address takes an image. Past about a thousand, unwinding gives way. */
+#define MAX_HARVESTS_FOR_REUSE 64
+
 static struct harvest_draft *choose_draft(struct harvest *harvest, const struct function *function)
 {
 	struct harvest_draft *chosen = harvest->drafts, *dense = chosen + MAX_DRAFTS;
@@ -18,7 +21,10 @@ static struct harvest_draft *choose_draft(struct harvest *harvest, const struct 
 		chosen->image =
 			context_new_image(harvest->context, model->event, &model->sample_id);
 		chosen->draft.keeps_addresses = chosen != dense;
+		if (chosen + 1 == dense && harvest->dump->nr_harvests < MAX_HARVESTS_FOR_REUSE)
+			harvest->size += FULL_DRAFT_SIZE;
 	}
+	harvest->dump->nr_packed += chosen == dense && harvest->context->has_user_stacks;
 	return chosen;
 }
 

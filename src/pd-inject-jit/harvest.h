@@ -14,7 +14,7 @@ struct harvest {
 		struct jit_image *image;
 		u64 first_time;
 	} drafts[MAX_DRAFTS + 1]; /* the last is dense */
-	size_t size;
+	size_t size;		  /* at FULL_DRAFT_SIZE, it is time to finish */
 };
 
 must_check struct error *harvest_take(struct harvest *harvest, u32 type, struct cursor body,

@@ -1,5 +1,6 @@
 #include "injector.h"
 
+#include <fnmatch.h>
 #include <sys/mman.h>
 
 #include "account.h"
@@ -39,6 +40,12 @@ static bool is_scratch_file(const char *path)
 	return starts_with(path, "/dev/shm/") || strstr(path, " (deleted)");
 }
 
+/* Ours, or one of perf inject's. */
+static bool is_jit_image(const char *path)
+{
+	return !fnmatch("jitted-+([0-9])?(-+([0-9])).so", last_component(path), FNM_EXTMATCH);
+}
+
 static void classify_mapping(struct injector *injector, const struct mmap *mmap,
 			     struct change *change)
 {
@@ -46,7 +53,7 @@ static void classify_mapping(struct injector *injector, const struct mmap *mmap,
 	struct context *context = &injector->context;
 	struct mapping *mapping = &change->mapping;
 
-	if (mapping->kind == MAPPING_FILE && starts_with(last_component(mmap->path), "jitted-"))
+	if (mapping->kind == MAPPING_FILE && is_jit_image(mmap->path))
 		mapping->object = placer_leave_alone(&injector->placer, change->pid);
 	else if (mapping->kind == MAPPING_FILE && !mmap->build_id.size &&
 		 is_scratch_file(mmap->path) && sources_find(&injector->sources, change->pid) &&

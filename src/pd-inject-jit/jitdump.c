@@ -47,6 +47,24 @@ bool jitdump_code_decode(struct cursor *c, enum jitdump_type type, struct jitdum
 	return !c->overrun;
 }
 
+bool jitdump_looks_like_load(struct cursor c)
+{
+	struct jitdump_prefix prefix = jitdump_prefix_decode(&c);
+	pid_t pid = (pid_t)cursor_u32(&c);
+	u64 address, same_address, size;
+
+	cursor_u32(&c);
+	address = cursor_u64(&c);
+	same_address = cursor_u64(&c);
+	size = cursor_u64(&c);
+	cursor_u64(&c);
+	/* A few bytes too early, all numbers would fit too; but a zero would start the name. */
+	return *c.next && prefix.type == JIT_CODE_LOAD && prefix.time && pid > 0 && address &&
+	       address == same_address && prefix.size > JITDUMP_LOAD_SIZE &&
+	       prefix.size <= MAX_JITDUMP_RECORD_SIZE && size &&
+	       size < prefix.size - JITDUMP_LOAD_SIZE;
+}
+
 u64 jitdump_birth(const struct jitdump_header *header, u64 first_record_time)
 {
 	/* V8 and CPython stamp the header with the wall clock, which is nowhere near. */

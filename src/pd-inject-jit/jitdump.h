@@ -9,6 +9,9 @@
 /* u32 type, u32 size, u64 time */
 #define JITDUMP_PREFIX_SIZE 16
 
+/* With u32 pid, tid; u64 address, the same again, size, serial number. A name and code follow. */
+#define JITDUMP_LOAD_SIZE 56
+
 #define MAX_JITDUMP_RECORD_SIZE (64 * MIB)
 
 /* In the header's flags: times are the CPU's cycle counter, not CLOCK_MONOTONIC. */
@@ -53,6 +56,9 @@ struct jitdump_prefix jitdump_prefix_decode(struct cursor *c);
 
 /* `c` holds the rest of the record. False if that is malformed. */
 bool jitdump_code_decode(struct cursor *c, enum jitdump_type type, struct jitdump_code *code);
+
+/* `c` holds JITDUMP_LOAD_SIZE + 1 bytes from anywhere in a dump. */
+bool jitdump_looks_like_load(struct cursor c);
 
 /* The earliest moment of the dump's life that is known on its records' clock. */
 u64 jitdump_birth(const struct jitdump_header *header, u64 first_record_time);

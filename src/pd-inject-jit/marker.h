@@ -7,6 +7,7 @@ struct marker {
 	char *path;
 	pid_t named_pid; /* the N in the name */
 	u64 time;	 /* 0 if perf attached to a running process */
+	u64 address;
 	struct inode inode;
 	struct runtime *runtime;
 	struct jit_image model; /* has no image: it is for the dump's images to copy */

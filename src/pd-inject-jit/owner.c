@@ -34,6 +34,22 @@ static struct runtime *find_heir(const struct machine *machine, struct dump *dum
 	return unknown;
 }
 
+/* A dump is untrusted, and may name no process but those that inherited it. */
+static const struct process *find_descendant(const struct machine *machine, const struct dump *dump,
+					     pid_t pid)
+{
+	const struct process *process = machine_find(machine, pid);
+	const struct mapping *marker =
+		process ? maps_find(process->maps, dump->marker.address) : NULL;
+
+	if (marker && marker->kind == MAPPING_JIT_MARKER && marker->since == dump->marker.time)
+		return process;
+	for (size_t i = 0; i < dump->nr_heirs; i++)
+		if (dump->heirs[i]->ns.pid == pid)
+			return process_of(machine, pid, dump->heirs[i]->since);
+	return NULL;
+}
+
 const struct process *find_owner(const struct machine *machine, struct dump *dump,
 				 struct change *change)
 {
@@ -55,7 +71,7 @@ const struct process *find_owner(const struct machine *machine, struct dump *dum
 	} else if (is_named) {
 		process = process_of(machine, ns->pid, marker->time);
 	} else if (!in_namespace) {
-		process = machine_find(machine, change->pid);
+		process = find_descendant(machine, dump, change->pid);
 	} else {
 		heir = find_heir(machine, dump, change->pid);
 		process = heir ? machine_find(machine, heir->ns.pid) : NULL;

@@ -13,6 +13,9 @@
 #define MAX_LINE MIB
 #define MAX_FUNCTION_SIZE (1024 * MIB)
 
+/* An image is a hole as long as its functions, and file systems limit that too. */
+#define MAX_IMAGE_SPAN BIT(40)
+
 struct map_reading {
 	struct perf_map *map;
 	struct context *context;
@@ -118,7 +121,7 @@ static void take_line(struct map_reading *reading, char *line)
 	entry.object = reading->image;
 	entry.pgoff = draft_add(&reading->draft, &function);
 	maps_insert(&map->entries, &entry);
-	if (draft_size(&reading->draft) >= FULL_DRAFT_SIZE)
+	if (draft_size(&reading->draft) >= FULL_DRAFT_SIZE || reading->draft.high >= MAX_IMAGE_SPAN)
 		seal(reading);
 }
 

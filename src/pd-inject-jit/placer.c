@@ -190,9 +190,20 @@ static void note_piece(void *context, const struct mapping *mapping)
 		ARRAY_APPEND(placer->pending, placer->nr_pending, *mapping);
 }
 
-static void note_obstacle(void *is_free, const struct mapping *mapping)
+struct gap_check {
+	const struct mapping *entry;
+	bool is_free;
+};
+
+/* Under --max-delay a map is read as it grows, and a later line replaces an earlier one. */
+static void note_obstacle(void *context, const struct mapping *there)
 {
-	*(bool *)is_free &= mapping->kind == MAPPING_ANONYMOUS;
+	struct gap_check *check = context;
+	const struct mapping *entry = check->entry;
+	bool is_earlier_line = entry->kind == MAPPING_DOUBTFUL && there->object && !there->since &&
+			       there->object != entry->object;
+
+	check->is_free &= there->kind == MAPPING_ANONYMOUS || is_earlier_line;
 }
 
 /* A perf map names only anonymous memory that has no better name. */
@@ -207,14 +218,13 @@ static void fill_from_map(struct placer *placer, struct change change, u64 start
 	maps_visit(notes->map_owner->map.entries, start, end, note_piece, placer);
 	change.kind = CHANGE_MAP;
 	for (size_t i = 0; i < placer->nr_pending; i++) {
-		bool is_free;
+		const struct mapping *entry = &placer->pending[i];
+		struct gap_check check = { entry, maps_find_overlap(process->maps, entry->start,
+								    entry->end) };
 
-		change.mapping = placer->pending[i];
-		is_free =
-			maps_find_overlap(process->maps, change.mapping.start, change.mapping.end);
-		maps_visit(process->maps, change.mapping.start, change.mapping.end, note_obstacle,
-			   &is_free);
-		placer->nr_from_maps += is_free && inject(placer, &change);
+		maps_visit(process->maps, entry->start, entry->end, note_obstacle, &check);
+		change.mapping = *entry;
+		placer->nr_from_maps += check.is_free && inject(placer, &change);
 	}
 }
 

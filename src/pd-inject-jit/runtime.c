@@ -17,9 +17,15 @@ struct runtime *runtime_new(struct context *context, const struct record *rec, p
 	return runtime;
 }
 
-void runtime_free(struct runtime *runtime)
+void runtime_retire(struct runtime *runtime)
 {
 	anonymous_release(&runtime->anonymous);
+	maps_release(&runtime->map.entries);
+}
+
+void runtime_free(struct runtime *runtime)
+{
+	runtime_retire(runtime);
 	perf_map_release(&runtime->map);
 	free(runtime);
 }

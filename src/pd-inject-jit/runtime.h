@@ -30,6 +30,8 @@ struct runtime {
 };
 
 struct runtime *runtime_new(struct context *context, const struct record *rec, pid_t pid);
+/* Frees its mappings, once the steps have been played past its end. */
+void runtime_retire(struct runtime *runtime);
 void runtime_free(struct runtime *runtime);
 
 /* Tells it of a FORK, EXEC or EXIT with its pid. */

@@ -32,31 +32,60 @@ static bool have(struct scanner *scanner, size_t size)
 	return true;
 }
 
+static struct cursor next_bytes(const struct scanner *scanner, size_t size)
+{
+	return cursor_over(scanner->bytes.data + scanner->next, size, scanner->bytes.swap);
+}
+
+static void advance(struct scanner *scanner, size_t size)
+{
+	scanner->next += size;
+	scanner->offset += size;
+}
+
+/* Goes on to the next LOAD, the one record that can be told by itself. Stays if there is none. */
+static bool skip_damage(struct scanner *scanner)
+{
+	const u64 start = scanner->offset;
+
+	for (advance(scanner, 1); have(scanner, JITDUMP_LOAD_SIZE + 1); advance(scanner, 1)) {
+		if (jitdump_looks_like_load(next_bytes(scanner, JITDUMP_LOAD_SIZE + 1))) {
+			scanner->nr_skips++;
+			return true;
+		}
+	}
+	scanner->offset = start;
+	scanner->next = scanner->bytes.size = 0;
+	return false;
+}
+
 bool scanner_next(struct scanner *scanner, struct jitdump_prefix *prefix, struct cursor *body)
 {
-	const bool swap = scanner->bytes.swap;
+	while (have(scanner, JITDUMP_PREFIX_SIZE)) {
+		bool is_header, is_plausible;
 
-	do {
-		if (!have(scanner, JITDUMP_PREFIX_SIZE))
-			return false;
-		*body = cursor_over(scanner->bytes.data + scanner->next, JITDUMP_PREFIX_SIZE, swap);
+		*body = next_bytes(scanner, JITDUMP_PREFIX_SIZE);
 		*prefix = jitdump_prefix_decode(body);
-		/* A child that was forked with the header still in its buffer writes it again. */
-		if (prefix->type == JITDUMP_MAGIC)
-			prefix->size = load_u32(scanner->bytes.data + scanner->next + 8, swap);
-		if (prefix->size < JITDUMP_PREFIX_SIZE || prefix->size > MAX_JITDUMP_RECORD_SIZE) {
-			scanner->failure =
-				"a record's size is impossible, or past the limit of 64 MiB";
-			return false;
+		/* A forked child writes what its parent had buffered: the header, or half a record.
+		 */
+		is_header = prefix->type == JITDUMP_MAGIC;
+		if (is_header)
+			prefix->size = JITDUMP_HEADER_SIZE;
+		is_plausible = (is_header || prefix->type <= UINT16_MAX) &&
+			       prefix->size >= JITDUMP_PREFIX_SIZE &&
+			       prefix->size <= MAX_JITDUMP_RECORD_SIZE;
+
+		if (is_plausible && have(scanner, prefix->size)) {
+			*body = next_bytes(scanner, prefix->size);
+			cursor_bytes(body, JITDUMP_PREFIX_SIZE);
+			advance(scanner, prefix->size);
+			if (!is_header)
+				return true;
+		} else if ((is_plausible && !scanner->is_complete) || !skip_damage(scanner)) {
+			break;
 		}
-		if (!have(scanner, prefix->size))
-			return false;
-		*body = cursor_over(scanner->bytes.data + scanner->next + JITDUMP_PREFIX_SIZE,
-				    prefix->size - JITDUMP_PREFIX_SIZE, swap);
-		scanner->next += prefix->size;
-		scanner->offset += prefix->size;
-	} while (prefix->type == JITDUMP_MAGIC);
-	return true;
+	}
+	return false;
 }
 
 bool read_jitdump_header(int fd, struct jitdump_header *header)

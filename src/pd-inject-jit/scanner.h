@@ -7,6 +7,8 @@
 struct scanner {
 	int fd;
 	u64 offset;	     /* of the next record */
+	bool is_complete;    /* nothing more will be written */
+	u64 nr_skips;	     /* over what is no record */
 	const char *failure; /* why nothing more can ever be read */
 	struct buffer bytes;
 	size_t next; /* in `bytes` */

@@ -84,6 +84,7 @@ static struct dump *follow_marker(struct sources *sources, struct context *conte
 		.path = (char *)mmap->path,
 		.named_pid = jit_marker_pid(mmap->path),
 		.time = rec->time,
+		.address = mmap->start,
 		.inode = mmap->inode,
 		.runtime = runtime,
 		.model = { .event = rec->event, .sample_id = sample_id_decode(rec) },
@@ -95,6 +96,8 @@ static struct dump *follow_marker(struct sources *sources, struct context *conte
 		return NULL;
 	if (!inherited && !runtime->ns.inner_pid)
 		runtime->ns.inner_pid = marker.named_pid;
+	/* Its map may be found under that pid. */
+	runtime->is_done &= !!runtime->map.path;
 	marker.path = xstrdup(mmap->path);
 	dump = dump_new(&marker, context);
 	if (!dump)
@@ -194,8 +197,10 @@ struct error *sources_advance(struct sources *sources, struct context *context,
 		struct runtime *runtime = sources->active_runtimes[i];
 
 		err = error_first(err, runtime_advance(runtime, context, urgency, known));
-		if (!runtime->is_done)
+		if (!runtime->is_done || !runtime->ended_at || runtime->ended_at > context->played)
 			sources->active_runtimes[kept++] = runtime;
+		else
+			runtime_retire(runtime);
 	}
 	sources->nr_active_runtimes = kept;
 	return err;

@@ -31,8 +31,8 @@ command -v node >/dev/null && test_set_prereq NODE
 unshare --mount --pid --fork true 2>/dev/null && test_set_prereq UNSHARE
 test -n "$PD_CORPUS" && test_set_prereq CORPUS
 
-# A pid that no process can have.
-export GONE=4200000
+# A pid that no process can have, and whose map in /tmp no other test has.
+export GONE=$((4200000 + $$ * 10))
 
 # Runs the Python on stdin with t/lib/perfdata.py, GONE, and an empty Capture called c.
 python_with_capture() {

@@ -17,7 +17,7 @@ static int compare_ranges(const void *left, const void *right)
 	return a->end <= b->start ? -1 : b->end <= a->start;
 }
 
-static struct mapping *find_overlap(const struct maps *maps, u64 start, u64 end)
+const struct mapping *maps_find_overlap(const struct maps *maps, u64 start, u64 end)
 {
 	const struct mapping key = { .start = start, .end = end };
 	struct mapping **node =
@@ -26,21 +26,16 @@ static struct mapping *find_overlap(const struct maps *maps, u64 start, u64 end)
 	return node ? *node : NULL;
 }
 
-const struct mapping *maps_find_overlap(const struct maps *maps, u64 start, u64 end)
-{
-	return find_overlap(maps, start, end);
-}
-
 const struct mapping *maps_find(const struct maps *maps, u64 address)
 {
-	return find_overlap(maps, address, address + 1);
+	return maps_find_overlap(maps, address, address + 1);
 }
 
 /* The search meets the overlap nearest the root, so this recurses no deeper than the tree. */
 // NOLINTNEXTLINE(misc-no-recursion)
 void maps_visit(const struct maps *maps, u64 start, u64 end, mapping_visitor *visit, void *context)
 {
-	for (const struct mapping *found; (found = find_overlap(maps, start, end));
+	for (const struct mapping *found; (found = maps_find_overlap(maps, start, end));
 	     start = found->end) {
 		maps_visit(maps, start, found->start, visit, context);
 		visit(context, found);
@@ -109,13 +104,13 @@ static void cut(struct maps *maps, struct mapping *old, u64 start, u64 end)
 
 void maps_insert(struct maps **shared, const struct mapping *mapping)
 {
-	struct mapping *old;
+	const struct mapping *old;
 	struct maps *maps;
 
 	if (mapping->start >= mapping->end)
 		return;
 	maps = make_private(shared);
-	while ((old = find_overlap(maps, mapping->start, mapping->end)))
-		cut(maps, old, mapping->start, mapping->end);
+	while ((old = maps_find_overlap(maps, mapping->start, mapping->end)))
+		cut(maps, (struct mapping *)old, mapping->start, mapping->end);
 	add_copy(maps, mapping);
 }
