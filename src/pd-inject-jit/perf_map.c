@@ -116,8 +116,7 @@ static void take_line(struct map_reading *reading, char *line)
 	function.name = line + strspn(line, " \t");
 	entry.start = function.address;
 	entry.end = range_end(function.address, function.size);
-	if (maps_find_overlap(map->entries, entry.start, entry.end))
-		entry.kind = MAPPING_DOUBTFUL;
+	entry.is_doubtful = maps_find_overlap(map->entries, entry.start, entry.end);
 	entry.object = reading->image;
 	entry.pgoff = draft_add(&reading->draft, &function);
 	maps_insert(&map->entries, &entry);

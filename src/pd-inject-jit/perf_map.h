@@ -6,9 +6,6 @@
 
 #include "context.h"
 
-/* The kind of an entry whose addresses an earlier line gave to another function. */
-#define MAPPING_DOUBTFUL MAPPING_JIT_MARKER
-
 struct perf_map {
 	int own_tmp; /* /tmp in the process's root, or -1 */
 	int fd;

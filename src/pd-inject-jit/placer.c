@@ -200,7 +200,7 @@ static void note_obstacle(void *context, const struct mapping *there)
 {
 	struct gap_check *check = context;
 	const struct mapping *entry = check->entry;
-	bool is_earlier_line = entry->kind == MAPPING_DOUBTFUL && there->object && !there->since &&
+	bool is_earlier_line = entry->is_doubtful && there->object && !there->since &&
 			       there->object != entry->object;
 
 	check->is_free &= there->kind == MAPPING_ANONYMOUS || is_earlier_line;

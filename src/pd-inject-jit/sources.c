@@ -60,7 +60,7 @@ static bool is_inherited(const struct sources *sources, const struct marker *mar
 	if (ns->inner_pid || ns->pid == marker->named_pid)
 		return ns->inner_pid && ns->inner_pid != marker->named_pid &&
 		       ns->pid != marker->named_pid;
-	for (size_t i = 0; !marker->time && i < sources->nr_open_dumps; i++)
+	for (size_t i = 0; i < sources->nr_open_dumps; i++)
 		if (inode_equal(&marker->inode, &sources->open_dumps[i]->marker.inode))
 			return true;
 	return false;

@@ -1,7 +1,5 @@
 #include "tally.h"
 
-#include "perf_map.h"
-
 void tally_release(struct tally *tally)
 {
 	for (size_t i = 0; i < tally->nr_begun; i++)
@@ -42,7 +40,7 @@ static u64 *counter_for(struct tally *tally, pid_t pid, const struct mapping *ma
 	}
 	if (!mapping->object)
 		return &counts->unnamed;
-	return mapping->kind == MAPPING_DOUBTFUL ? &counts->doubtful : &counts->named;
+	return mapping->is_doubtful ? &counts->doubtful : &counts->named;
 }
 
 static void judge(struct tally *tally, const struct machine *machine,

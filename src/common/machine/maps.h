@@ -9,9 +9,10 @@
 struct mapping {
 	u64 start, end, pgoff;
 	u64 since; /* when it was mapped */
-	enum mapping_kind kind;
-	u32 path_hash; /* equal for mappings of one file */
-	void *object;  /* the tool's idea of what is mapped; not owned */
+	enum mapping_kind kind : 8;
+	bool is_doubtful; /* something else may have been there at the same time */
+	u32 path_hash;	  /* equal for mappings of one file */
+	void *object;	  /* the tool's idea of what is mapped; not owned */
 };
 
 struct maps;
