@@ -390,6 +390,18 @@ test_expect_success PERF "source lines are right, with LLVM's shift undone, and 
 	done
 '
 
+test_expect_success PERF "Node.js's garbled file names are taken from the function's name" '
+	scenario <<-\EOF &&
+	noise = "\1\0\2\3\4\5\6\7\0\1"
+	for i, (second, end) in enumerate([(noise, ":1:5"), ("\udcff", ":1")]):
+	    at = 0x10000 + 0x100 * i
+	    d.lines(T + 10, at, [(at, 3, noise), (at + 0x10, 4 + i, second)])
+	    d.load(T + 10, at, 0x100, "JS:*f /a b/ap.js" + end)
+	    c.sample(T + 20, GONE, at + 0x10)
+	EOF
+	for_each_perf lines_by_perf "ap.js:4 ap.js:5"
+'
+
 test_expect_success PERF 'code from before an attachment does not hide a library' '
 	python_with_capture <<-\EOF &&
 	c.event()

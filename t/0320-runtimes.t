@@ -39,7 +39,7 @@ has_right_lines() {
 }
 
 annotates() {
-	symbol=$(grep -m 1 -o 'JS:\*countPrimes.*' lines) &&
+	symbol=$(grep -m 1 -o '[A-Za-z]*:\*countPrimes.*' lines) &&
 		"$perf" annotate -i out.data --stdio --symbol "$symbol" >annotated &&
 		grep -Eq "^ +[0-9]+\.[0-9]+ +: +[0-9a-f]+: +(mov|cmp|add|j)" annotated
 }

@@ -43,39 +43,43 @@ static bool take_entries(struct cursor c, u64 start, struct source_line *lines, 
 	return !c.overrun && c.left < sizeof(u64);
 }
 
-/* V8 ends a function's name with " FILE:LINE:COLUMN". Finds the FILE, if it is this long. */
-static struct span file_in_name(const char *name, size_t length)
+/* As take_entries(), where each name is noise of the length of `file`. */
+static bool take_entries_in(struct span file, struct cursor c, const struct jitdump_code *function,
+			    struct source_line *lines, size_t count)
 {
-	const char *end = name + strlen(name);
+	for (size_t i = 0; i < count; i++) {
+		bool is_repeated;
+		const u8 *end;
 
-	for (int i = 0; i < 2 && end; i++)
-		end = memrchr(name, ':', end - name);
-	if (!end || (size_t)(end - name) <= length || *(end - length - 1) != ' ')
-		return (struct span){ 0 };
-	return (struct span){ (const u8 *)end - length, length };
+		lines[i] = take_entry(&c, function->address);
+		lines[i].file = file;
+		is_repeated = i && c.left >= sizeof(SAME_AS_BEFORE) &&
+			      !memcmp(c.next, SAME_AS_BEFORE, sizeof(SAME_AS_BEFORE));
+		cursor_bytes(&c, is_repeated ? strlen(SAME_AS_BEFORE) : file.size);
+		end = cursor_bytes(&c, 1);
+		if (!end || *end || lines[i].offset > function->size + ELF_HEADER_SIZE)
+			return false;
+	}
+	return c.left < sizeof(u64);
 }
 
-/* Node.js 20 writes noise for a file's name, but noise of the right length. */
+/*
+ * Node.js 18 and 20 write noise for a file's name. But a function's name ends in
+ * " FILE:LINE" or " FILE:LINE:COLUMN", and the noise has that FILE's length.
+ */
 static bool take_entries_with_noise(struct cursor c, const struct jitdump_code *function,
 				    struct source_line *lines, size_t count)
 {
-	for (size_t padding = 0; padding < MIN(sizeof(u64), c.left); padding++) {
-		size_t stride = (c.left - padding) / count;
-		struct span file = { 0 };
+	const char *name = function->name, *end = name + strlen(name), *colon;
 
-		if (stride > ENTRY_SIZE + 1 && stride * count + padding == c.left)
-			file = file_in_name(function->name, stride - ENTRY_SIZE - 1);
-		if (!file.size)
-			continue;
-		for (size_t i = 0; i < count; i++) {
-			lines[i] = take_entry(&c, function->address);
-			lines[i].file = file;
-			cursor_bytes(&c, file.size + 1);
-			if (lines[i].offset > function->size + ELF_HEADER_SIZE)
-				return false;
-		}
-		return true;
-	}
+	while ((colon = memrchr(name, ':', end - name)) &&
+	       colon + 1 + strspn(colon + 1, "0123456789") == end)
+		end = colon;
+	for (const char *space = name; (space = memchr(space, ' ', end - space)); space++)
+		if (space + 1 < end &&
+		    take_entries_in((struct span){ (const u8 *)space + 1, end - space - 1 }, c,
+				    function, lines, count))
+			return true;
 	return false;
 }
 
