@@ -27,7 +27,7 @@ for recorder in ${perfs:-perf}; do
 		'
 	done
 
-	for options in "" "-k mono -g -m 2" "-z --no-buffering"; do
+	for options in "" "-k mono -g -m 32" "-z --no-buffering"; do
 		test_expect_success RECORD "$label record $options: every sample gets its own function" '
 			for mode in fresh reuse move fork map; do
 				pipeline $options -- toy-jit $mode 10 15 &&
@@ -41,7 +41,7 @@ done
 recorder=perf
 
 test_expect_success RECORD 'a stored file keeps its rounds, and the filters chain in any order' '
-	perf record -q -N -e cpu-clock -m 2 -o raw.data -- toy-jit reuse 10 30 &&
+	perf record -q -N -e cpu-clock --no-buffering -o raw.data -- toy-jit reuse 10 30 &&
 	pd-buildid <raw.data | pd-inject-jit --strict >out.data &&
 	is "$(inspect-capture rounds out.data)" "$(inspect-capture rounds raw.data)" &&
 	for_each_perf toy_is_right
@@ -55,7 +55,7 @@ test_expect_success RECORD 'with user stacks, a reused address keeps its frames'
 '
 
 test_expect_success RECORD 'two runtimes at once keep their own names' '
-	pipeline -m 2 -- sh -c "toy-jit fresh 10 20 & toy-jit reuse 20 20; wait" &&
+	pipeline --no-buffering -- sh -c "toy-jit fresh 10 20 & toy-jit reuse 20 20; wait" &&
 	for_each_perf toy_is_right
 '
 

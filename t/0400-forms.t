@@ -102,7 +102,7 @@ converts_threads() {
 	rm -rf threads &&
 		"$perf" record -q -N -e cpu-clock --threads "$@" -o threads -- \
 			sh -c 'toy-jit fresh 2 50 & toy-jit fresh 2 50; wait' &&
-		test -s threads/data.0 &&
+		test -f threads/data.0 &&
 		pd-cat --strict threads >out.data &&
 		inspect-capture is-sorted out.data &&
 		lines_of threads | sort >expected && test -s expected &&

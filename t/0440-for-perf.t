@@ -10,8 +10,10 @@ opens_in_the_older() {
 	"$PD_NEWER_PERF" record -q -e cpu-clock "$@" -o new.data -- toy-jit fresh 3 30 &&
 		pd-cat --strict --for-perf="$(perf --version | cut -d " " -f 3)" new.data >old.data &&
 		perf=$PD_NEWER_PERF &&
-		lines_of new.data -F tid,time,ip | sort >expected &&
-		lines_of old.data -F tid,time,ip | sort >actual &&
+		# Where a call chain never came, perf shows the cookie and we show nothing.
+		lines_of new.data -F tid,time,ip,sym | awk '/\(cookie\)/ { print $2 }' >unjoined &&
+		lines_of new.data -F tid,time,ip | grep -vFf unjoined | sort >expected && test -s expected &&
+		lines_of old.data -F tid,time,ip | grep -vFf unjoined | sort >actual &&
 		test_cmp expected actual &&
 		lines_of new.data -G -F tid,time,period,event,ip | sort >expected &&
 		perf=perf &&
