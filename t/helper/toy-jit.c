@@ -57,8 +57,9 @@ static bool in_mode(const char *wanted)
 static void open_output(void)
 {
 	static char buffer[4 * MIB];
-	const u32 header[10] = { 0x4a695444, 1, sizeof(header), EM_X86_64, 0, getpid() };
+	u32 header[10] = { 0x4a695444, 1, sizeof(header), EM_X86_64, 0, getpid() };
 	char path[32];
+	s64 now;
 
 	snprintf(path, sizeof(path), in_mode("map") ? "/tmp/perf-%d.map" : "jit-%d.dump", getpid());
 	out = fopen(path, "w+");
@@ -68,6 +69,8 @@ static void open_output(void)
 		return;
 	if (mmap(NULL, page, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(out), 0) == MAP_FAILED)
 		err(1, "%s", path);
+	now = clock_now(CLOCK_MONOTONIC);
+	memcpy(&header[6], &now, sizeof(now));
 	fwrite(header, sizeof(header), 1, out);
 }
 
