@@ -8,6 +8,8 @@ if [ "${1:-}" != --inside ]; then
 fi
 demo=$(cd "$(dirname "$0")" && pwd)
 hostname demo
+# perf report enters the namespaces of whatever has a recorded pid now, so avoid the usual ones.
+echo $(($(cat /proc/sys/kernel/pid_max) - 100)) >/proc/sys/kernel/ns_last_pid
 mount -t tmpfs tmpfs /srv
 cp "$demo/app.js" /srv
 cd /srv
