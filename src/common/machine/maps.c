@@ -33,9 +33,11 @@ static u64 block_end(const struct block *block)
 /* Of the first mapping that ends after `address`; if there is none, just past the last. */
 static struct position seek(const struct maps *maps, u64 address)
 {
+	const struct block *block = maps->blocks[maps->count - 1];
 	struct position at = { 0 };
-	const struct block *block;
 
+	if (block_end(block) <= address)
+		return (struct position){ maps->count - 1, block->count };
 	for (size_t high = maps->count - 1, middle; at.block < high;) {
 		middle = (at.block + high) / 2;
 		if (block_end(maps->blocks[middle]) <= address)

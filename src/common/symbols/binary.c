@@ -21,10 +21,11 @@ static void binary_free(struct binary *binary)
 void binaries_release(struct binaries *all)
 {
 	HASH_RELEASE(all->table, binary_free);
+	all->recent = NULL;
 	buffer_release(&all->key);
 }
 
-struct binary *binaries_get(struct binaries *all, const struct binary_name *name)
+static struct binary *find_or_add(struct binaries *all, const struct binary_name *name)
 {
 	struct buffer *key = &all->key;
 	size_t path_size = strlen(name->path) + 1;
@@ -45,6 +46,20 @@ struct binary *binaries_get(struct binaries *all, const struct binary_name *name
 	binary->files = no_files;
 	HASH_ADD_KEYPTR(hh, all->table, binary->name.path, key->size, binary);
 	return binary;
+}
+
+static bool names_equal(const struct binary_name *a, const struct binary_name *b)
+{
+	return a->machine == b->machine && a->kind == b->kind && a->file == b->file &&
+	       !memcmp(&a->id, &b->id, sizeof(a->id)) && !strcmp(a->path, b->path);
+}
+
+/* A JIT's image is mapped once for each of its functions. */
+struct binary *binaries_get(struct binaries *all, const struct binary_name *name)
+{
+	if (!all->recent || !names_equal(&all->recent->name, name))
+		all->recent = find_or_add(all, name);
+	return all->recent;
 }
 
 static u64 count_open(const struct binary_files *files)

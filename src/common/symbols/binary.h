@@ -47,7 +47,7 @@ struct binary {
 
 /* All zero is empty, and holds no files. */
 struct binaries {
-	struct binary *table;
+	struct binary *table, *recent;
 	struct buffer key;
 	u64 nr_open, max_open;
 
