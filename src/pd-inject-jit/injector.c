@@ -53,6 +53,7 @@ static void classify_mapping(struct injector *injector, const struct mmap *mmap,
 	struct context *context = &injector->context;
 	struct mapping *mapping = &change->mapping;
 
+	mapping->path_hash = hash_bytes(mmap->path, strlen(mmap->path));
 	if (mapping->kind == MAPPING_FILE && is_jit_image(mmap->path))
 		mapping->object = mapper_leave_alone(&injector->placer.mapper, change->pid);
 	else if (mapping->kind == MAPPING_FILE && !mmap->build_id.size &&

@@ -1,6 +1,5 @@
 #include "machine/change.h"
 
-#include "base/hash.h"
 #include "format/task.h"
 
 static struct error *decode_mapping(const struct record *rec, struct change *change,
@@ -20,7 +19,6 @@ static struct error *decode_mapping(const struct record *rec, struct change *cha
 		.since = rec->time,
 		.kind = mmap_kind(mmap),
 	};
-	HASH_VALUE(mmap->path, strlen(mmap->path), change->mapping.path_hash);
 	return NULL;
 }
 

@@ -11,7 +11,7 @@ struct mapping {
 	u64 since; /* when it was mapped */
 	enum mapping_kind kind : 8;
 	bool is_doubtful; /* something else may have been there at the same time */
-	u32 path_hash;	  /* equal for mappings of one file */
+	u32 path_hash;	  /* if the tool sets it: equal for mappings of one file */
 	void *object;	  /* the tool's idea of what is mapped; not owned */
 };
 
