@@ -15,14 +15,15 @@ struct block {
 	struct mapping items[];
 };
 
+struct position {
+	size_t block, item;
+};
+
 struct maps {
 	struct block **blocks;
 	size_t count, capacity;
 	size_t references;
-};
-
-struct position {
-	size_t block, item;
+	struct position latest; /* of the last insertion; only a hint */
 };
 
 static u64 block_end(const struct block *block)
@@ -30,14 +31,26 @@ static u64 block_end(const struct block *block)
 	return block->items[block->count - 1].end;
 }
 
-/* Of the first mapping that ends after `address`; if there is none, just past the last. */
-static struct position seek(const struct maps *maps, u64 address)
+static struct position step(const struct maps *maps, struct position at)
 {
-	const struct block *block = maps->blocks[maps->count - 1];
-	struct position at = { 0 };
+	if (++at.item == maps->blocks[at.block]->count && at.block + 1 < maps->count)
+		return (struct position){ at.block + 1 };
+	return at;
+}
 
-	if (block_end(block) <= address)
-		return (struct position){ maps->count - 1, block->count };
+/* NULL if there is none there. */
+static const struct mapping *item_at(const struct maps *maps, struct position at)
+{
+	return at.block < maps->count && at.item < maps->blocks[at.block]->count ?
+		       &maps->blocks[at.block]->items[at.item] :
+		       NULL;
+}
+
+static struct position bisect(const struct maps *maps, u64 address)
+{
+	struct position at = { 0 };
+	const struct block *block;
+
 	for (size_t high = maps->count - 1, middle; at.block < high;) {
 		middle = (at.block + high) / 2;
 		if (block_end(maps->blocks[middle]) <= address)
@@ -56,21 +69,28 @@ static struct position seek(const struct maps *maps, u64 address)
 	return at;
 }
 
+/* Of the first mapping that ends after `address`; if there is none, just past the last. */
+static struct position seek(const struct maps *maps, u64 address)
+{
+	const struct mapping *latest = item_at(maps, maps->latest);
+
+	/* A JIT puts most functions right after the one before. */
+	if (latest && latest->end <= address) {
+		const struct position at = step(maps, maps->latest);
+		const struct mapping *next = item_at(maps, at);
+
+		if (!next || address < next->end)
+			return at;
+	}
+	return bisect(maps, address);
+}
+
 /* The mapping there, if there is one and it starts before `end`. */
 static const struct mapping *item_before(const struct maps *maps, struct position at, u64 end)
 {
-	const struct block *block = maps->blocks[at.block];
+	const struct mapping *mapping = item_at(maps, at);
 
-	return at.item < block->count && block->items[at.item].start < end ?
-		       &block->items[at.item] :
-		       NULL;
-}
-
-static struct position step(const struct maps *maps, struct position at)
-{
-	if (++at.item == maps->blocks[at.block]->count && at.block + 1 < maps->count)
-		return (struct position){ at.block + 1 };
-	return at;
+	return mapping && mapping->start < end ? mapping : NULL;
 }
 
 const struct mapping *maps_find_overlap(const struct maps *maps, u64 start, u64 end)
@@ -253,4 +273,5 @@ void maps_insert(struct maps **shared, const struct mapping *mapping)
 		*edit_item(*shared, at) = added;
 	else
 		insert_at(*shared, at, &added);
+	(*shared)->latest = at;
 }
