@@ -1,6 +1,6 @@
 #include "hits.h"
 
-#define CHANGE_MEMORY MIB
+#define CHANGE_MEMORY (4 * MIB)
 
 /* A branch does not say whose its addresses are. Those of most kernels are above this. */
 #define USER_SPACE_END BIT(63)
