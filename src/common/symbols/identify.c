@@ -65,36 +65,46 @@ static const char *explain_lateness(struct identifier *identifier, const struct 
 	return ", and its process had gone (to be in time for a container's, record with --no-buffering)";
 }
 
-/* Any file will do that has the id. Only programs need be opened at once. */
-static struct binary *find_by_id(struct identifier *identifier, struct binary_name name,
-				 const struct build_id *id, const struct mmap *mmap)
+/* Any file will do that has the id. */
+static void search_by_id(struct identifier *identifier, struct binary *binary,
+			 const struct mmap *mmap)
 {
+	const struct binary_name *name = &binary->name;
 	auto_search struct search search =
-		finder_search(&identifier->finder, name.machine, mmap->pid, name.path);
-	struct binary *binary;
+		finder_search(&identifier->finder, name->machine, mmap->pid, name->path);
 	bool saw_another = false;
 
-	name.id = *id;
-	name.file = 0;
-	binary = binaries_get(&identifier->binaries, &name);
-	if (name.kind != BINARY_PROGRAM || binary->was_found || binary->searched_for == search.pid)
-		return binary;
+	if (binary->searched_for == search.pid)
+		return;
 	binary->searched_for = search.pid;
 	search.mapping = mmap;
 	for (; search_next(&search); saw_another = true) {
 		struct elf_facts facts = elf_examine(search.fd);
 
-		if (build_id_equal(&facts.id, id)) {
+		if (build_id_equal(&facts.id, &name->id)) {
 			sightings_keep_file(&identifier->sightings, binary, &search, &facts);
-			return binary;
+			return;
 		}
 	}
-	if (binary->problem)
-		return binary;
-	binary_set_problem(binary, "%s%s",
-			   saw_another ? "the file at this path is another build" :
-					 search_failure(&search, &identifier->sightings.host),
-			   explain_lateness(identifier, &name, mmap));
+	if (!binary->problem)
+		binary_set_problem(binary, "%s%s",
+				   saw_another ?
+					   "the file at this path is another build" :
+					   search_failure(&search, &identifier->sightings.host),
+				   explain_lateness(identifier, name, mmap));
+}
+
+/* Only programs need be opened at once. */
+static struct binary *find_by_id(struct identifier *identifier, struct binary_name name,
+				 const struct build_id *id, const struct mmap *mmap)
+{
+	struct binary *binary;
+
+	name.id = *id;
+	name.file = 0;
+	binary = binaries_get(&identifier->binaries, &name);
+	if (name.kind == BINARY_PROGRAM && !binary->was_found)
+		search_by_id(identifier, binary, mmap);
 	return binary;
 }
 
