@@ -24,35 +24,30 @@ static inline char *write_hex_byte(char *out, u8 byte)
 	return mempcpy(out, &hex_pairs[2 * byte], 2);
 }
 
-/* Spreads the digits over a word's bytes, and turns all eight into characters at once. */
-static inline char *write_hex_word(char *out, u32 value)
-{
-	const u64 each_byte = UINT64_MAX / 0xff;
-	u64 digits = value, letters;
+/* Parts the halves of each group of `2 * bits` bits, the higher to the lower address. */
+#define SPREAD(words, bits)                                 \
+	(HOST_IS_BIG_ENDIAN ? (words) | (words) << (bits) : \
+			      (words) >> (bits) | (words) << 2 * (bits))
 
-	digits = (digits | digits << 16) & 0x0000ffff0000ffff;
-	digits = (digits | digits << 8) & 0x00ff00ff00ff00ff;
-	digits = (digits | digits << 4) & 0x0f0f0f0f0f0f0f0f;
-	letters = (digits + 6 * each_byte) >> 4 & each_byte;
-	store_u64((u8 *)out, digits + '0' * each_byte + ('a' - '9' - 1) * letters,
-		  !HOST_IS_BIG_ENDIAN);
-	return out + sizeof(digits);
-}
-
-/* All 16 digits. */
+/* All 16 digits: each gets a byte of its own, and then all become characters at once. */
 static inline char *write_long_hex(char *out, u64 value)
 {
-	return write_hex_word(write_hex_word(out, value >> 32), value);
+	u64 words __attribute__((vector_size(16))) = { value >> 32, (u32)value };
+	signed char digits __attribute__((vector_size(16)));
+
+	words = SPREAD(words, 16) & 0x0000ffff0000ffff;
+	words = SPREAD(words, 8) & 0x00ff00ff00ff00ff;
+	words = SPREAD(words, 4) & 0x0f0f0f0f0f0f0f0f;
+	digits = (__typeof__(digits))words;
+	digits += '0' + ((digits > 9) & ('a' - '9' - 1));
+	return mempcpy(out, &digits, sizeof(digits));
 }
 
 static inline char *write_hex(char *out, u64 value, int min_digits)
 {
 	const int count = MAX((67 - __builtin_clzll(value | 1)) / 4, min_digits);
 
-	if (count <= 8)
-		write_hex_word(out, value << (32 - 4 * count));
-	else
-		write_long_hex(out, value << (64 - 4 * count));
+	write_long_hex(out, value << (64 - 4 * count));
 	return out + count;
 }
 
