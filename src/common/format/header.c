@@ -25,6 +25,11 @@ static struct id_slot *find_slot(const struct header *header, u64 id)
 	return &header->id_slots[i];
 }
 
+static bool has_slots_enough(const struct header *header)
+{
+	return header->nr_ids + header->nr_ids / 2 < BIT(header->id_bits);
+}
+
 static void grow_slots(struct header *header)
 {
 	auto_free struct id_slot *old = header->id_slots;
@@ -32,7 +37,7 @@ static void grow_slots(struct header *header)
 
 	do
 		header->id_bits++;
-	while (2 * header->nr_ids > BIT(header->id_bits));
+	while (!has_slots_enough(header));
 	header->id_slots = xzalloc(sizeof(*old) << header->id_bits);
 	for (size_t i = 0; i < old_size; i++)
 		if (old[i].event)
@@ -41,7 +46,7 @@ static void grow_slots(struct header *header)
 
 static void index_ids(struct header *header, struct event *event)
 {
-	if (!header->id_slots || 2 * header->nr_ids > BIT(header->id_bits))
+	if (!header->id_slots || !has_slots_enough(header))
 		grow_slots(header);
 	for (size_t i = 0; i < event->nr_ids; i++)
 		*find_slot(header, event->ids[i]) = (struct id_slot){ event->ids[i], event };
