@@ -188,15 +188,17 @@ static struct block *edit_block(struct maps *maps, size_t index)
 
 static void insert_at(struct maps *maps, struct position at, const struct mapping *mapping)
 {
-	const u32 half = MAX_BLOCK_LENGTH / 2;
 	struct block *block = edit_block(maps, at.block);
 
 	if (block->count == MAX_BLOCK_LENGTH) {
-		add_block(maps, at.block + 1, block_new(block->items + half, half));
-		block->count = half;
-		if (at.item > half) {
+		/* Near the place, so that rising addresses leave blocks nearly full behind them. */
+		const u32 kept = MIN(MAX(at.item, MAX_BLOCK_LENGTH / 2), MAX_BLOCK_LENGTH / 8 * 7);
+
+		add_block(maps, at.block + 1, block_new(block->items + kept, block->count - kept));
+		block->count = kept;
+		if (at.item > kept) {
 			block = maps->blocks[at.block + 1];
-			at.item -= half;
+			at.item -= kept;
 		}
 	}
 	memmove(block->items + at.item + 1, block->items + at.item,
