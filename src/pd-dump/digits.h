@@ -21,7 +21,7 @@ static inline char *write_decimal(char *out, u64 value)
 
 static inline char *write_hex_byte(char *out, u8 byte)
 {
-	return mempcpy(out, &hex_pairs[2 * byte], 2);
+	return mempcpy(out, &hex_pairs[2 * (size_t)byte], 2);
 }
 
 /* Parts the halves of each group of `2 * bits` bits, the higher to the lower address. */

@@ -58,6 +58,15 @@ static inline void form_put_hex(struct form *f, u64 value, int bare_digits)
 	text_advance(f->out, out);
 }
 
+/* Call chains are mostly these. */
+static inline void form_put_long_hex(struct form *f, u64 value)
+{
+	if (f->is_json)
+		form_put_hex(f, value, 0);
+	else
+		text_advance(f->out, write_long_hex(text_room(f->out, MAX_DIGITS), value));
+}
+
 static inline void form_put_unsigned(struct form *f, u64 value)
 {
 	/* Many parsers refuse a larger number, or round it. */
@@ -77,9 +86,9 @@ static inline void form_put_unsigned(struct form *f, u64 value)
 
 DEFINE_FORM(unsigned, u64, form_put_unsigned(f, value))
 DEFINE_FORM(signed, s64, form_put_signed(f, value))
-DEFINE_FORM(hex, u64, form_put_hex(f, value, 0))       /* as %#x */
-DEFINE_FORM(bare_hex, u64, form_put_hex(f, value, 1))  /* as %x */
-DEFINE_FORM(long_hex, u64, form_put_hex(f, value, 16)) /* as %016x */
+DEFINE_FORM(hex, u64, form_put_hex(f, value, 0))	/* as %#x */
+DEFINE_FORM(bare_hex, u64, form_put_hex(f, value, 1))	/* as %x */
+DEFINE_FORM(long_hex, u64, form_put_long_hex(f, value)) /* as %016x */
 DEFINE_FORM(string, const char *, form_put_string(f, value, SIZE_MAX))
 DEFINE_FORM(padded, struct span, form_put_string(f, (const char *)value.data, value.size))
 DEFINE_FORM(bytes, struct span, form_put_bytes(f, value))
