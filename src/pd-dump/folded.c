@@ -13,22 +13,27 @@ struct machine_event {
 
 static const char unknown[] = "[unknown]", in_guest[] = "[guest]";
 
-static void put_name(struct buffer *key, const char *name)
+static inline void put_name(struct buffer *key, const char *name)
 {
-	text_advance(key, mempcpy(text_room(key, sizeof(name)), &name, sizeof(name)));
+	buffer_put(key, &name, sizeof(name));
+}
+
+static const char *name_with_line(struct scene *scene, const char *name, const char *line)
+{
+	auto_free char *text = xasprintf("%s (%s)", name, last_component(line));
+
+	return scene_intern(scene, text);
 }
 
 static const char *frame_name(struct scene *scene, const struct place *place)
 {
-	auto_free char *text = NULL;
+	const char *name = place->symbol ? place->symbol : unknown;
 
-	if (!scene->wants_lines || (!place->symbol && !place->line))
-		return place->symbol ? place->symbol : unknown;
-	if (!place->line)
-		return scene_symbol_and_offset(scene, place);
-	text = xasprintf("%s (%s)", place->symbol ? place->symbol : unknown,
-			 last_component(place->line));
-	return scene_intern(scene, text);
+	if (likely(!scene->wants_lines))
+		return name;
+	if (place->line)
+		return name_with_line(scene, name, place->line);
+	return place->symbol ? scene_symbol_and_offset(scene, place) : name;
 }
 
 static void put_frames(struct buffer *key, struct stack *stack)

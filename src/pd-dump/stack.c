@@ -33,41 +33,28 @@ void stack_begin(struct stack *stack, struct scene *scene, const struct record *
 		stack->calls = cursor_over(calls->data, calls->size, rec->swap);
 }
 
-static inline bool arrive(struct stack *stack, u64 address)
+bool stack_cross(struct stack *stack, u64 marker)
 {
-	stack->address = address;
-	stack->place = stack_locate(stack, address);
-	stack->has_leaf = false;
-	stack->is_caller = true;
-	/* The branch stack replaces all of the user's part but its leaf. */
-	if (unlikely(stack->calls.left) && !stack->in_kernel)
-		stack->chain.left = 0;
+	if (marker == CONTEXT_USER_DEFERRED) {
+		stack->is_deferred = true;
+		stack->cookie = cursor_u64(&stack->chain);
+		return false;
+	}
+	stack->in_kernel = marker != CONTEXT_USER;
+	stack->is_caller = false;
 	return true;
 }
 
-bool stack_next(struct stack *stack)
+bool stack_next_past_chain(struct stack *stack)
 {
-	while (stack->chain.left) {
-		const u64 address = cursor_u64(&stack->chain);
-
-		if (likely(address < CONTEXT_LOWEST))
-			return arrive(stack, address);
-		if (address == CONTEXT_USER_DEFERRED) {
-			stack->is_deferred = true;
-			stack->cookie = cursor_u64(&stack->chain);
-			return false;
-		}
-		stack->in_kernel = address != CONTEXT_USER;
-		stack->is_caller = false;
-	}
 	if (stack->has_leaf)
-		return arrive(stack, stack->address);
+		return stack_arrive(stack, stack->address);
 	if (!stack->calls.left)
 		return false;
 	/* A branch starts at the call itself. */
 	stack->in_kernel = stack->is_caller = false;
-	return arrive(stack,
-		      load_u64(cursor_bytes(&stack->calls, BRANCH_ENTRY_SIZE), stack->calls.swap));
+	return stack_arrive(
+		stack, load_u64(cursor_bytes(&stack->calls, BRANCH_ENTRY_SIZE), stack->calls.swap));
 }
 
 u64 sample_period(const struct record *rec, const struct sample_id *id)

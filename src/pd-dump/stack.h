@@ -35,7 +35,34 @@ static inline const struct place *stack_locate(const struct stack *stack, u64 ad
 			    stack->is_caller);
 }
 
-bool stack_next(struct stack *stack);
+static inline bool stack_arrive(struct stack *stack, u64 address)
+{
+	stack->address = address;
+	stack->place = stack_locate(stack, address);
+	stack->has_leaf = false;
+	stack->is_caller = true;
+	/* The branch stack replaces all of the user's part but its leaf. */
+	if (unlikely(stack->calls.left) && !stack->in_kernel)
+		stack->chain.left = 0;
+	return true;
+}
+
+/* Into the context that the marker names. False if the walk ends there. */
+bool stack_cross(struct stack *stack, u64 marker);
+bool stack_next_past_chain(struct stack *stack);
+
+static inline bool stack_next(struct stack *stack)
+{
+	while (stack->chain.left) {
+		const u64 address = cursor_u64(&stack->chain);
+
+		if (likely(address < CONTEXT_LOWEST))
+			return stack_arrive(stack, address);
+		if (!stack_cross(stack, address))
+			return false;
+	}
+	return stack_next_past_chain(stack);
+}
 
 static inline bool event_has_branch_callstack(const struct event *event)
 {
