@@ -102,6 +102,33 @@ static void sharing_agrees_with_a_flat_model(void **state)
 	maps_release(&maps[1]);
 }
 
+/* As a JIT fills an area: mostly end to end, but with gaps, and sometimes from further back. */
+static void rising_addresses_agree_with_a_flat_model(void **state)
+{
+	static u64 flat[5000];
+	struct maps *maps = NULL;
+	u64 seed = 1, next = 0;
+
+	for (u64 step = 1; step < 5000; step++) {
+		const u64 start = next, length = step == 1 ? 4000 : 1 + next_random(&seed) % 3;
+
+		maps_insert(&maps,
+			    &(struct mapping){ start, start + length, .pgoff = 10000 * step });
+		for (u64 i = 0; i < length; i++)
+			flat[start + i] = 10000 * step + i;
+		next = start + length + (step % 7 == 0);
+		if (step % 700 == 1 || next + 3 > ARRAY_SIZE(flat))
+			next = next_random(&seed) % ARRAY_SIZE(flat) / 8 * 7;
+		for (u64 at = step % 100 ? start : 0; at < MIN(start + 10, ARRAY_SIZE(flat));
+		     at++) {
+			const struct mapping *found = maps_find(maps, at);
+
+			assert_int_equal(found ? found->pgoff + at - found->start : 0, flat[at]);
+		}
+	}
+	maps_release(&maps);
+}
+
 static void fork_copies_and_exec_clears(void **state)
 {
 	struct machine machine = { 0 };
@@ -169,6 +196,7 @@ int main(void)
 		cmocka_unit_test(ranges_are_half_open),
 		cmocka_unit_test(splitting_agrees_with_a_flat_model),
 		cmocka_unit_test(sharing_agrees_with_a_flat_model),
+		cmocka_unit_test(rising_addresses_agree_with_a_flat_model),
 		cmocka_unit_test(fork_copies_and_exec_clears),
 		cmocka_unit_test(a_process_ends_with_its_last_thread),
 		cmocka_unit_test(anonymous_areas_are_no_files),
