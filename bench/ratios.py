@@ -137,7 +137,7 @@ def main() -> int:
     parts = {part.__name__: part for part in (copying, many_functions, dumping, live)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("directory", type=Path, help="scratch space, where the recordings are kept")
-    parser.add_argument("--runs", type=int, default=9)
+    parser.add_argument("--runs", type=int, default=21)
     parser.add_argument("--only", choices=parts)
     args = parser.parse_args()
 
