@@ -213,6 +213,18 @@ test_expect_success 'names stay text in all three forms' '
 	is "$(json names.data "SAMPLE[0][\"comm\"].encode().hex()")" 61220a1b5b324a3b5c786666c29bc3a95c
 '
 
+test_expect_success 'a quote is escaped wherever it is, in a name of any length' '
+	python_with_capture <<-\EOF &&
+	c = Capture()
+	c.event(IP | TID | TIME, [1])
+	for length in range(50):
+	    for at in range(length + 1):
+	        c.mmap(1, 1, 0x1000, 0x1000, "a" * at + chr(34) + "b" * (length - at))
+	c.save("quotes.data")
+	EOF
+	is "$(json quotes.data "len({record[\"filename\"] for record in MMAP2})")" 1275
+'
+
 perf record -q -e sched:sched_process_exec -o - -- true >/dev/null 2>&1 && test_set_prereq TRACEPOINTS
 
 # In a pid namespace, the sample's own pid is not the one in its fields.

@@ -5,7 +5,7 @@
 	first "0" first "1" first "2" first "3" first "4" first "5" first "6" first "7" first "8" first "9"
 #define SIXTEEN_WITH(first) TEN_WITH(first) first "a" first "b" first "c" first "d" first "e" first "f"
 
-static const char decimal_pairs[] =
+const char decimal_pairs[] =
 	TEN_WITH("0") TEN_WITH("1") TEN_WITH("2") TEN_WITH("3") TEN_WITH("4")
 	TEN_WITH("5") TEN_WITH("6") TEN_WITH("7") TEN_WITH("8") TEN_WITH("9");
 

@@ -6,15 +6,17 @@
 /* With a sign or 0x. */
 #define MAX_DIGITS 21
 
-extern const char hex_pairs[2 * 256 + 1];
+extern const char decimal_pairs[2 * 100 + 1], hex_pairs[2 * 256 + 1];
 
 /* Each writes at `out`, and returns the end. It may use all of MAX_DIGITS on the way. */
 char *write_long_decimal(char *out, u64 value);
 
 static inline char *write_decimal(char *out, u64 value)
 {
-	if (value >= 10)
+	if (value >= 100)
 		return write_long_decimal(out, value);
+	if (value >= 10)
+		return mempcpy(out, &decimal_pairs[2 * value], 2);
 	*out = (char)('0' + value);
 	return out + 1;
 }

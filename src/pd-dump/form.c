@@ -31,6 +31,19 @@ static bool is_plain_chunk(const char *bytes)
 	return count == CHUNK_SIZE;
 }
 
+static size_t count_plain(const char *bytes, size_t length)
+{
+	size_t plain = 0;
+
+	/* The last chunk overlaps the one before. */
+	while (length >= CHUNK_SIZE && plain < length &&
+	       is_plain_chunk(bytes + MIN(plain, length - CHUNK_SIZE)))
+		plain = MIN(plain + CHUNK_SIZE, length);
+	while (plain < length && is_plain(bytes[plain]))
+		plain++;
+	return plain;
+}
+
 static char *write_json_character(char *out, const char **bytes, size_t left)
 {
 	const wchar_t last_control = 0x9f, last_character = 0x10ffff;
@@ -55,14 +68,10 @@ void form_put_string(struct form *f, const char *bytes, size_t max_length)
 {
 	const size_t length = max_length ? strnlen(bytes, max_length) : 0;
 	char *out = text_room(f->out, length * strlen("\\u0000") + MAX_DIGITS);
-	size_t plain = 0;
+	const size_t plain = count_plain(bytes, length);
 
 	if (f->is_json)
 		*out++ = '"';
-	while (length - plain >= CHUNK_SIZE && is_plain_chunk(bytes + plain))
-		plain += CHUNK_SIZE;
-	while (plain < length && is_plain(bytes[plain]))
-		plain++;
 	out = length ? mempcpy(out, bytes, plain) : out;
 	if (unlikely(plain < length)) {
 		auto_free char *rest = allocated(strndup(bytes + plain, length - plain));
