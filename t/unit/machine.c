@@ -48,6 +48,15 @@ static void check_ascending(void *context, const struct mapping *mapping)
 }
 
 /* The model is an array that holds each address's file offset. */
+static void assert_flat(const struct maps *maps, const u64 *flat, u64 start, u64 end)
+{
+	for (u64 at = start; at < end; at++) {
+		const struct mapping *found = maps_find(maps, at);
+
+		assert_int_equal(found ? found->pgoff + at - found->start : 0, flat[at]);
+	}
+}
+
 static void splitting_agrees_with_a_flat_model(void **state)
 {
 	u64 flat[500] = { 0 }, seed = 1;
@@ -60,12 +69,7 @@ static void splitting_agrees_with_a_flat_model(void **state)
 		maps_insert(&maps, &(struct mapping){ start, end, .pgoff = 1000 * step });
 		for (u64 address = start; address < end; address++)
 			flat[address] = 1000 * step + address - start;
-		for (u64 address = 0; address < ARRAY_SIZE(flat); address++) {
-			const struct mapping *found = maps_find(maps, address);
-
-			assert_int_equal(found ? found->pgoff + address - found->start : 0,
-					 flat[address]);
-		}
+		assert_flat(maps, flat, 0, ARRAY_SIZE(flat));
 		maps_visit(maps, 0, UINT64_MAX, check_ascending, &previous_end);
 	}
 	maps_release(&maps);
@@ -88,12 +92,8 @@ static void sharing_agrees_with_a_flat_model(void **state)
 			flat[side][start + i] = 10000 * step + i;
 		if (step % 101)
 			continue;
-		for (u64 i = 0; i < 2 * ARRAY_SIZE(*flat); i++) {
-			const struct mapping *found = maps_find(maps[i % 2], i / 2);
-
-			assert_int_equal(found ? found->pgoff + i / 2 - found->start : 0,
-					 flat[i % 2][i / 2]);
-		}
+		assert_flat(maps[0], flat[0], 0, ARRAY_SIZE(*flat));
+		assert_flat(maps[1], flat[1], 0, ARRAY_SIZE(*flat));
 		maps_release(&maps[!side]);
 		maps[!side] = maps_share(maps[side]);
 		memcpy(flat[!side], flat[side], sizeof(*flat));
@@ -119,14 +119,31 @@ static void rising_addresses_agree_with_a_flat_model(void **state)
 		next = start + length + (step % 7 == 0);
 		if (step % 700 == 1 || next + 3 > ARRAY_SIZE(flat))
 			next = next_random(&seed) % ARRAY_SIZE(flat) / 8 * 7;
-		for (u64 at = step % 100 ? start : 0; at < MIN(start + 10, ARRAY_SIZE(flat));
-		     at++) {
-			const struct mapping *found = maps_find(maps, at);
-
-			assert_int_equal(found ? found->pgoff + at - found->start : 0, flat[at]);
-		}
+		assert_flat(maps, flat, start, MIN(start + 10, ARRAY_SIZE(flat)));
+		if (step % 100 == 0)
+			assert_flat(maps, flat, 0, ARRAY_SIZE(flat));
 	}
 	maps_release(&maps);
+}
+
+/* As mmap() hands them out. The number of mappings below decides where a block is split. */
+static void falling_addresses_agree_with_a_flat_model(void **state)
+{
+	u64 flat[500];
+
+	for (u64 below = 0; below < 140; below++) {
+		struct maps *maps = NULL;
+
+		for (u64 i = 0; i < ARRAY_SIZE(flat); i++) {
+			const u64 start = i < below ? i : ARRAY_SIZE(flat) - 1 - (i - below);
+
+			flat[start] = 10000 * (i + 1);
+			maps_insert(&maps,
+				    &(struct mapping){ start, start + 1, .pgoff = flat[start] });
+		}
+		assert_flat(maps, flat, 0, ARRAY_SIZE(flat));
+		maps_release(&maps);
+	}
 }
 
 static void fork_copies_and_exec_clears(void **state)
@@ -197,6 +214,7 @@ int main(void)
 		cmocka_unit_test(splitting_agrees_with_a_flat_model),
 		cmocka_unit_test(sharing_agrees_with_a_flat_model),
 		cmocka_unit_test(rising_addresses_agree_with_a_flat_model),
+		cmocka_unit_test(falling_addresses_agree_with_a_flat_model),
 		cmocka_unit_test(fork_copies_and_exec_clears),
 		cmocka_unit_test(a_process_ends_with_its_last_thread),
 		cmocka_unit_test(anonymous_areas_are_no_files),

@@ -186,24 +186,31 @@ static struct block *edit_block(struct maps *maps, size_t index)
 	return maps->blocks[index];
 }
 
-static void insert_at(struct maps *maps, struct position at, const struct mapping *mapping)
+/* Returns where it is then. */
+static struct position insert_at(struct maps *maps, struct position at,
+				 const struct mapping *mapping)
 {
 	struct block *block = edit_block(maps, at.block);
 
 	if (block->count == MAX_BLOCK_LENGTH) {
-		/* Near the place, so that rising addresses leave blocks nearly full behind them. */
-		const u32 kept = MIN(MAX(at.item, MAX_BLOCK_LENGTH / 2), MAX_BLOCK_LENGTH / 8 * 7);
+		/*
+		 * Just before the place: rising addresses leave blocks nearly full
+		 * behind them, and falling ones move on to where there is room.
+		 */
+		const u32 half = MAX_BLOCK_LENGTH / 2;
+		const u32 kept = at.item > half ? MIN(at.item - 1, MAX_BLOCK_LENGTH / 8 * 7) : half;
 
 		add_block(maps, at.block + 1, block_new(block->items + kept, block->count - kept));
 		block->count = kept;
 		if (at.item > kept) {
-			block = maps->blocks[at.block + 1];
+			block = maps->blocks[++at.block];
 			at.item -= kept;
 		}
 	}
 	memmove(block->items + at.item + 1, block->items + at.item,
 		(block->count++ - at.item) * sizeof(*mapping));
 	block->items[at.item] = *mapping;
+	return at;
 }
 
 /* There must be another mapping. */
@@ -274,6 +281,6 @@ void maps_insert(struct maps **shared, const struct mapping *mapping)
 	if (item_before(*shared, at, added.end))
 		*edit_item(*shared, at) = added;
 	else
-		insert_at(*shared, at, &added);
+		at = insert_at(*shared, at, &added);
 	(*shared)->latest = at;
 }
