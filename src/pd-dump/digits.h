@@ -56,9 +56,7 @@ static inline char *write_hex(char *out, u64 value, int min_digits)
 /* To write into a buffer: take room for at most so much, and then say where it ended. */
 static inline char *text_room(struct buffer *text, size_t size)
 {
-	if (unlikely(size >= text->capacity - text->size))
-		buffer_reserve(text, size);
-	return (char *)text->data + text->size;
+	return (char *)buffer_reserve(text, size);
 }
 
 static inline void text_advance(struct buffer *text, const char *end)

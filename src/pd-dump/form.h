@@ -44,7 +44,7 @@ void form_put_signed(struct form *f, s64 value);
 void form_put_string(struct form *f, const char *bytes, size_t max_length);
 void form_put_bytes(struct form *f, struct span bytes);
 
-static inline void form_put_hex(struct form *f, u64 value, int bare_digits)
+static inline void form_put_hex(struct form *f, u64 value, bool is_bare)
 {
 	char *out = text_room(f->out, MAX_DIGITS);
 
@@ -52,8 +52,7 @@ static inline void form_put_hex(struct form *f, u64 value, int bare_digits)
 		out = write_hex(mempcpy(out, "\"0x", 3), value, 1);
 		*out++ = '"';
 	} else {
-		out = write_hex(bare_digits || !value ? out : mempcpy(out, "0x", 2), value,
-				bare_digits);
+		out = write_hex(is_bare || !value ? out : mempcpy(out, "0x", 2), value, 1);
 	}
 	text_advance(f->out, out);
 }
@@ -62,7 +61,7 @@ static inline void form_put_hex(struct form *f, u64 value, int bare_digits)
 static inline void form_put_long_hex(struct form *f, u64 value)
 {
 	if (f->is_json)
-		form_put_hex(f, value, 0);
+		form_put_hex(f, value, false);
 	else
 		text_advance(f->out, write_long_hex(text_room(f->out, MAX_DIGITS), value));
 }
@@ -71,7 +70,7 @@ static inline void form_put_unsigned(struct form *f, u64 value)
 {
 	/* Many parsers refuse a larger number, or round it. */
 	if (unlikely(value > INT64_MAX && f->is_json))
-		form_put_hex(f, value, 0);
+		form_put_hex(f, value, false);
 	else
 		text_advance(f->out, write_decimal(text_room(f->out, MAX_DIGITS), value));
 }
@@ -86,9 +85,9 @@ static inline void form_put_unsigned(struct form *f, u64 value)
 
 DEFINE_FORM(unsigned, u64, form_put_unsigned(f, value))
 DEFINE_FORM(signed, s64, form_put_signed(f, value))
-DEFINE_FORM(hex, u64, form_put_hex(f, value, 0))	/* as %#x */
-DEFINE_FORM(bare_hex, u64, form_put_hex(f, value, 1))	/* as %x */
-DEFINE_FORM(long_hex, u64, form_put_long_hex(f, value)) /* as %016x */
+DEFINE_FORM(hex, u64, form_put_hex(f, value, false))	 /* as %#x */
+DEFINE_FORM(bare_hex, u64, form_put_hex(f, value, true)) /* as %x */
+DEFINE_FORM(long_hex, u64, form_put_long_hex(f, value))	 /* as %016x */
 DEFINE_FORM(string, const char *, form_put_string(f, value, SIZE_MAX))
 DEFINE_FORM(padded, struct span, form_put_string(f, (const char *)value.data, value.size))
 DEFINE_FORM(bytes, struct span, form_put_bytes(f, value))

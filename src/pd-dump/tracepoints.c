@@ -82,7 +82,7 @@ static void put_integer(struct form *f, const struct tep_format_field *field, co
 	const u64 value = load_sized(bytes, size, swap);
 
 	if (field->flags & TEP_FIELD_IS_POINTER)
-		form_put_hex(f, value, 0);
+		form_put_hex(f, value, false);
 	else if (field->flags & TEP_FIELD_IS_SIGNED)
 		form_put_signed(f, (s64)(value << unused) >> unused);
 	else
