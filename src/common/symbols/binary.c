@@ -25,11 +25,11 @@ void binaries_release(struct binaries *all)
 	buffer_release(&all->key);
 }
 
-static struct binary *find_or_add(struct binaries *all, const struct binary_name *name)
+struct binary *binaries_get(struct binaries *all, const struct binary_name *name)
 {
 	struct buffer *key = &all->key;
 	size_t path_size = strlen(name->path) + 1;
-	struct binary *binary;
+	struct binary *binary = all->recent;
 
 	key->size = 0;
 	buffer_put(key, name->path, path_size);
@@ -37,29 +37,18 @@ static struct binary *find_or_add(struct binaries *all, const struct binary_name
 	buffer_put_u32(key, name->machine);
 	buffer_put_u32(key, name->kind);
 	buffer_put_u64(key, name->file);
-	HASH_FIND(hh, all->table, key->data, key->size, binary);
+	/* A JIT's image is mapped once for each of its functions. */
+	if (!binary || binary->hh.keylen != key->size ||
+	    memcmp(binary->hh.key, key->data, key->size) != 0)
+		HASH_FIND(hh, all->table, key->data, key->size, binary);
 	if (binary)
-		return binary;
+		return all->recent = binary;
 	binary = xzalloc(sizeof(*binary) + key->size);
 	binary->name = *name;
 	binary->name.path = memcpy(binary + 1, key->data, key->size);
 	binary->files = no_files;
 	HASH_ADD_KEYPTR(hh, all->table, binary->name.path, key->size, binary);
 	return binary;
-}
-
-static bool names_equal(const struct binary_name *a, const struct binary_name *b)
-{
-	return a->machine == b->machine && a->kind == b->kind && a->file == b->file &&
-	       !memcmp(&a->id, &b->id, sizeof(a->id)) && !strcmp(a->path, b->path);
-}
-
-/* A JIT's image is mapped once for each of its functions. */
-struct binary *binaries_get(struct binaries *all, const struct binary_name *name)
-{
-	if (!all->recent || !names_equal(&all->recent->name, name))
-		all->recent = find_or_add(all, name);
-	return all->recent;
 }
 
 static u64 count_open(const struct binary_files *files)
