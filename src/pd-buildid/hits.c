@@ -1,5 +1,6 @@
 #include "hits.h"
 
+/* Enough that a round of a busy JIT's mappings need not be spooled. */
 #define CHANGE_MEMORY (4 * MIB)
 
 /* A branch does not say whose its addresses are. Those of most kernels are above this. */
