@@ -51,11 +51,14 @@ def forks(count: int) -> None:
                                     c.sample(time + 2, PID + 1 + i, 0x10000, [2 << 24])))
 
 
-def mappings(count: int) -> None:
+def mappings(count: int, step: int) -> None:
+    """Above a hundred others, as a process has its program and heap below its libraries."""
     c = begin()
-    fill(c, count, lambda i, time: (c.mmap(time, PID, (i + 4096) << 12, 0x1000, f"/lib/{i % 1000}.so",
+    for i in range(100):
+        c.mmap(0, PID, (i + 2) << 24, 0x1000, "/app", build_id="aa" * 20)
+    fill(c, count, lambda i, time: (c.mmap(time, PID, (1 << 40) + step * i, 0x1000, f"/lib/{i % 1000}.so",
                                            build_id=f"{i % 1000 + 1:040x}"),
-                                    c.sample(time + 1, PID, (i + 4096) << 12)))
+                                    c.sample(time + 1, PID, (1 << 40) + step * i)))
 
 
 def events(count: int) -> None:
@@ -107,7 +110,8 @@ def each(commands: list[str]) -> list[str]:
 
 CASES: list[tuple[str, int, Callable[[int], None], list[str]]] = [
     ("forks", 10_000, forks, each([*STREAMERS, "pd-cat --comm app"])),
-    ("mappings in one process", 100_000, mappings, each(STREAMERS)),
+    ("mappings in one process, rising", 100_000, lambda count: mappings(count, 0x1000), each(STREAMERS)),
+    ("mappings in one process, falling", 100_000, lambda count: mappings(count, -0x1000), each(STREAMERS)),
     ("events, 64 ids each", 1000, events, [*each(STREAMERS), "pd-cat in in"]),
     ("JIT functions", 20_000, lambda count: functions(count, 64), each(["pd-inject-jit"])),
     ("JIT functions at one address", 20_000, lambda count: functions(count, 0), each(["pd-inject-jit"])),

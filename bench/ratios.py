@@ -75,8 +75,8 @@ def copying(table: Table) -> None:
     output_of(f"cat large | {PIPELINE}")
     table.compare("the pipeline, on the same", Contender(f"cat large | {PIPELINE}"), perfs, 10,
                   Contender("cat large | cat | cat > out"), 1.5)
-    table.compare("... with an empty cache", Contender(f"cat large | {PIPELINE}", COLD), perfs, 0,
-                  Contender("cat large | cat | cat > out"))
+    check_names("large", 1_000_000)
+    table.compare("... with an empty cache", Contender(f"cat large | {PIPELINE}", COLD), perfs, 0)
     check_names("large", 1_000_000)
 
 
@@ -99,6 +99,7 @@ def many_functions(table: Table) -> None:
         table.compare(f"perf {version} `report` on that, against its time on `inject -j`'s",
                       Contender(report.replace("PERF", perf).format("ours"), ["out"]),
                       [Contender(report.replace("PERF", perf).format("theirs"), ["out"], is_slow=True)], 1)
+        require("jitted-" in Path("out").read_text(), "the report has no JIT code")
     remove("jitted-*.so", "ours", "theirs")
 
 
