@@ -1,7 +1,6 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <wchar.h>
 #include <wctype.h>
 
@@ -14,14 +13,13 @@ char *text_escape(const char *bytes)
 	for (size_t left = strlen(bytes), length; left; bytes += length, left -= length) {
 		mbstate_t state = { 0 };
 		wchar_t character;
-		char escape[sizeof("\\xff")];
 
 		length = mbrtowc(&character, bytes, left, &state);
 		if (length <= left && iswprint(character)) {
 			buffer_put(&out, bytes, length);
 		} else {
 			length = 1;
-			buffer_put(&out, escape, sprintf(escape, "\\x%02x", (u8)*bytes));
+			buffer_printf(&out, "\\x%02x", (u8)*bytes);
 		}
 	}
 	buffer_put_zeros(&out, 1);

@@ -149,7 +149,7 @@ static void put_formats(const struct tracing_data *data, bool in_systems, struct
 }
 
 /* A pipe pads the feature, and its readers insist that it has no more padding than it needs. */
-static struct span without_padding(const struct tracing_data *data)
+static size_t padding_size(const struct tracing_data *data)
 {
 	struct cursor c = cursor_over(data->tail.data, data->tail.size, data->swap);
 
@@ -157,7 +157,7 @@ static struct span without_padding(const struct tracing_data *data)
 	cursor_array(&c, cursor_u32(&c), 1);
 	if (c.left >= sizeof(u64))
 		cursor_array(&c, cursor_u64(&c), 1);
-	return (struct span){ data->tail.data, data->tail.size - c.left };
+	return c.left;
 }
 
 struct error *tracing_data_merge(struct buffer *ours, const struct buffer *theirs,
@@ -165,7 +165,6 @@ struct error *tracing_data_merge(struct buffer *ours, const struct buffer *their
 {
 	on_scope_exit(tracing_data_release) struct tracing_data all = { 0 }, more = { 0 };
 	struct buffer merged = { 0 };
-	struct span tail;
 	u16 last_id;
 
 	if (span_equal(buffer_span(ours), buffer_span(theirs)))
@@ -192,11 +191,11 @@ struct error *tracing_data_merge(struct buffer *ours, const struct buffer *their
 	}
 
 	merged.swap = all.swap;
-	tail = without_padding(&all);
 	buffer_put(&merged, all.head.data, all.head.size);
 	put_formats(&all, false, &merged);
 	put_formats(&all, true, &merged);
-	buffer_put(&merged, tail.data, tail.size);
+	buffer_put(&merged, all.tail.data, all.tail.size);
+	merged.size -= padding_size(&all);
 	merged.swap = ours->swap;
 	buffer_release(ours);
 	*ours = merged;
