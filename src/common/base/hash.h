@@ -25,7 +25,7 @@ static inline unsigned int hash_bytes(const void *bytes, size_t size)
 	word = 0;
 	if (size)
 		memcpy(&word, next, size);
-	/* Mixed again: uthash grows at a chain of ten, and would spread pids evenly up to that. */
+	/* Mixed again: pids would spread evenly, and every chain be long before the table grows. */
 	hash = hash_slot(hash ^ word, 64);
 	return hash_slot(hash ^ hash >> 32, 32);
 }
@@ -33,6 +33,10 @@ static inline unsigned int hash_bytes(const void *bytes, size_t size)
 #define HASH_FUNCTION(key, size, hash) ((hash) = hash_bytes(key, size))
 #define uthash_fatal(message) out_of_memory()
 #include <uthash.h>
+
+/* A table grows when a chain gets this long. In a large one, each link is a cache miss. */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 6U
 
 /* Empties a table, handing each element to `release`. */
 #define HASH_RELEASE(table, release)                         \
