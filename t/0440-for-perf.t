@@ -10,9 +10,11 @@ opens_in_the_older() {
 	"$PD_NEWER_PERF" record -q -e cpu-clock "$@" -o new.data -- toy-jit fresh 3 30 &&
 		pd-cat --strict --for-perf="$(perf --version | cut -d " " -f 3)" new.data >old.data &&
 		perf=$PD_NEWER_PERF &&
-		# Where a call chain never came, perf shows the cookie and we show nothing.
-		lines_of new.data -F tid,time,ip,sym | awk '/\(cookie\)/ { print $2 }' >unjoined &&
-		lines_of new.data -F tid,time,ip | grep -vFf unjoined | sort >expected && test -s expected &&
+		# Where a call chain came first, or never, perf shows the cookie as an address.
+		"$perf" script -i new.data -D | sed -n '/: fffffffffffffd80/ { n; s/.*: 0*//p }' >cookies &&
+		lines_of new.data -F tid,time,ip >chains &&
+		grep -wFf cookies chains | cut -d " " -f 2 >unjoined &&
+		grep -vFf unjoined chains | sort >expected && test -s expected &&
 		lines_of old.data -F tid,time,ip | grep -vFf unjoined | sort >actual &&
 		test_cmp expected actual &&
 		lines_of new.data -G -F tid,time,period,event,ip | sort >expected &&
@@ -67,6 +69,26 @@ test_expect_success 'call chains are joined across rounds and CPUs; a lost one i
 	test_cmp expected.data old.data &&
 	pd-cat --for-perf 7.3 new.data >same.data &&
 	test_cmp new.data same.data
+'
+
+test_expect_success 'a sample that follows its call chain is joined too, unless its thread is another' '
+	python_with_capture <<-\EOF &&
+	c.event(IP | TID | TIME | CALLCHAIN, size=144, flags=(18, 38, 39))
+	for time, tid, cookie in (10, GONE, 1), (30, GONE, 1), (35, GONE + 1, 1), (40, GONE, 2), (70, GONE, 2):
+	    c.sample(time, tid, 1, chain=[CONTEXT_USER_DEFERRED, cookie])
+	c.side_band(DEFERRED, c.pack("3Q", 1, 1, 0xA), 20, GONE)
+	c.side_band(DEFERRED, c.pack("3Q", 2, 1, 0xB), 50, GONE)
+	c.exit(60, GONE)
+	c.save("new.data")
+	EOF
+	pd-cat --strict --for-perf 6.1 new.data >old.data &&
+	python_with_capture <<-\EOF
+	c.event(IP | TID | TIME | CALLCHAIN)
+	a, b = [CONTEXT_USER, 0xA], [CONTEXT_USER, 0xB]
+	for time, tid, chain in (10, GONE, a), (30, GONE, a), (35, GONE + 1, []), (40, GONE, b), (70, GONE, []):
+	    c.sample(time, tid, 1, chain=chain)
+	assert Capture.load("old.data").of_kind(SAMPLE) == c.records
+	EOF
 '
 
 # refuses VERSION PYTHON WORDS

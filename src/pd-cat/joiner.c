@@ -3,29 +3,33 @@
 #include "base/hash.h"
 #include "base/stop.h"
 #include "format/sample.h"
+#include "format/task.h"
 
-/* A thread's samples since it entered the kernel. */
-struct waiting {
+struct thread {
 	pid_t tid;
-	struct buffer samples;
+	struct buffer waiting; /* its samples since it entered the kernel */
+	/* Its latest chain, which also serves the samples on the rest of its way out. */
+	u64 cookie;
+	struct buffer chain;
 	UT_hash_handle hh;
 };
 
 struct joiner {
 	struct sorter *to;
-	struct waiting *threads;
+	struct thread *threads;
 	struct buffer joined;
 };
 
-static void waiting_free(struct waiting *waiting)
+static void thread_free(struct thread *thread)
 {
-	buffer_release(&waiting->samples);
-	free(waiting);
+	buffer_release(&thread->waiting);
+	buffer_release(&thread->chain);
+	free(thread);
 }
 
 static void joiner_release(struct joiner *joiner)
 {
-	HASH_RELEASE(joiner->threads, waiting_free);
+	HASH_RELEASE(joiner->threads, thread_free);
 	buffer_release(&joiner->joined);
 }
 
@@ -62,57 +66,96 @@ static struct error *put_joined(struct joiner *joiner, const struct record *rec,
 	return sorter_push(joiner->to, &joined);
 }
 
-static struct error *release_waiting(struct joiner *joiner, const struct waiting *waiting,
-				     u64 cookie, struct span user)
+static struct span user_frames(const struct thread *thread, u64 cookie)
 {
-	const struct buffer *samples = &waiting->samples;
+	return cookie == thread->cookie ? buffer_span(&thread->chain) : (struct span){ 0 };
+}
+
+static struct error *release_waiting(struct joiner *joiner, struct thread *thread)
+{
+	struct buffer *samples = &thread->waiting;
 	struct error *err = NULL;
 	struct record rec;
 
 	for (size_t at = 0; !err && at < samples->size; at += rec.size) {
 		struct span chain;
-		u64 own_cookie;
+		u64 cookie;
 
 		rec = record_at(samples->data + at, joiner->joined.swap);
 		header_attribute(joiner->to->header, &rec);
-		if (rec.event && find_deferred(&rec, &chain, &own_cookie))
-			err = put_joined(joiner, &rec, chain,
-					 own_cookie == cookie ? user : (struct span){ 0 });
+		if (rec.event && find_deferred(&rec, &chain, &cookie))
+			err = put_joined(joiner, &rec, chain, user_frames(thread, cookie));
 	}
+	buffer_release(samples);
 	return err;
+}
+
+static struct thread *get_thread(struct joiner *joiner, const struct record *rec)
+{
+	const pid_t tid = sample_id_decode(rec).tid;
+	struct thread *thread;
+
+	HASH_FIND_INT(joiner->threads, &tid, thread);
+	if (!thread) {
+		thread = xmemdup(&(struct thread){ tid }, sizeof(*thread));
+		HASH_ADD_INT(joiner->threads, tid, thread);
+	}
+	return thread;
+}
+
+static struct error *take_sample(struct joiner *joiner, const struct record *rec)
+{
+	struct span chain, user;
+	struct thread *thread;
+	u64 cookie;
+
+	if (!rec->event || !find_deferred(rec, &chain, &cookie))
+		return sorter_push(joiner->to, rec);
+	thread = get_thread(joiner, rec);
+	user = user_frames(thread, cookie);
+	if (user.size)
+		return put_joined(joiner, rec, chain, user);
+	buffer_put(&thread->waiting, rec->data, rec->size);
+	return NULL;
+}
+
+static struct error *take_chain(struct joiner *joiner, const struct record *rec)
+{
+	struct thread *thread = get_thread(joiner, rec);
+	struct error *err;
+	struct span chain;
+
+	if ((err = deferred_callchain(rec, &thread->cookie, &chain)))
+		return err;
+	thread->chain.size = 0;
+	buffer_put(&thread->chain, chain.data, chain.size);
+	return release_waiting(joiner, thread);
+}
+
+static void forget_exited(struct joiner *joiner, const struct record *rec)
+{
+	struct task task;
+	auto_error struct error *err = task_decode(rec, &task);
+	struct thread *thread;
+
+	if (err)
+		return;
+	HASH_FIND_INT(joiner->threads, &task.tid, thread);
+	if (thread && !thread->waiting.size) {
+		HASH_DEL(joiner->threads, thread);
+		thread_free(thread);
+	}
 }
 
 static struct error *take_record(struct joiner *joiner, const struct record *rec)
 {
-	bool is_chain = rec->type == RECORD_CALLCHAIN_DEFERRED;
-	struct waiting *waiting;
-	struct error *err;
-	struct span chain;
-	u64 cookie;
-	pid_t tid;
-
-	if (!rec->event)
-		return is_chain ? NULL : sorter_push(joiner->to, rec);
-	if (!is_chain && (rec->type != RECORD_SAMPLE || !find_deferred(rec, &chain, &cookie)))
-		return sorter_push(joiner->to, rec);
-
-	tid = sample_id_decode(rec).tid;
-	HASH_FIND_INT(joiner->threads, &tid, waiting);
-	if (!is_chain) {
-		if (!waiting) {
-			waiting = xzalloc(sizeof(*waiting));
-			waiting->tid = tid;
-			HASH_ADD_INT(joiner->threads, tid, waiting);
-		}
-		buffer_put(&waiting->samples, rec->data, rec->size);
-		return NULL;
-	}
-	if ((err = deferred_callchain(rec, &cookie, &chain)) || !waiting)
-		return err;
-	HASH_DEL(joiner->threads, waiting);
-	err = release_waiting(joiner, waiting, cookie, chain);
-	waiting_free(waiting);
-	return err;
+	if (rec->type == RECORD_SAMPLE)
+		return take_sample(joiner, rec);
+	if (rec->type == RECORD_CALLCHAIN_DEFERRED)
+		return rec->event ? take_chain(joiner, rec) : NULL;
+	if (rec->type == RECORD_EXIT)
+		forget_exited(joiner, rec);
+	return sorter_push(joiner->to, rec);
 }
 
 struct error *join_callchains(struct sorter *from, struct sorter *to)
@@ -125,7 +168,7 @@ struct error *join_callchains(struct sorter *from, struct sorter *to)
 	while (!(err = sorter_pop(from, &rec)) && rec.data)
 		if ((err = stop_check()) || (err = take_record(&joiner, &rec)))
 			return err;
-	for (struct waiting *waiting = joiner.threads; !err && waiting; waiting = waiting->hh.next)
-		err = release_waiting(&joiner, waiting, 0, (struct span){ 0 });
+	for (struct thread *thread = joiner.threads; !err && thread; thread = thread->hh.next)
+		err = release_waiting(&joiner, thread);
 	return err;
 }
