@@ -79,13 +79,15 @@ test_expect_success RECORD 'a runtime that turns into a daemon goes on being fol
 
 unshare --time true 2>/dev/null && test_set_prereq TIME_NAMESPACE
 
+# Live, the offset is measured. Afterwards it comes from the marker, and is early by as long as
+# the runtime was preempted there: 50 ms would misname 15% of these samples.
 for shift in 30 1 -1; do
 	test_expect_success RECORD,TIME_NAMESPACE "a time namespace $shift s ahead, live and afterwards" '
 		for options in "" "-k mono"; do
-			pipeline --no-buffering $options -- unshare --time --monotonic=$shift --fork toy-jit reuse 20 30 &&
-			for_each_perf toy_is_right 98 &&
+			pipeline --no-buffering $options -- unshare --time --monotonic=$shift --fork toy-jit reuse 4 250 &&
+			for_each_perf toy_is_right &&
 			pd-inject-jit --report r.json <raw.data >out.data &&
-			for_each_perf toy_is_right 98 &&
+			for_each_perf toy_is_right 85 &&
 			is "$(report_value r.json "round(dumps[0][\"clock_offset\"] / 1e9)")" $((-shift)) || return 1
 		done
 	'
