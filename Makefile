@@ -27,21 +27,22 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sani
 # Expanded when used, so that `make setup test` sees what setup installed.
 DEBUGINFOD ?= $(shell $(PKG_CONFIG) --exists libdebuginfod && echo 1)
 DEFINES = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPD_VERSION='"$(VERSION)"' -Isrc/common \
-	$(if $(DEBUGINFOD),-DHAVE_DEBUGINFOD)
+	-Isrc $(if $(DEBUGINFOD),-DHAVE_DEBUGINFOD)
 ALL_CPPFLAGS = $(DEFINES) $(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(SANITIZERS) $(CFLAGS)
 ALL_LDLIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty $(LDLIBS)
 
-objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
+files = $(wildcard $(1)/*.$(2) $(1)/*/*.$(2) $(1)/*/*/*.$(2))
+objects = $(patsubst %.c,$(BUILD)/%.o,$(call files,$(1),c))
 PROGRAMS := $(TOOLS:%=$(BUILD)/bin/%)
 LIBRARY := $(BUILD)/libcommon.a
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard t/unit/*.c))
 TEST_HELPERS := $(patsubst %.c,$(BUILD)/%,$(wildcard t/helper/*.c))
 TEST_PRELOADS := $(patsubst %.c,$(BUILD)/%.so,$(wildcard t/preload/*.c))
 FUZZ_TARGETS := $(TOOLS:%=$(BUILD)/t/fuzz/%)
-SOURCES := $(wildcard src/*/*.c src/common/*/*.c)
+SOURCES := $(call files,src/*,c)
 TEST_SOURCES := $(wildcard t/*/*.c)
-HEADERS := $(wildcard src/*/*.h src/common/*/*.h t/*/*.h)
+HEADERS := $(call files,src/*,h) $(wildcard t/*/*.h)
 SCRIPTS := $(wildcard .ci/run scripts/* completion/* demo/*.sh examples/pd-* t/*.t t/lib/*.sh \
 	t/lib/unprivileged/perf t/fuzz/run)
 DIST := pd-tools-$(VERSION)
@@ -64,12 +65,12 @@ $(BUILD)/%.o: %.c Makefile | $(filter setup,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
 	$(call say,CC,$<)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(LIBRARY): $(call objects,src/common/*/*.c)
+$(LIBRARY): $(call objects,src/common)
 	$(call say,AR,$@)rm -f $@ && $(AR) rcs $@ $^
 
 link = $(call say,LINK,$@)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
 
-$(PROGRAMS): $(BUILD)/bin/%: $$(call objects,src/$$*/*.c) $(LIBRARY)
+$(PROGRAMS): $(BUILD)/bin/%: $$(call objects,src/$$*) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(link)
 
@@ -93,7 +94,7 @@ ifdef FUZZ
 $(BUILD)/%/main.o: ALL_CPPFLAGS += -Dmain=tool_main -include t/fuzz/fuzz.h
 
 $(FUZZ_TARGETS): $(BUILD)/t/fuzz/%: $(BUILD)/t/fuzz/%.o $(BUILD)/t/fuzz/fuzz.o \
-		$$(call objects,src/$$*/*.c) $(LIBRARY)
+		$$(call objects,src/$$*) $(LIBRARY)
 	$(link) -fsanitize=fuzzer -Wl,--wrap=open64,--wrap=stop_catch_signals
 
 run-fuzzers: $(TOOLS:%=fuzz-%)
