@@ -20,7 +20,7 @@ CFLAGS ?= -O2 -g
 PACKAGES := libelf libdw libzstd liblz4 zlib jansson libmd libtraceevent
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Wshadow \
 	-Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes -Wstrict-prototypes -Wundef -Wvla \
-	-Wwrite-strings $(if $(WERROR),-Werror)
+	-Wwrite-strings -Werror=unused-result $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer) $(if $(FUZZ),-fsanitize=fuzzer-no-link)
 

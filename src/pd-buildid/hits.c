@@ -1,5 +1,7 @@
 #include "hits.h"
 
+#include "format/callchain.h"
+
 /* Enough that a round of a busy JIT's mappings need not be spooled. */
 #define CHANGE_MEMORY (4 * MIB)
 
@@ -27,9 +29,10 @@ static void on_first_use(void *context, pid_t pid, u64 page, u64 time)
 	const struct site *site = context;
 	const struct change use = { time, CHANGE_NONE, site->pid, pid,
 				    .mapping.start = page << PAGE_BITS };
+	auto_error struct error *err = NULL;
 
 	if (time)
-		error_free(order_push(&site->hits->changes, time, &use, sizeof(use)));
+		err = order_push(&site->hits->changes, time, &use, sizeof(use));
 }
 
 static void settle_use(const struct site *site, const struct change *use)
@@ -123,8 +126,8 @@ static void note_branches(const struct trail *trail, struct span branches)
 	}
 }
 
-static struct error *note_sample(struct hits *hits, const struct trail *trail,
-				 const struct record *rec, u64 ip)
+must_check static struct error *note_sample(struct hits *hits, const struct trail *trail,
+					    const struct record *rec, u64 ip)
 {
 	struct touched *own = cpumode_is_kernel(record_cpumode(rec)) ? trail->kernel : trail->user;
 	struct span fields[NR_SAMPLE_FIELDS];
@@ -149,7 +152,7 @@ static struct error *note_sample(struct hits *hits, const struct trail *trail,
 	return NULL;
 }
 
-static struct error *note_code(struct hits *hits, const struct record *rec)
+must_check static struct error *note_code(struct hits *hits, const struct record *rec)
 {
 	struct site *site = likely(!record_is_from_guest(rec)) ?
 				    hits->host :
@@ -170,7 +173,7 @@ static struct error *note_code(struct hits *hits, const struct record *rec)
 	return err;
 }
 
-static struct error *apply_changes(struct hits *hits, u64 until)
+must_check static struct error *apply_changes(struct hits *hits, u64 until)
 {
 	struct order_item item;
 	struct error *err;

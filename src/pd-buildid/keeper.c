@@ -1,10 +1,10 @@
 #include "keeper.h"
 
 #include "base/diag.h"
-#include "base/io.h"
-#include "base/lines.h"
+#include "base/os/io.h"
+#include "base/os/lines.h"
 #include "base/text.h"
-#include "symbols/cache_store.h"
+#include "buildid/cache_store.h"
 
 /* A binary's state. */
 struct outcome {
@@ -73,7 +73,7 @@ static bool keep_kallsyms(struct keeper *keeper, const struct errand *errand)
 	if ((fd = finder_open_kallsyms(keeper->finder, &errand->binary, &is_recorded_boot)) >= 0)
 		fd = snapshot_kallsyms(fd, is_recorded_boot);
 	else if ((fd = cache_open(&keeper->finder->perf_cache, id, PART_KALLSYMS)) < 0)
-		fd = shelves_open_kallsyms(&keeper->finder->shelves, id);
+		fd = search_dirs_open_kallsyms(&keeper->finder->search_dirs, id);
 	return copy_part(keeper, errand, PART_KALLSYMS, fd);
 }
 

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "base/worker.h"
+#include "base/os/worker.h"
+#include "buildid/finder.h"
 #include "remote.h"
-#include "symbols/finder.h"
 
 /* Between keeper_start() and keeper_finish(), all of this and the shelves are the thread's. */
 struct keeper {

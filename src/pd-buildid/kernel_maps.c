@@ -5,7 +5,7 @@
 #include "base/diag.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "machine/kernel.h"
+#include "host/kernel.h"
 
 struct installed_module {
 	char *name, *path;

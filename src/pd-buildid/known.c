@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "base/lines.h"
+#include "base/os/lines.h"
 #include "base/text.h"
-#include "format/path_ids.h"
+#include "format/header/path_ids.h"
 
 /* Linkers make none shorter, and many words are hex digits. */
 #define MIN_BUILD_ID_SIZE 4

@@ -4,4 +4,4 @@
 #include "base/error.h"
 
 /* An option setter, whose target is a struct path_ids. */
-struct error *known_ids_read(void *known, const char *path);
+must_check struct error *known_ids_read(void *known, const char *path);

@@ -16,7 +16,7 @@ struct wishes {
 	double days;
 };
 
-static struct error *set_prune(void *target, const char *value)
+must_check static struct error *set_prune(void *target, const char *value)
 {
 	struct wishes *wishes = target;
 	char *end;
@@ -28,8 +28,9 @@ static struct error *set_prune(void *target, const char *value)
 	return NULL;
 }
 
-static struct error *run_without_input(const struct options *options, const struct wishes *wishes,
-				       const struct cache *cache)
+must_check static struct error *run_without_input(const struct options *options,
+						  const struct wishes *wishes,
+						  const struct cache *cache)
 {
 	struct job job;
 	struct error *err;
@@ -49,8 +50,8 @@ static struct error *run_without_input(const struct options *options, const stru
 	return job_close(&job, job_finish(&job, err));
 }
 
-static struct error *run(struct options *options, const struct wishes *wishes,
-			 struct stamper *stamper)
+must_check static struct error *run(struct options *options, const struct wishes *wishes,
+				    struct stamper *stamper)
 {
 	const int nr_purposes = wishes->list + wishes->missing + wishes->kernel_maps +
 				wishes->verify + wishes->prune;

@@ -1,6 +1,7 @@
 #include "remote.h"
 
 #include "base/alloc.h"
+#include "base/diag.h"
 
 const char remote_lacks_it[] = "it does not have it";
 
@@ -10,9 +11,9 @@ const char remote_lacks_it[] = "it does not have it";
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 
-#include "base/io.h"
-#include "base/stop.h"
-#include "base/tree.h"
+#include "base/os/io.h"
+#include "base/os/stop.h"
+#include "base/os/tree.h"
 
 /* In seconds. The library's own defaults allow minutes for each of many files. */
 #define STALL_LIMIT "20"
@@ -46,7 +47,7 @@ static int should_stop(debuginfod_client *session, long done, long total)
 	return stop_signal();
 }
 
-static struct error *load_client(struct client *client)
+must_check static struct error *load_client(struct client *client)
 {
 	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
 
@@ -82,10 +83,12 @@ struct error *remote_begin(struct remote *remote)
 
 void remote_end(struct remote *remote)
 {
+	auto_error struct error *err = NULL;
+
 	if (remote->client && remote->client->session)
 		remote->client->end(remote->client->session);
-	if (remote->downloads)
-		error_free(tree_remove(remote->downloads));
+	if (remote->downloads && (err = tree_remove(remote->downloads)))
+		diag_notice("%s", err->cause);
 	free(remote->client);
 	free(remote->downloads);
 }
@@ -137,6 +140,7 @@ struct error *remote_begin(struct remote *remote)
 
 void remote_end(struct remote *remote)
 {
+	auto_error struct error *err = NULL;
 }
 
 int remote_open(struct remote *remote, const struct build_id *id, enum cache_part part,

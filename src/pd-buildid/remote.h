@@ -1,7 +1,7 @@
 /* --debuginfod. */
 #pragma once
 
-#include "symbols/cache.h"
+#include "buildid/cache.h"
 
 /* All zero asks nobody. */
 struct remote {
@@ -12,7 +12,7 @@ struct remote {
 };
 
 /* An option setter, for URLS or NULL. */
-struct error *remote_set(void *remote, const char *urls);
+must_check struct error *remote_set(void *remote, const char *urls);
 
 /* Changes the environment, so it must come before any thread. */
 must_check struct error *remote_begin(struct remote *remote);

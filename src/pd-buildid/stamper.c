@@ -1,7 +1,7 @@
 #include "stamper.h"
 
 #include "base/diag.h"
-#include "format/task.h"
+#include "format/records/task.h"
 #include "table.h"
 
 static bool fills_cache(const struct stamper *stamper)
@@ -38,7 +38,7 @@ static void on_hit(void *context, const struct mapping *mapping)
 	keep(stamper, binary);
 }
 
-static struct error *begin(void *state, struct filter *filter)
+must_check static struct error *begin(void *state, struct filter *filter)
 {
 	struct stamper *stamper = state;
 	struct binaries *binaries = &stamper->identifier.binaries;
@@ -99,7 +99,7 @@ static void write_mapping(struct stamper *stamper, const struct record *rec, str
 	writer_pass(writer, rec);
 }
 
-static struct error *on_change(struct stamper *stamper, const struct record *rec)
+must_check static struct error *on_change(struct stamper *stamper, const struct record *rec)
 {
 	struct identity identity = { 0 };
 	struct change change;
@@ -116,7 +116,7 @@ static struct error *on_change(struct stamper *stamper, const struct record *rec
 	return hits_note_change(&stamper->hits, &change);
 }
 
-static struct error *on_record(void *state, const struct record *rec)
+must_check static struct error *on_record(void *state, const struct record *rec)
 {
 	struct stamper *stamper = state;
 	struct error *err;
@@ -142,7 +142,7 @@ static void account_for(const struct keeper *keeper, struct binary *binary)
 		diag_verbose("%s, which no sample hit: %s", title, binary->problem);
 }
 
-static struct error *end(void *state)
+must_check static struct error *end(void *state)
 {
 	struct stamper *stamper = state;
 	const struct binaries *binaries = &stamper->identifier.binaries;
@@ -156,7 +156,7 @@ static struct error *end(void *state)
 	else if (stamper->purpose == PURPOSE_LIST)
 		table_list(header, binaries, &job->printer.text);
 	else if (table_list_missing(&stamper->keeper.cache, binaries, &job->printer.text))
-		diagnostics.check_failed = true;
+		diag_fail_check();
 	for (struct binary *binary = binaries->table; binary; binary = binary->hh.next)
 		account_for(&stamper->keeper, binary);
 

@@ -1,10 +1,10 @@
 /* Stamps each mapping as it passes, and has the binaries that were hit cached or listed. */
 #pragma once
 
+#include "buildid/identify.h"
 #include "cli/filter.h"
 #include "hits.h"
 #include "keeper.h"
-#include "symbols/identify.h"
 
 enum purpose {
 	PURPOSE_STAMP,

@@ -1,6 +1,6 @@
 #include "table.h"
 
-#include "base/io.h"
+#include "base/os/io.h"
 #include "base/text.h"
 
 static struct build_id_entry entry_for(const struct binary *binary)

@@ -1,7 +1,7 @@
 /* The BUILD_ID table and its lines of text: --list and --missing. */
 #pragma once
 
-#include "symbols/identify.h"
+#include "buildid/identify.h"
 
 /* Puts a binary's entry as a pipe's BUILD_ID record. */
 void table_put_record(const struct binary *binary, struct buffer *out);

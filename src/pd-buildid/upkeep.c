@@ -4,21 +4,21 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/diag.h"
-#include "base/io.h"
-#include "base/stop.h"
+#include "base/os/clock.h"
+#include "base/os/io.h"
+#include "base/os/stop.h"
+#include "base/os/tree.h"
 #include "base/text.h"
-#include "base/tree.h"
-#include "machine/locate.h"
-#include "symbols/elf_file.h"
+#include "buildid/elf_file.h"
+#include "host/locate.h"
 
 #define SECONDS_PER_DAY 86400.0
 
 /* Whoever has not touched an unfinished file for this long is not writing it. */
 #define ABANDONED_SECONDS 3600
 
-static struct error *walk_error(const FTSENT *entry)
+must_check static struct error *walk_error(const FTSENT *entry)
 {
 	errno = entry->fts_errno;
 	if (entry->fts_info != FTS_DNR && entry->fts_info != FTS_ERR && entry->fts_info != FTS_NS)
@@ -84,7 +84,8 @@ struct error *cache_verify(const struct cache *cache, struct job *job)
 			nr_faulty += !verify_entry(cache, &id, job);
 		}
 	}
-	diagnostics.check_failed = nr_faulty;
+	if (nr_faulty)
+		diag_fail_check();
 	report_count(&job->report, "entries_checked", nr_checked);
 	report_count(&job->report, "entries_faulty", nr_faulty);
 	return err;
@@ -112,8 +113,8 @@ static bool is_abandoned(const FTSENT *entry)
 }
 
 /* The link goes first, so that no reader meets half an entry. */
-static struct error *remove_image(const struct cache *cache, const FTSENT *entry,
-				  const struct build_id *id)
+must_check static struct error *remove_image(const struct cache *cache, const FTSENT *entry,
+					     const struct build_id *id)
 {
 	auto_free char *link = cache_link_path(cache, id);
 	struct stat target;

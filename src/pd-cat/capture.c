@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/walk.h"
-#include "format/task.h"
+#include "format/records/task.h"
 
 void capture_release(struct capture *capture)
 {
@@ -22,7 +22,7 @@ struct visit {
 	void *context;
 };
 
-static struct error *visit_batch(void *context, bool *stop)
+must_check static struct error *visit_batch(void *context, bool *stop)
 {
 	const struct visit visit = *(struct visit *)context;
 	struct capture *capture = visit.capture;
@@ -39,8 +39,8 @@ static struct error *visit_batch(void *context, bool *stop)
 	return NULL;
 }
 
-static struct error *visit_all(struct capture *capture, enum when progress, record_visitor *visitor,
-			       void *context)
+must_check static struct error *visit_all(struct capture *capture, enum when progress,
+					  record_visitor *visitor, void *context)
 {
 	struct error *err;
 
@@ -100,7 +100,8 @@ pid_t capture_machine(const struct capture *capture, const struct record *rec)
 					   HOST_MACHINE;
 }
 
-static struct error *note_record(void *unused, struct capture *capture, struct record *rec)
+must_check static struct error *note_record(void *unused, struct capture *capture,
+					    struct record *rec)
 {
 	if (record_type_name(rec->type))
 		capture->has_type[rec->type] = true;

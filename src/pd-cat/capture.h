@@ -2,10 +2,10 @@
 #pragma once
 
 #include "cli/options.h"
-#include "format/path_ids.h"
+#include "format/header/path_ids.h"
 #include "format/relabel.h"
 #include "history.h"
-#include "stream/reader.h"
+#include "stream/read/reader.h"
 
 struct cgroup {
 	u64 id;
@@ -42,7 +42,8 @@ static inline const char *capture_name(const struct capture *capture)
 /* HOST_MACHINE, or what stands for the guest that the record is from. */
 pid_t capture_machine(const struct capture *capture, const struct record *rec);
 
-typedef struct error *record_visitor(void *context, struct capture *capture, struct record *rec);
+typedef must_check struct error *record_visitor(void *context, struct capture *capture,
+						struct record *rec);
 
 /* The first reading. After an ERROR_INPUT, the records before the damage are still there. */
 must_check struct error *capture_survey(struct capture *capture, enum when progress);

@@ -10,10 +10,10 @@
 #define LIST_IN_FILE "file://"
 #define CGROUP_MOUNT "/sys/fs/cgroup"
 
-typedef struct error *item_parser(void *target, const char *item);
+typedef must_check struct error *item_parser(void *target, const char *item);
 
-static struct error *parse_items(const char *value, const char *separators, item_parser *parse,
-				 void *target)
+must_check static struct error *parse_items(const char *value, const char *separators,
+					    item_parser *parse, void *target)
 {
 	auto_free char *copy = xstrdup(value);
 	char *rest, *item = strtok_r(copy, separators, &rest);
@@ -66,7 +66,7 @@ static bool take_percentage(const char **text, double *fraction)
 	return take_char(text, '%');
 }
 
-static struct error *parse_numbers(void *ranges, const char *item)
+must_check static struct error *parse_numbers(void *ranges, const char *item)
 {
 	const char *text = item;
 	struct range range = { 0 };
@@ -87,7 +87,7 @@ struct error *numbers_add(void *ranges, const char *value)
 	return parse_items(value, ", \t\r\n", parse_numbers, ranges);
 }
 
-static struct error *parse_interval(void *ranges, const char *item)
+must_check static struct error *parse_interval(void *ranges, const char *item)
 {
 	const char *text = item;
 	struct range range = { 0 };
@@ -106,7 +106,7 @@ static struct error *parse_interval(void *ranges, const char *item)
 	return NULL;
 }
 
-static struct error *parse_share(void *target, const char *item)
+must_check static struct error *parse_share(void *target, const char *item)
 {
 	struct times *times = target;
 	const char *text = item;
@@ -165,7 +165,7 @@ static void add_name(struct names *names, const char *name, size_t length)
 	ARRAY_APPEND(names->list, names->count, allocated(strndup(name, length)));
 }
 
-static struct error *read_names(struct names *names, const char *path)
+must_check static struct error *read_names(struct names *names, const char *path)
 {
 	const size_t before = names->count;
 	FILE *file = fopen(path, "re");
@@ -184,7 +184,7 @@ static struct error *read_names(struct names *names, const char *path)
 	return names->count > before ? NULL : error_new(ERROR_USAGE, "%s lists no names", path);
 }
 
-static struct error *parse_name(void *names, const char *item)
+must_check static struct error *parse_name(void *names, const char *item)
 {
 	if (starts_with(item, LIST_IN_FILE))
 		return read_names(names, item + strlen(LIST_IN_FILE));

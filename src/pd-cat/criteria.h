@@ -36,11 +36,11 @@ struct criteria {
 };
 
 /* Option setters. Each adds to its target, so options may be repeated. */
-struct error *times_add(void *times, const char *value);
-struct error *numbers_add(void *ranges, const char *value);
-struct error *names_add(void *names, const char *value);
-struct error *events_add(void *names, const char *value);
-struct error *cgroup_add(void *names, const char *value);
+must_check struct error *times_add(void *times, const char *value);
+must_check struct error *numbers_add(void *ranges, const char *value);
+must_check struct error *names_add(void *names, const char *value);
+must_check struct error *events_add(void *names, const char *value);
+must_check struct error *cgroup_add(void *names, const char *value);
 
 void criteria_release(struct criteria *criteria);
 bool criteria_are_given(const struct criteria *criteria);

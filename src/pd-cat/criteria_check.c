@@ -8,8 +8,8 @@ bool event_has_name(const struct event *event, const char *name)
 	       (!event->name[strlen(name)] || event->name[strlen(name)] == ':');
 }
 
-static struct error *check_event_name(const char *name, const struct capture *captures,
-				      size_t count)
+must_check static struct error *check_event_name(const char *name, const struct capture *captures,
+						 size_t count)
 {
 	auto_buffer struct buffer known = { 0 };
 
@@ -30,7 +30,8 @@ static struct error *check_event_name(const char *name, const struct capture *ca
 			 capture_name(captures), known.size > 1 ? (char *)known.data : " none");
 }
 
-static struct error *check_fields(const struct criteria *criteria, const struct capture *capture)
+must_check static struct error *check_fields(const struct criteria *criteria,
+					     const struct capture *capture)
 {
 	const struct header *header = &capture->reader.header;
 	const struct {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/diag.h"
-#include "format/event_desc.h"
+#include "format/header/event_desc.h"
 #include "versions.h"
 
 #define MMAP_BUILD_ID_SINCE PERF_VERSION(5, 12)
@@ -36,7 +36,7 @@ struct error *downgrade_set_version(void *downgrade, const char *value)
 	return NULL;
 }
 
-static struct error *refuse(unsigned int version, const char *what)
+must_check static struct error *refuse(unsigned int version, const char *what)
 {
 	return error_new(ERROR_INPUT,
 			 "the capture has %s, which perf %u.%u cannot read; leaving that out would "
@@ -45,7 +45,8 @@ static struct error *refuse(unsigned int version, const char *what)
 }
 
 /* Refuses `number` if that perf lacks it and it matters. */
-static struct error *check(unsigned int version, const struct additions *table, unsigned int number)
+must_check static struct error *check(unsigned int version, const struct additions *table,
+				      unsigned int number)
 {
 	auto_free char *unknown = NULL;
 	struct addition addition;
@@ -58,7 +59,8 @@ static struct error *check(unsigned int version, const struct additions *table, 
 	return refuse(version, unknown);
 }
 
-static struct error *check_bits(unsigned int version, const struct additions *table, u64 bits)
+must_check static struct error *check_bits(unsigned int version, const struct additions *table,
+					   u64 bits)
 {
 	struct error *err = NULL;
 
@@ -67,7 +69,7 @@ static struct error *check_bits(unsigned int version, const struct additions *ta
 	return err;
 }
 
-static struct error *shorten_attr(unsigned int version, struct buffer *attr)
+must_check static struct error *shorten_attr(unsigned int version, struct buffer *attr)
 {
 	size_t size = attr_declared_size(attr->data, attr->swap), kept = size;
 	struct addition addition;
@@ -88,8 +90,8 @@ static struct error *shorten_attr(unsigned int version, struct buffer *attr)
 }
 
 /* Nothing here changes the layout of the event's records. */
-static struct error *downgrade_event(unsigned int version, struct event *event,
-				     bool has_read_records)
+must_check static struct error *downgrade_event(unsigned int version, struct event *event,
+						bool has_read_records)
 {
 	const bool samples_counters = event->sample_type & SAMPLE_READ;
 	struct buffer *attr = &event->attr;
@@ -105,7 +107,7 @@ static struct error *downgrade_event(unsigned int version, struct event *event,
 	if ((err = check_bits(version, &read_format_additions, event->read_format))) {
 		if (samples_counters || has_read_records)
 			return err;
-		error_free(err);
+		error_clear(&err);
 		store_u64(attr->data + ATTR_READ_FORMAT, event->read_format % READ_LOST,
 			  attr->swap);
 	}
@@ -123,7 +125,7 @@ static const struct additions *additions_for_type(u32 type)
 	return type < FIRST_USER_RECORD_TYPE ? &kernel_record_additions : &user_record_additions;
 }
 
-static struct error *check_records(unsigned int version, const struct capture *capture)
+must_check static struct error *check_records(unsigned int version, const struct capture *capture)
 {
 	struct error *err;
 
@@ -137,8 +139,9 @@ static struct error *check_records(unsigned int version, const struct capture *c
 }
 
 /* Before MMAP2 records could hold build ids, only the table did. */
-static struct error *list_build_ids(unsigned int version, struct header *header,
-				    const struct capture *capture, struct path_ids *listed)
+must_check static struct error *list_build_ids(unsigned int version, struct header *header,
+					       const struct capture *capture,
+					       struct path_ids *listed)
 {
 	for (const struct path_id *id = capture->build_ids.by_path; id; id = id->hh.next) {
 		const struct path_id *known;

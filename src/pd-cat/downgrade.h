@@ -10,7 +10,7 @@ struct downgrade {
 };
 
 /* An option setter, whose target is a struct downgrade. */
-struct error *downgrade_set_version(void *downgrade, const char *value);
+must_check struct error *downgrade_set_version(void *downgrade, const char *value);
 
 /* Rewrites the header that these captures will have, or refuses by name. */
 must_check struct error *downgrade_header(struct downgrade *downgrade, struct header *header,

@@ -1,6 +1,6 @@
 #include "history.h"
 
-#include "format/task.h"
+#include "format/records/task.h"
 
 struct thread_names {
 	u64 key;

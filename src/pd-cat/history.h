@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "format/mmap.h"
+#include "format/records/mmap.h"
 #include "stream/heap.h"
 
 /* All that had one pid. */

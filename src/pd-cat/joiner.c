@@ -1,9 +1,10 @@
 #include "joiner.h"
 
 #include "base/hash.h"
-#include "base/stop.h"
+#include "base/os/stop.h"
+#include "format/callchain.h"
+#include "format/records/task.h"
 #include "format/sample.h"
-#include "format/task.h"
 
 struct thread {
 	pid_t tid;
@@ -46,8 +47,8 @@ static bool find_deferred(const struct record *rec, struct span *chain, u64 *coo
 }
 
 /* Replaces the marker and the cookie with the user's frames, or with nothing if they were lost. */
-static struct error *put_joined(struct joiner *joiner, const struct record *rec, struct span chain,
-				struct span user)
+must_check static struct error *put_joined(struct joiner *joiner, const struct record *rec,
+					   struct span chain, struct span user)
 {
 	const size_t start = chain.data - rec->data, end = start + chain.size;
 	struct buffer *out = &joiner->joined;
@@ -71,7 +72,7 @@ static struct span user_frames(const struct thread *thread, u64 cookie)
 	return cookie == thread->cookie ? buffer_span(&thread->chain) : (struct span){ 0 };
 }
 
-static struct error *release_waiting(struct joiner *joiner, struct thread *thread)
+must_check static struct error *release_waiting(struct joiner *joiner, struct thread *thread)
 {
 	struct buffer *samples = &thread->waiting;
 	struct error *err = NULL;
@@ -103,7 +104,7 @@ static struct thread *get_thread(struct joiner *joiner, const struct record *rec
 	return thread;
 }
 
-static struct error *take_sample(struct joiner *joiner, const struct record *rec)
+must_check static struct error *take_sample(struct joiner *joiner, const struct record *rec)
 {
 	struct span chain, user;
 	struct thread *thread;
@@ -119,7 +120,7 @@ static struct error *take_sample(struct joiner *joiner, const struct record *rec
 	return NULL;
 }
 
-static struct error *take_chain(struct joiner *joiner, const struct record *rec)
+must_check static struct error *take_chain(struct joiner *joiner, const struct record *rec)
 {
 	struct thread *thread = get_thread(joiner, rec);
 	struct error *err;
@@ -147,7 +148,7 @@ static void forget_exited(struct joiner *joiner, const struct record *rec)
 	}
 }
 
-static struct error *take_record(struct joiner *joiner, const struct record *rec)
+must_check static struct error *take_record(struct joiner *joiner, const struct record *rec)
 {
 	if (rec->type == RECORD_SAMPLE)
 		return take_sample(joiner, rec);

@@ -3,7 +3,7 @@
 #include "cli/status.h"
 #include "rewrite.h"
 
-static struct error *set_level(void *level, const char *value)
+must_check static struct error *set_level(void *level, const char *value)
 {
 	char *end;
 	long number = strtol(value ? value : "1", &end, 10);
@@ -15,7 +15,7 @@ static struct error *set_level(void *level, const char *value)
 	return NULL;
 }
 
-static struct error *set_codec(void *codec, const char *value)
+must_check static struct error *set_codec(void *codec, const char *value)
 {
 	int choice;
 	struct error *err = option_choose(value, CODEC_NAMES, &choice);
@@ -25,7 +25,7 @@ static struct error *set_codec(void *codec, const char *value)
 	return err;
 }
 
-static struct error *run(struct options *options, struct wishes *wishes)
+must_check static struct error *run(struct options *options, struct wishes *wishes)
 {
 	const char *const *paths = (const char *const *)options->operands;
 	size_t count = options->nr_operands, nr_stdin = 0;

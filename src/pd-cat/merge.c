@@ -1,10 +1,10 @@
 #include "merge.h"
 
 #include "base/diag.h"
-#include "format/event_desc.h"
-#include "format/feature_lists.h"
-#include "format/task.h"
-#include "format/tracing_data.h"
+#include "format/header/event_desc.h"
+#include "format/header/feature_lists.h"
+#include "format/header/tracing_data.h"
+#include "format/records/task.h"
 #include "merge_events.h"
 #include "reconcile.h"
 
@@ -25,8 +25,8 @@ static void append_build_ids(struct merge *merge, struct path_ids *listed, struc
 	}
 }
 
-static struct error *merge_feature(struct merge *merge, struct path_ids *listed,
-				   const struct capture *capture, unsigned int id)
+must_check static struct error *merge_feature(struct merge *merge, struct path_ids *listed,
+					      const struct capture *capture, unsigned int id)
 {
 	const struct header *header = &capture->reader.header;
 	const struct buffer *theirs = header->features[id];
@@ -50,8 +50,8 @@ static struct error *merge_feature(struct merge *merge, struct path_ids *listed,
 	return NULL;
 }
 
-static struct error *merge_features(struct merge *merge, const struct capture *captures,
-				    size_t count)
+must_check static struct error *merge_features(struct merge *merge, const struct capture *captures,
+					       size_t count)
 {
 	on_scope_exit(path_ids_release) struct path_ids listed = { 0 };
 	bool all_have_branches = true;
@@ -133,8 +133,8 @@ static u64 time_in_merge(const struct merge *merge, const struct capture *captur
 }
 
 /* Where the inputs have different builds at one path, each mapping gets its own input's id. */
-static struct error *stamp_if_ambiguous(struct merge *merge, const struct capture *capture,
-					struct record *rec)
+must_check static struct error *
+stamp_if_ambiguous(struct merge *merge, const struct capture *capture, struct record *rec)
 {
 	const struct path_id *own;
 	struct error *err;

@@ -170,8 +170,8 @@ static bool ids_are_in_one_place(const struct plan *plan)
 	return true;
 }
 
-static struct error *add_event(struct header *merged, struct plan *plan, struct draft *draft,
-			       bool needs_identifier)
+must_check static struct error *add_event(struct header *merged, struct plan *plan,
+					  struct draft *draft, bool needs_identifier)
 {
 	const struct event *model = draft->model;
 	auto_buffer struct buffer attr = { .swap = merged->swap };

@@ -1,7 +1,7 @@
 #include "reconcile.h"
 
 #include "base/diag.h"
-#include "format/clock_data.h"
+#include "format/header/clock_data.h"
 
 /* Two recordings of one fork or exec stamp it this close together. */
 #define SAME_MOMENT_NS NSEC_PER_MSEC
@@ -54,7 +54,7 @@ static char *compare_clocks(const struct capture *a, const struct capture *b)
 			       "their clocks are those of different machines");
 }
 
-static struct error *refuse(const struct capture *a, const struct capture *b, char *why)
+must_check static struct error *refuse(const struct capture *a, const struct capture *b, char *why)
 {
 	struct error *err = why ? error_new(ERROR_INPUT, "cannot merge %s and %s: %s",
 					    capture_name(a), capture_name(b), why) :
@@ -119,7 +119,7 @@ static int compare_sightings(const void *left, const void *right)
 	return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->first, b->first);
 }
 
-static struct error *check_pair(const struct sighting *a, const struct sighting *b)
+must_check static struct error *check_pair(const struct sighting *a, const struct sighting *b)
 {
 	if (b->life->first > a->life->last)
 		return NULL;
@@ -127,8 +127,9 @@ static struct error *check_pair(const struct sighting *a, const struct sighting 
 }
 
 /* Against those of its pid that began just before it, and the earlier one that lasts longest. */
-static struct error *check_sighting(const struct sighting *first, const struct sighting *longest,
-				    const struct sighting *b)
+must_check static struct error *check_sighting(const struct sighting *first,
+					       const struct sighting *longest,
+					       const struct sighting *b)
 {
 	const struct sighting *recent = b - MIN(b - first, MAX_RIVALS);
 	struct error *err = longest < recent ? check_pair(longest, b) : NULL;
@@ -138,7 +139,7 @@ static struct error *check_sighting(const struct sighting *first, const struct s
 	return err;
 }
 
-static struct error *reconcile_pids(struct capture *captures, size_t nr_captures)
+must_check static struct error *reconcile_pids(struct capture *captures, size_t nr_captures)
 {
 	auto_free struct sighting *all = NULL;
 	struct error *err;

@@ -1,8 +1,8 @@
 #include "rewrite.h"
 
 #include "base/diag.h"
-#include "base/io.h"
-#include "base/stop.h"
+#include "base/os/io.h"
+#include "base/os/stop.h"
 #include "cli/job.h"
 #include "criteria_check.h"
 #include "joiner.h"
@@ -28,7 +28,8 @@ struct rewriter {
 	u64 nr_selected;
 };
 
-static struct error *survey_inputs(struct rewriter *r, const char *const *paths, size_t count)
+must_check static struct error *survey_inputs(struct rewriter *r, const char *const *paths,
+					      size_t count)
 {
 	struct error *err;
 
@@ -59,7 +60,7 @@ static struct error *survey_inputs(struct rewriter *r, const char *const *paths,
 	return NULL;
 }
 
-static struct error *make_header(struct rewriter *r)
+must_check static struct error *make_header(struct rewriter *r)
 {
 	struct downgrade *downgrade = &r->wishes->downgrade;
 	struct error *err;
@@ -86,14 +87,15 @@ static struct error *make_header(struct rewriter *r)
 }
 
 /* The error is only a reason to stop: the writer has the real one. */
-static struct error *write_record(struct writer *writer, const struct record *rec)
+must_check static struct error *write_record(struct writer *writer, const struct record *rec)
 {
 	writer_pass(writer, rec);
 	writer_settle(writer);
 	return writer_has_failed(writer) ? error_new(ERROR_SYSTEM, "cannot write") : NULL;
 }
 
-static struct error *take_record(void *context, struct capture *capture, struct record *rec)
+must_check static struct error *take_record(void *context, struct capture *capture,
+					    struct record *rec)
 {
 	struct rewriter *r = context;
 	struct error *err;
@@ -107,7 +109,7 @@ static struct error *take_record(void *context, struct capture *capture, struct 
 	return r->sorts ? sorter_push(&r->sorter, rec) : write_record(&r->job.writer, rec);
 }
 
-static struct error *take_capture(struct rewriter *r, struct capture *capture)
+must_check static struct error *take_capture(struct rewriter *r, struct capture *capture)
 {
 	struct error *err = NULL;
 
@@ -123,7 +125,7 @@ static struct error *take_capture(struct rewriter *r, struct capture *capture)
 	return err;
 }
 
-static struct error *write_sorted(struct rewriter *r)
+must_check static struct error *write_sorted(struct rewriter *r)
 {
 	on_scope_exit(sorter_release) struct sorter joined = { 0 };
 	struct sorter *sorter = &r->sorter;
@@ -145,7 +147,7 @@ static struct error *write_sorted(struct rewriter *r)
 	return err;
 }
 
-static struct error *write_records(struct rewriter *r)
+must_check static struct error *write_records(struct rewriter *r)
 {
 	struct error *err = NULL;
 
@@ -159,8 +161,8 @@ static struct error *write_records(struct rewriter *r)
 	return err;
 }
 
-static struct error *run(struct rewriter *r, const struct options *options,
-			 const char *const *paths, size_t count)
+must_check static struct error *run(struct rewriter *r, const struct options *options,
+				    const char *const *paths, size_t count)
 {
 	const struct downgrade *downgrade = &r->wishes->downgrade;
 	struct error *err;
@@ -190,6 +192,6 @@ struct error *rewrite(const struct options *options, struct wishes *wishes,
 	for (size_t i = 0; i < r.nr_captures; i++)
 		capture_release(&r.captures[i]);
 	free(r.captures);
-	error_free(r.damage);
+	error_clear(&r.damage);
 	return job_close(&r.job, err);
 }

@@ -4,7 +4,8 @@
 
 #include "base/text.h"
 #include "criteria_check.h"
-#include "format/task.h"
+#include "format/callchain.h"
+#include "format/records/task.h"
 
 #define COOKIE_BITS 26
 
@@ -124,7 +125,8 @@ static size_t cookie_bit(u64 cookie)
 	return hash_slot(cookie, COOKIE_BITS);
 }
 
-static struct error *note_needs(void *context, struct capture *capture, struct record *rec)
+must_check static struct error *note_needs(void *context, struct capture *capture,
+					   struct record *rec)
 {
 	struct selector *selector = context;
 	u64 cookie;

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
+#include "buildid/cache.h"
 #include "cli/options.h"
-#include "symbols/cache.h"
 
 struct error *viewer_set_kind(void *kind, const char *name)
 {

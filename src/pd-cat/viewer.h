@@ -24,7 +24,7 @@ struct viewer {
 };
 
 /* An option setter, whose target is an enum viewer_kind. */
-struct error *viewer_set_kind(void *kind, const char *name);
+must_check struct error *viewer_set_kind(void *kind, const char *name);
 void viewer_release(struct viewer *viewer);
 
 /*

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "format/header.h"
+#include "format/header/header.h"
 #include "format/sample.h"
 
 /* All zero is empty. */

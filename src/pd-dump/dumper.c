@@ -1,6 +1,6 @@
 #include "dumper.h"
 
-#include "format/event_desc.h"
+#include "format/header/event_desc.h"
 
 #define ORDER_MEMORY (4 * MIB)
 
@@ -35,7 +35,7 @@ static void deliver(struct dumper *dumper, const struct record *rec)
 		dumper->damage = error_first(dumper->damage, err);
 }
 
-static struct error *deliver_until(struct dumper *dumper, u64 time)
+must_check static struct error *deliver_until(struct dumper *dumper, u64 time)
 {
 	struct order_item item;
 	struct error *err;
@@ -49,7 +49,7 @@ static struct error *deliver_until(struct dumper *dumper, u64 time)
 	return err;
 }
 
-static struct error *check_event(struct dumper *dumper)
+must_check static struct error *check_event(struct dumper *dumper)
 {
 	const struct header *header = &dumper->filter->reader.header;
 	auto_buffer struct buffer names = { 0 };
@@ -86,19 +86,19 @@ static void release(struct dumper *dumper)
 	tracepoints_release(&dumper->tracepoints);
 }
 
-static struct error *begin(void *state, struct filter *filter)
+must_check static struct error *begin(void *state, struct filter *filter)
 {
 	struct dumper *dumper = state;
 	const struct header *header = &filter->reader.header;
 	struct error *err;
 
 	dumper->filter = filter;
-	dumper->form.out = &filter->job.printer.text;
+	dumper->emitter.out = &filter->job.printer.text;
 	dumper->tracepoints.header = header;
 	dumper->event_names.tracepoints = &dumper->tracepoints;
 	folded_begin(&dumper->folded, &dumper->scene, &dumper->event_names, &dumper->selection);
 	dumper->listing = (struct listing){
-		{ &dumper->form, header, &dumper->scene, &dumper->tracepoints,
+		{ &dumper->emitter, header, &dumper->scene, &dumper->tracepoints,
 		  &dumper->event_names },
 		filter->reader.input.name,
 		!dumper->no_hex,
@@ -108,7 +108,7 @@ static struct error *begin(void *state, struct filter *filter)
 		release(dumper);
 		return err;
 	}
-	if (lists_records(dumper) && dumper->form.is_json && header->mode == MODE_FILE)
+	if (lists_records(dumper) && dumper->emitter.is_json && header->mode == MODE_FILE)
 		listing_print_header(&dumper->listing, &dumper->selection);
 	return scene_begin(&dumper->scene, &filter->reader);
 }
@@ -119,7 +119,7 @@ static bool waits_its_turn(const struct dumper *dumper, const struct record *rec
 	return rec->time && !dumper->unsorted && rec->event->trailer.size;
 }
 
-static struct error *on_record(void *state, const struct record *rec)
+must_check static struct error *on_record(void *state, const struct record *rec)
 {
 	struct dumper *dumper = state;
 	struct job *job = &dumper->filter->job;
@@ -145,7 +145,7 @@ static struct error *on_record(void *state, const struct record *rec)
 		       NULL;
 }
 
-static struct error *end(void *state)
+must_check static struct error *end(void *state)
 {
 	struct dumper *dumper = state;
 	const struct reader *reader = &dumper->filter->reader;
@@ -155,10 +155,10 @@ static struct error *end(void *state)
 	if (dumper->wants_header)
 		listing_print_header(&dumper->listing, &dumper->selection);
 	if (dumper->wants_stats)
-		stats_print(&dumper->stats, reader, &dumper->event_names, &dumper->form);
+		stats_print(&dumper->stats, reader, &dumper->event_names, &dumper->emitter);
 	if (dumper->wants_folded)
 		folded_finish(&dumper->folded, printer);
-	if (lists_records(dumper) && !dumper->form.is_json && !dumper->selection.nr_types)
+	if (lists_records(dumper) && !dumper->emitter.is_json && !dumper->selection.nr_types)
 		stats_print_closing(&dumper->stats, reader, &dumper->event_names, &printer->text);
 
 	err = error_first(err,

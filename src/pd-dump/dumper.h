@@ -11,7 +11,7 @@ struct dumper {
 	/* From the command line, with parts of `scene` and `folded`: */
 	bool wants_header, wants_stats, wants_folded;
 	bool unsorted, no_hex;
-	struct form form;
+	struct emitter emitter;
 	struct selection selection;
 
 	struct filter *filter;

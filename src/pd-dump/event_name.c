@@ -1,6 +1,7 @@
 #include "event_name.h"
 
 #include "base/alloc.h"
+#include "format/callchain.h"
 
 enum event_type {
 	TYPE_HARDWARE,

@@ -1,7 +1,7 @@
 /* What events are called. */
 #pragma once
 
-#include "tracepoints.h"
+#include "pd-dump/records/tracepoints.h"
 
 /* The names in perf_event.h, or NULL. The caller frees them. */
 char *event_type_constant(u32 type);

@@ -2,6 +2,7 @@
 
 #include "base/diag.h"
 #include "base/text.h"
+#include "format/callchain.h"
 #include "stack.h"
 
 struct machine_event {
@@ -47,7 +48,7 @@ static u64 thread_key(const struct stack *stack, pid_t tid)
 	return (u64)stack->site->pid << 32 | (u32)tid;
 }
 
-static struct error *add_deferred(struct folded *folded, const struct record *rec)
+must_check static struct error *add_deferred(struct folded *folded, const struct record *rec)
 {
 	const struct sample_id id = sample_id_decode(rec);
 	struct buffer *frames = &folded->key;
@@ -120,7 +121,7 @@ static void add_stack(struct folded *folded, const struct event *event, u64 peri
 		stack_counts_add(&folded->counts, buffer_span(key), weight);
 }
 
-static struct error *add_sample(struct folded *folded, const struct record *rec)
+must_check static struct error *add_sample(struct folded *folded, const struct record *rec)
 {
 	const u64 type = rec->event->sample_type;
 	const struct counters counters =

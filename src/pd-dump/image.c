@@ -1,10 +1,10 @@
 #include "image.h"
 
 #include "base/diag.h"
-#include "base/io.h"
+#include "base/os/io.h"
 #include "base/text.h"
-#include "kallsyms.h"
-#include "plt.h"
+#include "symbols/kallsyms.h"
+#include "symbols/plt.h"
 
 static void image_free(struct image *image)
 {
@@ -174,7 +174,7 @@ static bool load_kallsyms(struct library *library, const struct binary *kernel, 
 	    (fd = finder_open_kallsyms(finder, kernel, &is_recorded_boot)) >= 0)
 		is_found = read_kallsyms(image, kernel, fd);
 	if (!is_found) {
-		fd = shelves_open_kallsyms(&finder->shelves, &kernel->name.id);
+		fd = search_dirs_open_kallsyms(&finder->search_dirs, &kernel->name.id);
 		is_found = read_kallsyms(image, kernel, fd);
 		is_recorded_boot = !image->shift;
 	}

@@ -1,10 +1,10 @@
 /* A binary, opened for its symbols: from the cache first, and only with its own build id. */
 #pragma once
 
-#include "elf_symbols.h"
+#include "buildid/identify.h"
 #include "machine/maps.h"
-#include "source_lines.h"
-#include "symbols/identify.h"
+#include "symbols/elf_symbols.h"
+#include "symbols/source_lines.h"
 
 struct library {
 	struct identifier identifier;

@@ -1,8 +1,8 @@
 #include "listing.h"
 
-#include "format/pipe_header.h"
+#include "format/header/pipe_header.h"
 #include "format/sample.h"
-#include "hexdump.h"
+#include "pd-dump/text/hexdump.h"
 
 static const char *type_name(u32 type)
 {
@@ -12,107 +12,107 @@ static const char *type_name(u32 type)
 /* The CPU and the time. */
 static void print_stamp(struct listing *listing, const struct record *rec)
 {
-	const struct header *header = listing->subject.header;
+	const struct header *header = listing->context.header;
 	const size_t nr_seen = header->nr_events - (rec->type == RECORD_ATTR);
-	struct form *f = listing->subject.form;
+	struct emitter *e = listing->context.emitter;
 	const bool is_from_perf = rec->type >= FIRST_USER_RECORD_TYPE;
 
 	for (; listing->nr_events_seen < nr_seen; listing->nr_events_seen++)
 		listing->sample_types |= header->events[listing->nr_events_seen]->sample_type;
 	if (rec->type != RECORD_SAMPLE &&
 	    (!nr_seen || !attr_flag(&header->events[0]->attr, ATTR_SAMPLE_ID_ALL))) {
-		form_text(f, "-1 -1 ");
+		emit_text(e, "-1 -1 ");
 		return;
 	}
 	if (listing->sample_types & SAMPLE_CPU) {
-		form_put_unsigned(f, is_from_perf ? 0 :
+		emit_put_unsigned(e, is_from_perf ? 0 :
 				     rec->event	  ? (u32)sample_id_decode(rec).cpu :
 						    UINT32_MAX);
-		form_text(f, " ");
+		emit_text(e, " ");
 	}
 	if (listing->sample_types & SAMPLE_TIME) {
-		form_put_unsigned(f, is_from_perf || record_has_time_field(rec) ? rec->time :
+		emit_put_unsigned(e, is_from_perf || record_has_time_field(rec) ? rec->time :
 										  UINT64_MAX);
-		form_text(f, " ");
+		emit_text(e, " ");
 	}
 }
 
 static void begin_text(struct listing *listing, const struct record *rec)
 {
-	const bool is_pipe = listing->subject.header->mode == MODE_PIPE;
+	const bool is_pipe = listing->context.header->mode == MODE_PIPE;
 	/* perf counts a pipe's bytes from its first record. */
 	const u64 offset = rec->offset - (is_pipe ? MIN(rec->offset, PIPE_PREAMBLE_SIZE) : 0);
-	struct form *f = listing->subject.form;
+	struct emitter *e = listing->context.emitter;
 
-	form_hex(f, "\n", NULL, offset);
-	form_string(f, "@", NULL, is_pipe ? "pipe" : listing->input_name);
-	form_hex(f, " [", NULL, rec->own_size);
-	form_signed(f, "]: event: ", NULL, (s32)rec->type);
-	form_text(f, "\n");
+	emit_hex(e, "\n", NULL, offset);
+	emit_string(e, "@", NULL, is_pipe ? "pipe" : listing->input_name);
+	emit_hex(e, " [", NULL, rec->own_size);
+	emit_signed(e, "]: event: ", NULL, (s32)rec->type);
+	emit_text(e, "\n");
 	if (listing->shows_hex)
-		hexdump(f->out, (struct span){ rec->data, rec->own_size });
+		hexdump(e->out, (struct span){ rec->data, rec->own_size });
 	print_stamp(listing, rec);
-	form_hex(f, "", NULL, offset);
-	form_hex(f, " [", NULL, rec->own_size);
-	form_text(f, "]: PERF_RECORD_");
-	form_text(f, type_name(rec->type));
+	emit_hex(e, "", NULL, offset);
+	emit_hex(e, " [", NULL, rec->own_size);
+	emit_text(e, "]: PERF_RECORD_");
+	emit_text(e, type_name(rec->type));
 }
 
-static void begin_object(struct form *f, u32 type, u64 offset, u64 time)
+static void begin_object(struct emitter *e, u32 type, u64 offset, u64 time)
 {
-	form_begin_line(f);
-	form_string(f, NULL, "type", type_name(type));
-	form_unsigned(f, NULL, "offset", offset);
-	form_unsigned(f, NULL, "time", time);
+	emit_begin_line(e);
+	emit_string(e, NULL, "type", type_name(type));
+	emit_unsigned(e, NULL, "offset", offset);
+	emit_unsigned(e, NULL, "time", time);
 }
 
-static void begin_json(struct subject *s, const struct record *rec)
+static void begin_json(struct dump_context *ctx, const struct record *rec)
 {
 	static const char *const cpumodes[MISC_CPUMODE + 1] = {
 		"unknown",	"kernel",     "user",	 "hypervisor",
 		"guest_kernel", "guest_user", "unknown", "unknown",
 	};
-	struct form *f = s->form;
+	struct emitter *e = ctx->emitter;
 
-	begin_object(f, rec->type, rec->offset, rec->time);
+	begin_object(e, rec->type, rec->offset, rec->time);
 	if (unlikely(!record_type_name(rec->type)))
-		form_unsigned(f, NULL, "type_id", rec->type);
-	form_unsigned(f, NULL, "size", rec->size);
-	form_unsigned(f, NULL, "misc", rec->misc);
+		emit_unsigned(e, NULL, "type_id", rec->type);
+	emit_unsigned(e, NULL, "size", rec->size);
+	emit_unsigned(e, NULL, "misc", rec->misc);
 	if (rec->type < FIRST_USER_RECORD_TYPE)
-		form_string(f, NULL, "cpumode", cpumodes[record_cpumode(rec)]);
+		emit_string(e, NULL, "cpumode", cpumodes[record_cpumode(rec)]);
 	if (rec->event)
-		form_string(f, NULL, "event", event_name(s->event_names, rec->event));
+		emit_string(e, NULL, "event", event_name(ctx->event_names, rec->event));
 }
 
 /* Whose record it is. */
-static void describe_source(struct subject *s, const struct record *rec)
+static void describe_source(struct dump_context *ctx, const struct record *rec)
 {
 	const struct field_offsets *at = &rec->event->trailer;
-	const struct origin origin = header_origin(s->header, rec);
-	struct form *f = s->form;
+	const struct origin origin = header_origin(ctx->header, rec);
+	struct emitter *e = ctx->emitter;
 
 	if (origin.machine) {
-		form_signed(f, "\n ... machine_pid: ", "machine_pid", origin.machine);
-		form_signed(f, "  vcpu: ", "vcpu", origin.vcpu);
+		emit_signed(e, "\n ... machine_pid: ", "machine_pid", origin.machine);
+		emit_signed(e, "  vcpu: ", "vcpu", origin.vcpu);
 	}
-	if (f->is_json && rec->type != RECORD_SAMPLE && at->size) {
+	if (e->is_json && rec->type != RECORD_SAMPLE && at->size) {
 		const struct sample_id id = sample_id_decode(rec);
 
-		form_open(f, "sample_id", "{");
-		form_signed(f, NULL, at->tid ? "pid" : NULL, id.pid);
-		form_signed(f, NULL, at->tid ? "tid" : NULL, id.tid);
-		form_signed(f, NULL, at->cpu ? "cpu" : NULL, id.cpu);
-		form_unsigned(f, NULL, id_offset(at) ? "id" : NULL, id.id);
-		form_unsigned(f, NULL, at->stream_id ? "stream_id" : NULL, id.stream_id);
-		form_close(f, "}");
+		emit_open(e, "sample_id", "{");
+		emit_signed(e, NULL, at->tid ? "pid" : NULL, id.pid);
+		emit_signed(e, NULL, at->tid ? "tid" : NULL, id.tid);
+		emit_signed(e, NULL, at->cpu ? "cpu" : NULL, id.cpu);
+		emit_unsigned(e, NULL, id_offset(at) ? "id" : NULL, id.id);
+		emit_unsigned(e, NULL, at->stream_id ? "stream_id" : NULL, id.stream_id);
+		emit_close(e, "}");
 	}
 }
 
-static void end(struct form *f)
+static void end(struct emitter *e)
 {
-	form_text(f, "\n");
-	form_end_line(f);
+	emit_text(e, "\n");
+	emit_end_line(e);
 }
 
 struct error *listing_print_record(struct listing *listing, const struct record *rec)
@@ -120,65 +120,65 @@ struct error *listing_print_record(struct listing *listing, const struct record 
 	describer *describe = rec->type < FIRST_USER_RECORD_TYPE ?
 				      kernel_record_describer(rec->type) :
 				      perf_record_describer(rec->type);
-	struct subject *s = &listing->subject;
-	struct form *f = s->form;
+	struct dump_context *ctx = &listing->context;
+	struct emitter *e = ctx->emitter;
 	size_t start;
 
-	if (f->is_json)
-		begin_json(s, rec);
+	if (e->is_json)
+		begin_json(ctx, rec);
 	else
 		begin_text(listing, rec);
-	start = f->out->size;
-	s->rec = rec;
-	s->body = record_body(rec);
-	(describe ? describe : describe_unknown)(s);
-	if (unlikely(s->body.overrun)) {
-		f->out->size = start;
-		form_flag(f, ": malformed!", "malformed", true);
-		form_bytes(f, NULL, "data",
+	start = e->out->size;
+	ctx->rec = rec;
+	ctx->body = record_body(rec);
+	(describe ? describe : describe_unknown)(ctx);
+	if (unlikely(ctx->body.overrun)) {
+		e->out->size = start;
+		emit_flag(e, ": malformed!", "malformed", true);
+		emit_bytes(e, NULL, "data",
 			   (struct span){ record_body(rec).next, record_body(rec).left });
 	}
 	if (rec->event)
-		describe_source(s, rec);
-	end(f);
-	return unlikely(s->body.overrun) ? record_error(rec, "its fields overrun the record") :
-					   NULL;
+		describe_source(ctx, rec);
+	end(e);
+	return unlikely(ctx->body.overrun) ? record_error(rec, "its fields overrun the record") :
+					     NULL;
 }
 
-static void print_event(struct subject *s, const struct event *event)
+static void print_event(struct dump_context *ctx, const struct event *event)
 {
-	struct form *f = s->form;
+	struct emitter *e = ctx->emitter;
 
-	begin_object(f, RECORD_ATTR, 0, 0);
-	form_string(f, "# attr : name = ", "name", event_name(s->event_names, event));
-	s->body = buffer_cursor(&event->attr);
-	describe_attr(s, event->attr.size);
-	form_open(f, "ids", "[");
+	begin_object(e, RECORD_ATTR, 0, 0);
+	emit_string(e, "# attr : name = ", "name", event_name(ctx->event_names, event));
+	ctx->body = buffer_cursor(&event->attr);
+	describe_attr(ctx, event->attr.size);
+	emit_open(e, "ids", "[");
 	for (size_t i = 0; i < event->nr_ids; i++)
-		form_unsigned(f, i ? " " : ", ids = ", ELEMENT, event->ids[i]);
-	form_close(f, "]");
-	end(f);
+		emit_unsigned(e, i ? " " : ", ids = ", ELEMENT, event->ids[i]);
+	emit_close(e, "]");
+	end(e);
 }
 
 void listing_print_header(struct listing *listing, const struct selection *selection)
 {
-	struct subject *s = &listing->subject;
-	const struct header *header = s->header;
+	struct dump_context *ctx = &listing->context;
+	const struct header *header = ctx->header;
 
-	form_printf(s->form, "# mode : %s\n# byte order : %s endian\n",
+	emit_printf(ctx->emitter, "# mode : %s\n# byte order : %s endian\n",
 		    header->mode == MODE_PIPE ? "pipe" : "file",
 		    header->swap == HOST_IS_BIG_ENDIAN ? "little" : "big");
-	s->rec = NULL;
+	ctx->rec = NULL;
 	for (size_t i = 0; selection_has_type(selection, RECORD_ATTR) && i < header->nr_events; i++)
-		print_event(s, header->events[i]);
+		print_event(ctx, header->events[i]);
 	for (unsigned int id = 0; selection_has_type(selection, RECORD_FEATURE) && id < NR_FEATURES;
 	     id++) {
 		if (!header->features[id])
 			continue;
-		begin_object(s->form, RECORD_FEATURE, 0, 0);
-		s->body = header_cursor(header, id);
-		describe_feature(s, id);
-		if (s->form->is_json || s->form->out->size > s->feature_start)
-			end(s->form);
+		begin_object(ctx->emitter, RECORD_FEATURE, 0, 0);
+		ctx->body = header_cursor(header, id);
+		describe_feature(ctx, id);
+		if (ctx->emitter->is_json || ctx->emitter->out->size > ctx->feature_start)
+			end(ctx->emitter);
 	}
 }

@@ -1,11 +1,11 @@
 /* What surrounds each description: perf's lines and hex dump, or a JSON object's first keys. */
 #pragma once
 
-#include "describe.h"
+#include "pd-dump/records/describe.h"
 #include "selection.h"
 
 struct listing {
-	struct subject subject;
+	struct dump_context context;
 	const char *input_name;
 	bool shows_hex;
 

@@ -13,13 +13,13 @@ struct wishes {
 	const char *cache, *weight;
 };
 
-static struct error *refuse_both(bool one, bool other, const char *names)
+must_check static struct error *refuse_both(bool one, bool other, const char *names)
 {
 	return one && other ? error_new(ERROR_USAGE, "%s do not go together", names) : NULL;
 }
 
-static struct error *run(struct options *options, const struct wishes *wishes,
-			 struct dumper *dumper)
+must_check static struct error *run(struct options *options, const struct wishes *wishes,
+				    struct dumper *dumper)
 {
 	const bool is_summary = dumper->wants_header || dumper->wants_stats;
 	const bool is_folded = dumper->wants_folded;
@@ -28,7 +28,7 @@ static struct error *run(struct options *options, const struct wishes *wishes,
 	int weight = 0;
 
 	scene->wants_symbols |= scene->wants_lines || is_folded;
-	if ((err = refuse_both(is_folded, dumper->form.is_json, "--folded and --json")) ||
+	if ((err = refuse_both(is_folded, dumper->emitter.is_json, "--folded and --json")) ||
 	    (err = refuse_both(is_folded, dumper->selection.nr_types, "--folded and --type")) ||
 	    (err = refuse_both(is_folded, dumper->unsorted, "--folded and --unsorted")) ||
 	    (err = refuse_both(is_summary, scene->wants_symbols,
@@ -69,7 +69,7 @@ int main(int argc, char **argv)
 		{ "stats", .help = "show counts, sizes and losses instead", .set = option_set_flag,
 		  &dumper.wants_stats },
 		{ "json", .help = "print JSON Lines", .set = option_set_flag,
-		  &dumper.form.is_json },
+		  &dumper.emitter.is_json },
 		{ "symbols", .help = "name the addresses in samples", .set = option_set_flag,
 		  &dumper.scene.wants_symbols },
 		{ "srcline", .help = "... and give their source lines", .set = option_set_flag,

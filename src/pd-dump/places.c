@@ -1,7 +1,7 @@
 /* From an address in a scene to its object, symbol and line. */
 #include "base/diag.h"
-#include "demangle.h"
 #include "scene.h"
+#include "symbols/demangle.h"
 
 static const char *intern_and_free(struct scene *scene, char *text)
 {

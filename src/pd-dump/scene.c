@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "digits.h"
-#include "format/task.h"
+#include "format/records/task.h"
+#include "pd-dump/text/digits.h"
 
 #define KSYMBOL_UNREGISTER BIT(0)
 
@@ -133,7 +133,7 @@ static void apply_task(struct site *site, const struct record *rec, const struct
 	struct thread *thread;
 	struct task task;
 
-	error_free(task_decode(rec, &task));
+	auto_error struct error *err = task_decode(rec, &task);
 	if (rec->type == RECORD_EXIT) {
 		note_exit(site, &task);
 		return;

@@ -14,7 +14,7 @@ struct selection {
 };
 
 /* An option setter, for names and numbers with commas between. */
-struct error *selection_add_types(void *target, const char *list);
+must_check struct error *selection_add_types(void *target, const char *list);
 void selection_release(struct selection *selection);
 
 bool selection_has_type(const struct selection *selection, u32 type);

@@ -1,5 +1,7 @@
 #include "stack.h"
 
+#include "format/callchain.h"
+
 /* The process of a host's sample in a guest's user space is not known. */
 #define NO_PROCESS (-2)
 

@@ -1,6 +1,7 @@
 /* A walk over a sample's frames, from the leaf outwards. */
 #pragma once
 
+#include "format/callchain.h"
 #include "format/sample.h"
 #include "scene.h"
 

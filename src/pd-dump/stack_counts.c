@@ -1,7 +1,7 @@
 #include "stack_counts.h"
 
 #include "base/text.h"
-#include "digits.h"
+#include "pd-dump/text/digits.h"
 
 struct tally {
 	u64 weight;

@@ -113,18 +113,19 @@ void stats_print_closing(const struct stats *stats, const struct reader *reader,
 }
 
 /* A row of a table. */
-static void describe_amount(struct form *f, const char *name, struct amount amount)
+static void describe_amount(struct emitter *e, const char *name, struct amount amount)
 {
-	form_printf(f, "%12" PRIu64 " %14" PRIu64 "  ", amount.records, amount.bytes);
-	form_string(f, "", "name", name);
-	form_unsigned(f, NULL, "count", amount.records);
-	form_unsigned(f, NULL, "bytes", amount.bytes);
+	emit_printf(e, "%12" PRIu64 " %14" PRIu64 "  ", amount.records, amount.bytes);
+	emit_string(e, "", "name", name);
+	emit_unsigned(e, NULL, "count", amount.records);
+	emit_unsigned(e, NULL, "bytes", amount.bytes);
 }
 
-static void describe_types(const struct stats *stats, const struct reader *reader, struct form *f)
+static void describe_types(const struct stats *stats, const struct reader *reader,
+			   struct emitter *e)
 {
-	form_printf(f, "\n%12s %14s  %s\n", "records", "bytes", "type");
-	form_open(f, "types", "[");
+	emit_printf(e, "\n%12s %14s  %s\n", "records", "bytes", "type");
+	emit_open(e, "types", "[");
 	for (u32 type = 0; type <= NR_RECORD_TYPES; type++) {
 		const bool is_known = type < NR_RECORD_TYPES;
 		const struct amount amount =
@@ -132,19 +133,19 @@ static void describe_types(const struct stats *stats, const struct reader *reade
 
 		if (!amount.records)
 			continue;
-		form_open(f, ELEMENT, "{");
-		describe_amount(f, is_known ? record_type_name(type) : "UNKNOWN", amount);
-		form_close(f, "}");
-		form_text(f, "\n");
+		emit_open(e, ELEMENT, "{");
+		describe_amount(e, is_known ? record_type_name(type) : "UNKNOWN", amount);
+		emit_close(e, "}");
+		emit_text(e, "\n");
 	}
-	form_close(f, "]");
+	emit_close(e, "]");
 }
 
 static void describe_events(const struct stats *stats, const struct header *header,
-			    struct event_names *names, struct form *f)
+			    struct event_names *names, struct emitter *e)
 {
-	form_printf(f, "\n%12s %14s  %s\n", "samples", "bytes", "event");
-	form_open(f, "events", "[");
+	emit_printf(e, "\n%12s %14s  %s\n", "samples", "bytes", "event");
+	emit_open(e, "events", "[");
 	for (size_t i = 0; i < header->nr_events; i++) {
 		const struct event_stats event =
 			i < stats->nr_events ? stats->by_event[i] : (struct event_stats){ 0 };
@@ -152,37 +153,37 @@ static void describe_events(const struct stats *stats, const struct header *head
 		const pid_t machine =
 			attr->nr_ids ? header_id_origin(header, attr->ids[0]).machine : 0;
 
-		form_open(f, ELEMENT, "{");
-		describe_amount(f, event_name(names, attr), event.samples);
+		emit_open(e, ELEMENT, "{");
+		describe_amount(e, event_name(names, attr), event.samples);
 		if (machine)
-			form_signed(f, " in guest ", "machine_pid", machine);
-		form_unsigned(f, NULL, "period", event.period);
-		form_unsigned(f, event.lost ? ", lost " : NULL, "lost_samples", event.lost);
-		form_close(f, "}");
-		form_text(f, "\n");
+			emit_signed(e, " in guest ", "machine_pid", machine);
+		emit_unsigned(e, NULL, "period", event.period);
+		emit_unsigned(e, event.lost ? ", lost " : NULL, "lost_samples", event.lost);
+		emit_close(e, "}");
+		emit_text(e, "\n");
 	}
-	form_close(f, "]");
+	emit_close(e, "]");
 }
 
 void stats_print(const struct stats *stats, const struct reader *reader, struct event_names *names,
-		 struct form *f)
+		 struct emitter *e)
 {
 	const u64 span = stats->rounds.newest - stats->first_time;
 
-	form_begin_line(f);
-	form_string(f, NULL, "type", "STATS");
-	form_unsigned(f, "records:          ", "records", stats->total.records);
-	form_unsigned(f, "\nbytes:            ", "bytes", stats->total.bytes);
-	form_unsigned(f, "\nsamples:          ", "samples", stats->by_type[RECORD_SAMPLE].records);
-	form_unsigned(f, "\nlost records:     ", "lost_records", stats->lost_records);
-	form_unsigned(f, "\nlost samples:     ", "lost_samples", stats->lost_samples);
-	form_unsigned(f, "\nfiltered samples: ", "filtered_samples", stats->filtered_samples);
-	form_unsigned(f, "\nout of order:     ", "out_of_order", stats->nr_out_of_order);
-	form_unsigned(f, "\nfirst time:       ", "first_time", stats->first_time);
-	form_unsigned(f, "\nlast time:        ", "last_time", stats->rounds.newest);
-	form_unsigned(f, NULL, "time_span", span);
-	form_printf(f, "\ntime span:        %.6f s\n", (double)span / NSEC_PER_SEC);
-	describe_types(stats, reader, f);
-	describe_events(stats, &reader->header, names, f);
-	form_end_line(f);
+	emit_begin_line(e);
+	emit_string(e, NULL, "type", "STATS");
+	emit_unsigned(e, "records:          ", "records", stats->total.records);
+	emit_unsigned(e, "\nbytes:            ", "bytes", stats->total.bytes);
+	emit_unsigned(e, "\nsamples:          ", "samples", stats->by_type[RECORD_SAMPLE].records);
+	emit_unsigned(e, "\nlost records:     ", "lost_records", stats->lost_records);
+	emit_unsigned(e, "\nlost samples:     ", "lost_samples", stats->lost_samples);
+	emit_unsigned(e, "\nfiltered samples: ", "filtered_samples", stats->filtered_samples);
+	emit_unsigned(e, "\nout of order:     ", "out_of_order", stats->nr_out_of_order);
+	emit_unsigned(e, "\nfirst time:       ", "first_time", stats->first_time);
+	emit_unsigned(e, "\nlast time:        ", "last_time", stats->rounds.newest);
+	emit_unsigned(e, NULL, "time_span", span);
+	emit_printf(e, "\ntime span:        %.6f s\n", (double)span / NSEC_PER_SEC);
+	describe_types(stats, reader, e);
+	describe_events(stats, &reader->header, names, e);
+	emit_end_line(e);
 }

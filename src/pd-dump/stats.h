@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "event_name.h"
-#include "stream/reader.h"
+#include "stream/read/reader.h"
 #include "stream/rounds.h"
 
 struct amount {
@@ -36,4 +36,4 @@ void stats_print_closing(const struct stats *stats, const struct reader *reader,
 
 /* --stats */
 void stats_print(const struct stats *stats, const struct reader *reader, struct event_names *names,
-		 struct form *form);
+		 struct emitter *emitter);

@@ -94,7 +94,7 @@ static bool can_be_merged(struct guest *guest, const struct record *rec)
 	return !record_is_from_guest(rec) || omit(guest, rec, OMITTED_NESTED);
 }
 
-static struct error *take_record(struct guest *guest, const struct record *rec)
+must_check static struct error *take_record(struct guest *guest, const struct record *rec)
 {
 	struct error *err;
 
@@ -114,7 +114,7 @@ static struct error *take_record(struct guest *guest, const struct record *rec)
 	return sorter_push(&guest->sorter, rec);
 }
 
-static struct error *take_batch(void *context, bool *stop)
+must_check static struct error *take_batch(void *context, bool *stop)
 {
 	struct guest *guest = context;
 	struct error *err = NULL;

@@ -5,7 +5,7 @@
 #include "fit.h"
 #include "format/relabel.h"
 #include "guest_ids.h"
-#include "stream/reader.h"
+#include "stream/read/reader.h"
 #include "stream/sorter.h"
 
 /* Why a record that was wanted is not merged. */

@@ -17,7 +17,7 @@ static struct guest_id *find(const struct guest_ids *ids, struct guest_id_key ke
 	return id;
 }
 
-static struct error *add(struct guest_ids *ids, struct guest_id_key key, u32 event)
+must_check static struct error *add(struct guest_ids *ids, struct guest_id_key key, u32 event)
 {
 	struct guest_id *id;
 
@@ -34,7 +34,7 @@ static struct error *add(struct guest_ids *ids, struct guest_id_key key, u32 eve
 	return NULL;
 }
 
-static struct error *add_events(struct guest_ids *ids, const struct header *header)
+must_check static struct error *add_events(struct guest_ids *ids, const struct header *header)
 {
 	struct error *err = NULL;
 

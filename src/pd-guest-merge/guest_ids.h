@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "format/header.h"
+#include "format/header/header.h"
 
 #define MAX_GUEST_IDS MIB
 

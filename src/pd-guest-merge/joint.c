@@ -2,10 +2,10 @@
 
 #include "base/diag.h"
 #include "format/build_id.h"
-#include "format/event_desc.h"
-#include "format/feature_lists.h"
-#include "format/pipe_header.h"
-#include "format/tracing_data.h"
+#include "format/header/event_desc.h"
+#include "format/header/feature_lists.h"
+#include "format/header/pipe_header.h"
+#include "format/header/tracing_data.h"
 
 /*
  * New ids start above this. A kernel counts from 1, so they meet neither those of
@@ -24,7 +24,7 @@ static const struct event *last_event(const struct joint *joint)
 	return joint->header.events[joint->header.nr_events - 1];
 }
 
-static struct error *add_host_event(struct joint *joint, const struct event *event)
+must_check static struct error *add_host_event(struct joint *joint, const struct event *event)
 {
 	auto_buffer struct buffer attr = { .swap = joint->header.swap }, ids = attr;
 	struct error *err;
@@ -79,8 +79,8 @@ static size_t guest_attr_size(const struct joint *joint, const struct event *eve
 	return MIN(align_up(size, sizeof(u64)), event->attr.size);
 }
 
-static struct error *add_guest_event(struct joint *joint, struct guest *guest,
-				     const struct event *event, const struct buffer *ids)
+must_check static struct error *add_guest_event(struct joint *joint, struct guest *guest,
+						const struct event *event, const struct buffer *ids)
 {
 	auto_buffer struct buffer attr = { .swap = joint->header.swap };
 	struct error *err;
@@ -116,7 +116,7 @@ static void forget_names_after_a_gap(const struct joint *joint, struct guest *gu
 						   "so perf is left to name them too");
 }
 
-static struct error *add_guest_events(struct joint *joint, struct guest *guest)
+must_check static struct error *add_guest_events(struct joint *joint, struct guest *guest)
 {
 	struct header *theirs = &guest->reader.header;
 	auto_free struct buffer *ids = xzalloc(theirs->nr_events * sizeof(*ids));
@@ -142,8 +142,8 @@ static struct error *add_guest_events(struct joint *joint, struct guest *guest)
 	return err;
 }
 
-static struct error *add_tracing_data(struct header *header, const struct header *theirs,
-				      struct relabeling *renumbered)
+must_check static struct error *add_tracing_data(struct header *header, const struct header *theirs,
+						 struct relabeling *renumbered)
 {
 	if (!theirs->features[FEATURE_TRACING_DATA])
 		return NULL;
@@ -193,8 +193,8 @@ struct error *joint_add_guest(struct joint *joint, struct guest *guest)
 	return NULL;
 }
 
-static struct error *add_late_event(struct joint *joint, const struct event *event,
-				    struct record *rec, struct buffer *out)
+must_check static struct error *add_late_event(struct joint *joint, const struct event *event,
+					       struct record *rec, struct buffer *out)
 {
 	struct error *err;
 

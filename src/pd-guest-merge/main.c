@@ -4,7 +4,7 @@
 #include "cli/status.h"
 #include "merge.h"
 
-static struct error *run(const struct options *options, const struct request *request)
+must_check static struct error *run(const struct options *options, const struct request *request)
 {
 	struct error *err = request_check(request, options->input);
 

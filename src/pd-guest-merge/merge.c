@@ -2,11 +2,11 @@
 
 #include "account.h"
 #include "base/diag.h"
-#include "base/io.h"
-#include "base/stop.h"
+#include "base/os/io.h"
+#include "base/os/stop.h"
 #include "cli/job.h"
 #include "cli/walk.h"
-#include "format/event_desc.h"
+#include "format/header/event_desc.h"
 #include "offset.h"
 #include "weaver.h"
 
@@ -36,7 +36,8 @@ struct merger {
 };
 
 /* Puts damage aside, and passes any other failure on. */
-static struct error *defer_damage(struct merger *m, const struct reader *reader, struct error *err)
+must_check static struct error *defer_damage(struct merger *m, const struct reader *reader,
+					     struct error *err)
 {
 	if (!err || err->kind != ERROR_INPUT || !reader->at_end)
 		return err;
@@ -46,7 +47,7 @@ static struct error *defer_damage(struct merger *m, const struct reader *reader,
 	return NULL;
 }
 
-static struct error *open_inputs(struct merger *m, const struct request *request)
+must_check static struct error *open_inputs(struct merger *m, const struct request *request)
 {
 	struct error *err = job_open_input(&m->job, &m->host, m->job.options->input);
 
@@ -64,7 +65,7 @@ static struct error *open_inputs(struct merger *m, const struct request *request
 	return err;
 }
 
-static struct error *read_guests(struct merger *m)
+must_check static struct error *read_guests(struct merger *m)
 {
 	const size_t memory = MAX(GUESTS_MEMORY / m->nr_guests, MIN_GUEST_MEMORY);
 	struct error *err = NULL;
@@ -76,7 +77,7 @@ static struct error *read_guests(struct merger *m)
 	return err;
 }
 
-static struct error *check_threads(const struct merger *m, const struct vm *vm)
+must_check static struct error *check_threads(const struct merger *m, const struct vm *vm)
 {
 	const pid_t *others = m->schedule.other_vms;
 	auto_buffer struct buffer list = { 0 };
@@ -95,7 +96,7 @@ static struct error *check_threads(const struct merger *m, const struct vm *vm)
 	return err;
 }
 
-static struct error *make_header(struct merger *m)
+must_check static struct error *make_header(struct merger *m)
 {
 	struct header *host = &m->host.header;
 	struct error *err;
@@ -115,7 +116,7 @@ static struct error *make_header(struct merger *m)
 	return NULL;
 }
 
-static struct error *write_record(struct merger *m, const struct record *rec)
+must_check static struct error *write_record(struct merger *m, const struct record *rec)
 {
 	struct error *err;
 
@@ -126,7 +127,7 @@ static struct error *write_record(struct merger *m, const struct record *rec)
 	return unlikely(err) ? error_at(err, m->host.input.name, rec->offset) : NULL;
 }
 
-static struct error *write_held(struct merger *m)
+must_check static struct error *write_held(struct merger *m)
 {
 	struct order_item item;
 	struct error *err;
@@ -143,7 +144,7 @@ static struct error *write_held(struct merger *m)
 	return err;
 }
 
-static struct error *begin_writing(struct merger *m)
+must_check static struct error *begin_writing(struct merger *m)
 {
 	struct error *err;
 
@@ -163,7 +164,8 @@ static struct error *begin_writing(struct merger *m)
 	return write_held(m);
 }
 
-static struct error *check_earlier_guests(const struct merger *m, const struct record *rec)
+must_check static struct error *check_earlier_guests(const struct merger *m,
+						     const struct record *rec)
 {
 	const struct id_index index = id_index_decode(rec);
 
@@ -186,7 +188,7 @@ static bool knows_enough(const struct merger *m)
 	return true;
 }
 
-static struct error *survey_record(struct merger *m, const struct record *rec)
+must_check static struct error *survey_record(struct merger *m, const struct record *rec)
 {
 	if (rec->type == RECORD_TIME_CONV)
 		m->host_clock = cycle_clock_decode(rec);
@@ -197,7 +199,7 @@ static struct error *survey_record(struct merger *m, const struct record *rec)
 	return m->may_fit ? schedule_note(&m->schedule, &m->host.header, rec) : NULL;
 }
 
-static struct error *take_record(struct merger *m, const struct record *rec)
+must_check static struct error *take_record(struct merger *m, const struct record *rec)
 {
 	struct error *err;
 	bool is_news;
@@ -217,7 +219,7 @@ static struct error *take_record(struct merger *m, const struct record *rec)
 	return is_news && knows_enough(m) ? begin_writing(m) : NULL;
 }
 
-static struct error *take_batch(void *context, bool *stop)
+must_check static struct error *take_batch(void *context, bool *stop)
 {
 	struct merger *m = context;
 	struct writer *writer = &m->job.writer;
@@ -236,13 +238,13 @@ static struct error *take_batch(void *context, bool *stop)
 	return err;
 }
 
-static struct error *walk_host(struct merger *m)
+must_check static struct error *walk_host(struct merger *m)
 {
 	return defer_damage(m, &m->host,
 			    walk_batches(&m->host, m->job.options->progress, take_batch, m));
 }
 
-static struct error *merge_host(struct merger *m)
+must_check static struct error *merge_host(struct merger *m)
 {
 	struct error *err = walk_host(m);
 
@@ -255,7 +257,7 @@ static struct error *merge_host(struct merger *m)
 }
 
 /* Damage may be why there can be no merge, so it is told too, and decides the status. */
-static struct error *explain_refusal(const struct merger *m, struct error *refusal)
+must_check static struct error *explain_refusal(const struct merger *m, struct error *refusal)
 {
 	auto_free char *damage = m->damage ? error_text(m->damage) : NULL;
 
@@ -267,8 +269,8 @@ static struct error *explain_refusal(const struct merger *m, struct error *refus
 	return refusal;
 }
 
-static struct error *run(struct merger *m, const struct options *options,
-			 const struct request *request)
+must_check static struct error *run(struct merger *m, const struct options *options,
+				    const struct request *request)
 {
 	struct error *err;
 
@@ -304,6 +306,6 @@ struct error *merge_guests(const struct options *options, const struct request *
 		guest_release(&m.guests[i]);
 	free(m.guests);
 	reader_close(&m.host);
-	error_free(m.damage);
+	error_clear(&m.damage);
 	return job_close(&m.job, err);
 }

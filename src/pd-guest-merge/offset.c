@@ -1,6 +1,7 @@
 #include "offset.h"
 
-#include "format/clock_data.h"
+#include "format/callchain.h"
+#include "format/header/clock_data.h"
 
 #define OTHER_WAYS "record both with -k mono, or give the offset"
 
@@ -36,8 +37,8 @@ bool offset_is_at_hand(const struct guest *guest, const struct header *host)
 	       (!records_switches(host) && compare_wall_clocks(guest, host, &offset));
 }
 
-static struct error *refuse(const struct guest *guest, const struct schedule *schedule,
-			    const struct fit *fit)
+must_check static struct error *refuse(const struct guest *guest, const struct schedule *schedule,
+				       const struct fit *fit)
 {
 	struct error *err = error_new(ERROR_INPUT, "cannot find the offset of guest %d's clock",
 				      guest->vm->pid);

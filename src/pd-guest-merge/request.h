@@ -28,8 +28,8 @@ struct request {
 void request_release(struct request *request);
 
 /* The setters of --guest-data and --vcpu, whose target is a request. */
-struct error *request_add_guest(void *target, const char *value);
-struct error *request_add_vcpu(void *target, const char *value);
+must_check struct error *request_add_guest(void *target, const char *value);
+must_check struct error *request_add_vcpu(void *target, const char *value);
 
 /* Do the options agree with each other? `host` is the value of -i, or NULL. */
 must_check struct error *request_check(const struct request *request, const char *host);

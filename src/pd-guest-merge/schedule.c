@@ -5,8 +5,8 @@
 #include "base/diag.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "format/records/task.h"
 #include "format/sample.h"
-#include "format/task.h"
 
 #define SIGHTINGS_MEMORY MIB
 

@@ -1,7 +1,7 @@
 /* What the host's records say of the guests' vCPUs: their threads, and when and where they ran. */
 #pragma once
 
-#include "format/header.h"
+#include "format/header/header.h"
 #include "request.h"
 #include "stream/order.h"
 

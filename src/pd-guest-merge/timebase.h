@@ -1,7 +1,7 @@
 /* How a guest's times become the host's. */
 #pragma once
 
-#include "format/cycles.h"
+#include "format/records/cycles.h"
 
 struct ratio {
 	u64 numerator, denominator;

@@ -1,6 +1,6 @@
 #include "weaver.h"
 
-#include "base/stop.h"
+#include "base/os/stop.h"
 
 /* For announce(). */
 #define EVERY_VCPU (-2)
@@ -34,7 +34,7 @@ static void announce(struct weaver *weaver, const struct guest *guest, s32 numbe
 	}
 }
 
-static struct error *step(struct weaver *weaver, struct guest *guest)
+must_check static struct error *step(struct weaver *weaver, struct guest *guest)
 {
 	struct error *err = guest_step(guest);
 
@@ -56,7 +56,7 @@ static void judge_time(const struct schedule *schedule, struct guest *guest, s32
 	tally->fitting += vcpu && vcpu->state == VCPU_RUNNING;
 }
 
-static struct error *write_next(struct weaver *weaver, struct guest *guest)
+must_check static struct error *write_next(struct weaver *weaver, struct guest *guest)
 {
 	const struct record *rec = &guest->next;
 	const struct guest_id *id =
@@ -82,7 +82,7 @@ static struct error *write_next(struct weaver *weaver, struct guest *guest)
 	return NULL;
 }
 
-static struct error *write_guests(struct weaver *weaver, u64 limit)
+must_check static struct error *write_guests(struct weaver *weaver, u64 limit)
 {
 	struct error *err = NULL;
 
@@ -99,7 +99,7 @@ static struct error *write_guests(struct weaver *weaver, u64 limit)
 }
 
 /* Their ids, and then what was running when they began to record, which has no time. */
-static struct error *introduce_guests(struct weaver *weaver)
+must_check static struct error *introduce_guests(struct weaver *weaver)
 {
 	struct error *err;
 
@@ -121,7 +121,7 @@ static void note_name(struct weaver *weaver, const struct record *rec)
 			announce(weaver, &weaver->guests[i], named.vcpu);
 }
 
-static struct error *write_kernel_record(struct weaver *weaver, const struct record *rec)
+must_check static struct error *write_kernel_record(struct weaver *weaver, const struct record *rec)
 {
 	const struct event *from = rec->event;
 	const struct destination to = {
@@ -140,7 +140,7 @@ static struct error *write_kernel_record(struct weaver *weaver, const struct rec
 	return err;
 }
 
-static struct error *write_user_record(struct weaver *weaver, struct record rec)
+must_check static struct error *write_user_record(struct weaver *weaver, struct record rec)
 {
 	struct error *err = joint_follow_host(weaver->joint, weaver->host, &rec, &weaver->built);
 

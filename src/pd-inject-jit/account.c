@@ -50,7 +50,7 @@ static void account_for_samples(struct report *report, const struct sources *sou
 		diag_error(
 			"%.2f%% of the samples in JIT code have no name; --max-unnamed allows %g%%",
 			100 * (double)unnamed / (double)all, max_unnamed);
-		diagnostics.check_failed = true;
+		diag_fail_check();
 	}
 }
 

@@ -1,10 +1,10 @@
 /* What all sources of names share, and the images that they make. */
 #pragma once
 
-#include "format/cycles.h"
+#include "format/records/cycles.h"
+#include "host/nsinfo.h"
 #include "image.h"
 #include "machine/machine.h"
-#include "machine/nsinfo.h"
 #include "stream/order.h"
 
 /* What an image's MMAP2 records copy from the record that led to it. */

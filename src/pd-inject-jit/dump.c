@@ -1,8 +1,8 @@
 #include "dump.h"
 
-#include "base/clock.h"
 #include "base/diag.h"
-#include "base/io.h"
+#include "base/os/clock.h"
+#include "base/os/io.h"
 #include "harvest.h"
 #include "scanner.h"
 
@@ -110,7 +110,8 @@ static bool find_clock(struct dump *dump, struct context *context, u64 first)
 }
 
 /* Takes up to an image's worth of records. `*drained` says if they ran out first. */
-static struct error *harvest_once(struct dump *dump, struct context *context, bool *drained)
+must_check static struct error *harvest_once(struct dump *dump, struct context *context,
+					     bool *drained)
 {
 	auto_scanner struct scanner scanner =
 		scanner_at(dump->file.fd, &dump->header, dump->next_record);
@@ -226,7 +227,8 @@ static bool read_is_due(const struct dump *dump, const struct context *context,
 }
 
 /* `*drained` says if the records ran out before `time`. */
-static struct error *read_until(struct dump *dump, struct context *context, u64 time, bool *drained)
+must_check static struct error *read_until(struct dump *dump, struct context *context, u64 time,
+					   bool *drained)
 {
 	struct error *err = NULL;
 

@@ -1,6 +1,6 @@
 #include "dump_clock.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "scanner.h"
 
 /* A runtime writes its first record this soon after its marker, even under load. */

@@ -52,8 +52,8 @@ static void add_function(struct harvest *harvest, const struct jitdump_code *cod
 	dump->nr_functions++;
 }
 
-static struct error *take_code(struct harvest *harvest, enum jitdump_type type, struct cursor body,
-			       u64 time)
+must_check static struct error *take_code(struct harvest *harvest, enum jitdump_type type,
+					  struct cursor body, u64 time)
 {
 	struct step step = { STEP_FUNCTION, { time, CHANGE_MAP }, harvest->dump };
 	struct jitdump_code code;
@@ -92,7 +92,8 @@ struct error *harvest_take(struct harvest *harvest, u32 type, struct cursor body
 	return NULL;
 }
 
-static struct error *push_tables(struct harvest *harvest, const struct harvest_draft *draft)
+must_check static struct error *push_tables(struct harvest *harvest,
+					    const struct harvest_draft *draft)
 {
 	const struct image *image = &draft->image->image;
 	struct step step = { STEP_TABLES, { draft->first_time, CHANGE_MAP }, harvest->dump };

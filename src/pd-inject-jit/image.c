@@ -4,10 +4,10 @@
 #include <gelf.h>
 #include <sha1.h>
 
-#include "base/io.h"
+#include "base/os/io.h"
+#include "buildid/cache_store.h"
 #include "dwarf_lines.h"
 #include "eh_frame.h"
-#include "symbols/cache_store.h"
 
 /* Leaves room for the ELF header, the program headers and the note. */
 #define NOTE_OFFSET 0xc0
@@ -248,7 +248,7 @@ static bool write_code(const struct image_file *file, int fd)
 	return true;
 }
 
-static struct error *write_image(void *context, int fd)
+must_check static struct error *write_image(void *context, int fd)
 {
 	struct image_file *file = context;
 	struct error *err = NULL;

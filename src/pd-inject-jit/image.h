@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "buildid/cache.h"
 #include "draft.h"
-#include "symbols/cache.h"
 
 /* What the MMAP2 records need to know. */
 struct image {

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 
 #include "account.h"
-#include "base/clock.h"
-#include "base/io.h"
+#include "base/os/clock.h"
+#include "base/os/io.h"
 #include "base/text.h"
 
 #define STEP_MEMORY (4 * MIB)
@@ -13,7 +13,7 @@
 /* How often --max-delay is checked while no input comes. */
 #define IDLE_MS 50
 
-static struct error *begin(void *state, struct filter *filter)
+must_check static struct error *begin(void *state, struct filter *filter)
 {
 	struct injector *injector = state;
 	struct context *context = &injector->context;
@@ -70,7 +70,7 @@ static void classify_mapping(struct injector *injector, const struct mmap *mmap,
 		machine_apply(&context->taken, change);
 }
 
-static struct error *on_change(struct injector *injector, const struct record *rec)
+must_check static struct error *on_change(struct injector *injector, const struct record *rec)
 {
 	struct writer *writer = &injector->filter->job.writer;
 	struct context *context = &injector->context;
@@ -105,7 +105,7 @@ static struct error *on_change(struct injector *injector, const struct record *r
 	return step_push(&context->steps, &step);
 }
 
-static struct error *on_sample(struct injector *injector, const struct record *rec)
+must_check static struct error *on_sample(struct injector *injector, const struct record *rec)
 {
 	struct sources *sources = &injector->sources;
 	struct sample_id id;
@@ -133,7 +133,7 @@ static bool is_overdue(const struct injector *injector)
 }
 
 /* Injects what is known, and says if that is enough for a round to pass. */
-static struct error *catch_up(struct injector *injector, bool *may_pass)
+must_check static struct error *catch_up(struct injector *injector, bool *may_pass)
 {
 	struct context *context = &injector->context;
 	u64 known = injector->in.horizon;
@@ -155,7 +155,7 @@ static struct error *catch_up(struct injector *injector, bool *may_pass)
 	return NULL;
 }
 
-static struct error *on_round(struct injector *injector, const struct record *rec)
+must_check static struct error *on_round(struct injector *injector, const struct record *rec)
 {
 	bool may_pass = false;
 	struct error *err;
@@ -170,7 +170,7 @@ static struct error *on_round(struct injector *injector, const struct record *re
 	return err;
 }
 
-static struct error *on_idle(void *state)
+must_check static struct error *on_idle(void *state)
 {
 	struct injector *injector = state;
 	bool may_pass = false;
@@ -186,7 +186,7 @@ static struct error *on_idle(void *state)
 	return err;
 }
 
-static struct error *on_record(void *state, const struct record *rec)
+must_check static struct error *on_record(void *state, const struct record *rec)
 {
 	struct injector *injector = state;
 	struct context *context = &injector->context;
@@ -206,7 +206,7 @@ static struct error *on_record(void *state, const struct record *rec)
 	return on_change(injector, rec);
 }
 
-static struct error *end(void *state)
+must_check static struct error *end(void *state)
 {
 	struct injector *injector = state;
 	struct context *context = &injector->context;

@@ -3,7 +3,8 @@
 #include "injector.h"
 
 /* `unit` may follow the number. */
-static struct error *set_amount(double *amount, const char *value, const char *unit, double limit)
+must_check static struct error *set_amount(double *amount, const char *value, const char *unit,
+					   double limit)
 {
 	char *end;
 
@@ -13,12 +14,12 @@ static struct error *set_amount(double *amount, const char *value, const char *u
 	return NULL;
 }
 
-static struct error *set_seconds(void *seconds, const char *value)
+must_check static struct error *set_seconds(void *seconds, const char *value)
 {
 	return set_amount(seconds, value, "s", INT32_MAX);
 }
 
-static struct error *set_percentage(void *percentage, const char *value)
+must_check static struct error *set_percentage(void *percentage, const char *value)
 {
 	return set_amount(percentage, value, "%", 100);
 }

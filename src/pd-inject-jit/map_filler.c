@@ -1,7 +1,7 @@
 #include "map_filler.h"
 
-#include "base/clock.h"
 #include "base/diag.h"
+#include "base/os/clock.h"
 
 /* A file's time lags by up to a tick. */
 #define FILE_TIME_SLACK_NS (20 * NSEC_PER_MSEC)

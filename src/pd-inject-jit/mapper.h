@@ -2,7 +2,7 @@
 #pragma once
 
 #include "context.h"
-#include "stream/writer.h"
+#include "stream/write/writer.h"
 
 struct mapper {
 	struct writer *writer;

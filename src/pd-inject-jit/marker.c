@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "base/diag.h"
-#include "base/io.h"
+#include "base/os/io.h"
 #include "base/text.h"
 #include "scanner.h"
 

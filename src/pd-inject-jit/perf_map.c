@@ -6,8 +6,8 @@
 #include <fcntl.h>
 
 #include "base/diag.h"
-#include "base/io.h"
-#include "base/lines.h"
+#include "base/os/io.h"
+#include "base/os/lines.h"
 #include "base/text.h"
 
 #define READ_SIZE (256 * KIB)

@@ -59,7 +59,7 @@ bool runtime_is_running(struct runtime *runtime, struct context *context)
 	return runtime->is_running;
 }
 
-static struct error *read_map(struct runtime *runtime, struct context *context)
+must_check static struct error *read_map(struct runtime *runtime, struct context *context)
 {
 	const struct step step = {
 		.kind = STEP_PERF_MAP,

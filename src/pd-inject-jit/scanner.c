@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "base/io.h"
+#include "base/os/io.h"
 
 #define READ_SIZE (256 * KIB)
 

@@ -10,10 +10,10 @@
 
 #include "base/diag.h"
 #include "base/hash.h"
-#include "base/io.h"
+#include "base/os/io.h"
+#include "base/os/tree.h"
 #include "base/text.h"
-#include "base/tree.h"
-#include "stream/reader.h"
+#include "stream/read/reader.h"
 
 #define MAX_WORDS 32
 

@@ -24,7 +24,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 extern const char spin_start[] __asm__("__start_toy_code"), spin_end[] __asm__("__stop_toy_code");
 

@@ -1,5 +1,5 @@
 #include "format/sample.h"
-#include "format/header.h"
+#include "format/header/header.h"
 #include "unit.h"
 
 #define ALL_SAMPLE_BITS (BIT(25) - 1)

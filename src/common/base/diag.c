@@ -46,6 +46,11 @@ void diag_unresolved(const char *what, const char *reason, ...)
 	ARRAY_APPEND(diagnostics.unresolved, diagnostics.nr_listed, entry);
 }
 
+void diag_fail_check(void)
+{
+	diagnostics.check_failed = true;
+}
+
 void diag_print_unresolved(void)
 {
 	size_t shown = diagnostics.nr_listed;

@@ -41,5 +41,8 @@ void diag_print(enum verbosity level, const char *format, ...) printf_like(2, 3)
 /* Notes that `what` was left unresolved or dropped, and why. */
 void diag_unresolved(const char *what, const char *reason, ...) printf_like(2, 3);
 
+/* Notes that a check which the user asked for has found something, so that the status is 1. */
+void diag_fail_check(void);
+
 /* Sums up the list in warnings. */
 void diag_print_unresolved(void);

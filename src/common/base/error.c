@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 
-static struct error *error_with_cause(enum error_kind kind, char *cause)
+must_check static struct error *error_with_cause(enum error_kind kind, char *cause)
 {
 	struct error *err = xzalloc(sizeof(*err));
 
@@ -26,8 +26,10 @@ struct error *error_new(enum error_kind kind, const char *format, ...)
 	return error_with_cause(kind, cause);
 }
 
-void error_free(struct error *err)
+void error_clear(struct error **slot)
 {
+	struct error *err = error_take(slot);
+
 	if (!err)
 		return;
 	free(err->name);
@@ -74,7 +76,7 @@ struct error *error_first(struct error *first, struct error *second)
 {
 	if (!first)
 		return second;
-	error_free(second);
+	error_clear(&second);
 	return first;
 }
 

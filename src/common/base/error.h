@@ -27,7 +27,10 @@ struct error {
 };
 
 must_check struct error *error_new(enum error_kind kind, const char *format, ...) printf_like(2, 3);
-void error_free(struct error *err);
+
+/* Frees the error in `slot`. This takes an address so that a call's result cannot be passed. */
+void error_clear(struct error **slot);
+#define auto_error on_scope_exit(error_clear)
 
 /* Adds "; " and more text to the cause. */
 void error_append(struct error *err, const char *format, ...) printf_like(2, 3);
@@ -43,13 +46,6 @@ must_check struct error *error_first(struct error *first, struct error *second);
 
 /* The whole message. The caller frees it. */
 char *error_text(const struct error *err);
-
-static inline void error_free_indirect(struct error **err)
-{
-	error_free(*err);
-}
-
-#define auto_error on_scope_exit(error_free_indirect)
 
 /* Moves the error out of `slot`. */
 must_check static inline struct error *error_take(struct error **slot)

@@ -11,7 +11,8 @@ struct pump {
 	void *state;
 };
 
-static struct error *pass_batch(struct filter *f, const struct filter_hooks *hooks, void *state)
+must_check static struct error *pass_batch(struct filter *f, const struct filter_hooks *hooks,
+					   void *state)
 {
 	struct error *err;
 	struct record rec;
@@ -25,7 +26,8 @@ static struct error *pass_batch(struct filter *f, const struct filter_hooks *hoo
 	return NULL;
 }
 
-static struct error *wait_for_input(struct filter *f, const struct filter_hooks *hooks, void *state)
+must_check static struct error *wait_for_input(struct filter *f, const struct filter_hooks *hooks,
+					       void *state)
 {
 	struct error *err = NULL;
 
@@ -53,7 +55,7 @@ static bool send_batch(struct filter *f)
 	return !writer_has_failed(&job->writer);
 }
 
-static struct error *pump_batch(void *context, bool *stop)
+must_check static struct error *pump_batch(void *context, bool *stop)
 {
 	const struct pump *pump = context;
 	struct filter *f = pump->filter;
@@ -65,7 +67,7 @@ static struct error *pump_batch(void *context, bool *stop)
 	return err || *stop ? err : wait_for_input(f, pump->hooks, pump->state);
 }
 
-static struct error *pump_all(struct pump *pump, enum when show_progress)
+must_check static struct error *pump_all(struct pump *pump, enum when show_progress)
 {
 	struct filter *f = pump->filter;
 	struct input *in = &f->reader.input;
@@ -73,15 +75,15 @@ static struct error *pump_all(struct pump *pump, enum when show_progress)
 	struct error *err;
 
 	if (f->job.writes_capture && !w->codec && !w->packer.level)
-		w->sink.bypass = in->bypass = bypass_new(in->fd, w->sink.fd);
+		w->sink.splicer = in->splicer = splicer_new(in->fd, w->sink.fd);
 	err = walk_batches(&f->reader, show_progress, pump_batch, pump);
-	bypass_free(in->bypass);
-	w->sink.bypass = in->bypass = NULL;
+	splicer_free(in->splicer);
+	w->sink.splicer = in->splicer = NULL;
 	return err;
 }
 
-static struct error *run(struct filter *f, const struct options *options,
-			 const struct filter_hooks *hooks, void *state)
+must_check static struct error *run(struct filter *f, const struct options *options,
+				    const struct filter_hooks *hooks, void *state)
 {
 	struct job *job = &f->job;
 	struct error *err;

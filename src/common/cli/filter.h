@@ -13,16 +13,16 @@ struct filter {
 /* Each hook is given the tool's state. Any may be NULL. */
 struct filter_hooks {
 	/* A file's header has been read; a pipe's is still to come. */
-	struct error *(*begin)(void *state, struct filter *filter);
+	must_check struct error *(*begin)(void *state, struct filter *filter);
 
 	/* Writes the record, or what it becomes. Without the hook, every record is passed on. */
-	struct error *(*record)(void *state, const struct record *rec);
+	must_check struct error *(*record)(void *state, const struct record *rec);
 
 	/* The input has ended, well or not, and the output is about to be finished. */
-	struct error *(*end)(void *state);
+	must_check struct error *(*end)(void *state);
 
 	/* No input has come for filter->idle_ms. */
-	struct error *(*idle)(void *state);
+	must_check struct error *(*idle)(void *state);
 };
 
 /* Runs to the end of the input, and writes the report. */

@@ -1,8 +1,8 @@
 /* The options of the tools that look for binaries. */
 #pragma once
 
+#include "buildid/finder.h"
 #include "cli/options.h"
-#include "symbols/finder.h"
 
 // clang-format off
 #define FINDER_OPTIONS(finder)									\
@@ -11,5 +11,5 @@
 	{ "guest-root", 0, "PID=DIR", .help = "... for those of the guest that PID runs",	\
 	  .set = roots_add_for_pid, &(finder)->guest_roots },					\
 	{ "search", 0, "DIR", .help = "look for binaries by build id, anywhere under DIR",	\
-	  .set = shelves_add, &(finder)->shelves }
+	  .set = search_dirs_add, &(finder)->search_dirs }
 // clang-format on

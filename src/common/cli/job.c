@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/stop.h"
+#include "base/os/stop.h"
 
 struct error *job_open(struct job *job, const struct options *options)
 {
@@ -29,7 +29,8 @@ struct error *job_open_input(struct job *job, struct reader *reader, const char 
 	return err;
 }
 
-static struct error *open_beside_report(struct job *job, struct output *output, const char *path)
+must_check static struct error *open_beside_report(struct job *job, struct output *output,
+						   const char *path)
 {
 	struct output *report = &job->report.output;
 	struct error *err = output_open(output, path, job->inputs);
@@ -40,7 +41,7 @@ static struct error *open_beside_report(struct job *job, struct output *output, 
 	return error_new(ERROR_USAGE, "the report would overwrite the output");
 }
 
-static struct error *open_text(struct job *job)
+must_check static struct error *open_text(struct job *job)
 {
 	const struct options *options = job->options;
 	struct output *text = &job->printer.output;
@@ -116,7 +117,7 @@ static void keep_unfinished(struct job *job, struct error *failure)
 		error_append(failure, "pd-cat --salvage recovers what is in %s", output->name);
 }
 
-static struct error *finish_capture(struct job *job, struct error *outcome)
+must_check static struct error *finish_capture(struct job *job, struct error *outcome)
 {
 	struct output *output = &job->output;
 	const struct writer *w = &job->writer;

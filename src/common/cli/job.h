@@ -3,8 +3,8 @@
 
 #include "cli/printer.h"
 #include "cli/report.h"
-#include "stream/reader.h"
-#include "stream/writer.h"
+#include "stream/read/reader.h"
+#include "stream/write/writer.h"
 
 struct job {
 	const struct options *options;

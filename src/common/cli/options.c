@@ -9,7 +9,7 @@
 #include "base/alloc.h"
 #include "base/buffer.h"
 #include "base/diag.h"
-#include "base/io.h"
+#include "base/os/io.h"
 #include "cli/status.h"
 
 #define FORMATS "auto|file|pipe"
@@ -48,23 +48,23 @@ struct error *option_choose(const char *value, const char *choices, int *choice)
 	return error_new(ERROR_USAGE, "'%s' is not one of %s", value, choices);
 }
 
-static struct error *set_format(void *format, const char *value)
+must_check static struct error *set_format(void *format, const char *value)
 {
 	return option_choose(value, FORMATS, format);
 }
 
-static struct error *set_progress(void *progress, const char *value)
+must_check static struct error *set_progress(void *progress, const char *value)
 {
 	return option_choose(value ? value : "always", WHENS, progress);
 }
 
-static struct error *set_quiet(void *unused, const char *value)
+must_check static struct error *set_quiet(void *unused, const char *value)
 {
 	diagnostics.verbosity = VERBOSITY_QUIET;
 	return NULL;
 }
 
-static struct error *set_verbose(void *unused, const char *value)
+must_check static struct error *set_verbose(void *unused, const char *value)
 {
 	diagnostics.verbosity = VERBOSITY_VERBOSE;
 	return NULL;
@@ -130,7 +130,7 @@ static const struct cli_option *find_option(const struct table *table, int code)
 	return NULL;
 }
 
-static struct error *misuse(const struct table *table, const char *word)
+must_check static struct error *misuse(const struct table *table, const char *word)
 {
 	const struct cli_option *option = find_option(table, optopt);
 
@@ -142,7 +142,7 @@ static struct error *misuse(const struct table *table, const char *word)
 	return error_new(ERROR_USAGE, "unknown option '%s'", word);
 }
 
-static struct error *apply_options(const struct table *table, int argc, char **argv)
+must_check static struct error *apply_options(const struct table *table, int argc, char **argv)
 {
 	auto_buffer struct buffer letters = { 0 };
 	auto_free struct option *names = describe_for_getopt(table, &letters);

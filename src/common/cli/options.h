@@ -1,7 +1,7 @@
 /* The command line: the options that all tools share, and a table for each tool's own. */
 #pragma once
 
-#include "stream/writer.h"
+#include "stream/write/writer.h"
 
 struct cli_option {
 	const char *name; /* NULL ends a table */
@@ -11,12 +11,12 @@ struct cli_option {
 	const char *help;
 
 	/* Stores the value, which is NULL if none was given, in `target`. */
-	struct error *(*set)(void *target, const char *value);
+	must_check struct error *(*set)(void *target, const char *value);
 	void *target;
 };
 
-struct error *option_set_flag(void *flag, const char *value);
-struct error *option_set_string(void *string, const char *value);
+must_check struct error *option_set_flag(void *flag, const char *value);
+must_check struct error *option_set_string(void *string, const char *value);
 
 /* Finds `value` in `choices`, which is like "auto|file|pipe", and gives its place. */
 must_check struct error *option_choose(const char *value, const char *choices, int *choice);

@@ -1,8 +1,8 @@
 /* A run's text. Append to `text`; a failure to write is kept for printer_finish(). */
 #pragma once
 
-#include "stream/output.h"
-#include "stream/sink.h"
+#include "stream/write/output.h"
+#include "stream/write/sink.h"
 
 struct printer {
 	struct output output;

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/diag.h"
+#include "base/os/clock.h"
 
 /* A run that is over sooner than this shows nothing unless asked. */
 #define LONG_RUN_NS (2 * NSEC_PER_SEC)

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/diag.h"
-#include "base/io.h"
+#include "base/os/io.h"
 #include "base/text.h"
 #include "cli/status.h"
 
@@ -79,7 +79,8 @@ static json_t *describe_error(const struct error *err)
 						    json_integer((json_int_t)err->offset));
 }
 
-static struct error *write_report(struct report *report, const struct error *outcome, bool strict)
+must_check static struct error *write_report(struct report *report, const struct error *outcome,
+					     bool strict)
 {
 	auto_free char *text = NULL;
 

@@ -4,8 +4,8 @@
 #include <jansson.h>
 
 #include "cli/options.h"
-#include "format/header.h"
-#include "stream/output.h"
+#include "format/header/header.h"
+#include "stream/write/output.h"
 
 struct stream_summary {
 	const char *name;

@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/diag.h"
-#include "base/stop.h"
+#include "base/os/stop.h"
 
 #define SIGNAL_STATUS 128
 
@@ -41,7 +41,7 @@ int conclude(struct error *err, bool strict)
 		if (err)
 			print_error(err);
 	}
-	error_free(err);
+	error_clear(&err);
 	if (status > SIGNAL_STATUS)
 		die_by_signal(status - SIGNAL_STATUS);
 	return status;

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "format/callchain.h"
 
 enum sample_type {
 	SAMPLE_IP = 1 << 0,

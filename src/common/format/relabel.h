@@ -1,7 +1,7 @@
 /* Moving records into another capture, where their events have other ids and layouts. */
 #pragma once
 
-#include "format/header.h"
+#include "format/header/header.h"
 
 struct id_change {
 	u64 from, to;

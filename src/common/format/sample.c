@@ -174,21 +174,3 @@ struct error *sample_fields(const struct record *rec, enum sample_field last, st
 	}
 	return NULL;
 }
-
-bool callchain_is_deferred(struct span chain, bool swap, u64 *cookie)
-{
-	if (chain.size < 2 * sizeof(u64) ||
-	    load_u64(chain.data + chain.size - 2 * sizeof(u64), swap) != CONTEXT_USER_DEFERRED)
-		return false;
-	*cookie = load_u64(chain.data + chain.size - sizeof(u64), swap);
-	return true;
-}
-
-struct error *deferred_callchain(const struct record *rec, u64 *cookie, struct span *addresses)
-{
-	struct cursor c = record_body(rec);
-
-	*cookie = cursor_u64(&c);
-	*addresses = take_words(&c, cursor_u64(&c));
-	return c.overrun ? record_error(rec, "callchain overruns its record") : NULL;
-}

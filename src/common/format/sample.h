@@ -7,16 +7,6 @@
 #include "format/event.h"
 #include "format/record.h"
 
-/* Call chains switch context with markers, the topmost 4095 values. */
-#define CONTEXT_LOWEST ((u64)-4095)
-#define CONTEXT_HV ((u64)-32)
-#define CONTEXT_KERNEL ((u64)-128)
-#define CONTEXT_USER ((u64)-512)
-#define CONTEXT_USER_DEFERRED ((u64)-640) /* a cookie follows, not an address */
-#define CONTEXT_GUEST ((u64)-2048)
-#define CONTEXT_GUEST_KERNEL ((u64)-2176)
-#define CONTEXT_GUEST_USER ((u64)-2560)
-
 /* u64 from, to, flags */
 #define BRANCH_ENTRY_SIZE 24
 
@@ -94,9 +84,3 @@ struct counters {
 
 /* None, if the record has none or is malformed. */
 struct counters record_counters(const struct record *rec);
-
-/* True if the user's part of a call chain comes later, in the record that has this cookie. */
-bool callchain_is_deferred(struct span chain, bool swap, u64 *cookie);
-
-must_check struct error *deferred_callchain(const struct record *rec, u64 *cookie,
-					    struct span *addresses);

@@ -1,9 +1,9 @@
 #include "machine/change.h"
 
-#include "format/task.h"
+#include "format/records/task.h"
 
-static struct error *decode_mapping(const struct record *rec, struct change *change,
-				    struct mmap *mmap)
+must_check static struct error *decode_mapping(const struct record *rec, struct change *change,
+					       struct mmap *mmap)
 {
 	struct error *err = mmap_decode(rec, mmap);
 
@@ -31,7 +31,7 @@ static enum change_kind task_change(const struct record *rec, const struct task 
 	return task->pid == task->parent_pid ? CHANGE_THREAD : CHANGE_FORK;
 }
 
-static struct error *decode_task(const struct record *rec, struct change *change)
+must_check static struct error *decode_task(const struct record *rec, struct change *change)
 {
 	struct task task;
 	struct error *err = task_decode(rec, &task);
@@ -46,8 +46,8 @@ static struct error *decode_task(const struct record *rec, struct change *change
 	return NULL;
 }
 
-static struct error *decode(const struct record *rec, pid_t machine, struct change *change,
-			    struct mmap *mmap)
+must_check static struct error *decode(const struct record *rec, pid_t machine,
+				       struct change *change, struct mmap *mmap)
 {
 	memset(change, 0, sizeof(*change));
 	change->time = rec->time;

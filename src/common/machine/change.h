@@ -1,7 +1,7 @@
 /* What a record does to the machine. Plain data, so that it can wait its turn in an order. */
 #pragma once
 
-#include "format/header.h"
+#include "format/header/header.h"
 #include "machine/maps.h"
 
 enum change_kind {

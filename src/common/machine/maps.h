@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "format/mmap.h"
+#include "format/records/mmap.h"
 
 struct mapping {
 	u64 start, end, pgoff;

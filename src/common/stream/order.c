@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/io.h"
+#include "base/os/io.h"
 
 #define RUN_READ_SIZE (32 * KIB)
 
@@ -62,7 +62,7 @@ static const struct stored *run_first(const struct run *run)
 }
 
 /* Sees to it that `size` bytes of the run are in memory. */
-static struct error *run_load(const struct order *order, struct run *run, size_t size)
+must_check static struct error *run_load(const struct order *order, struct run *run, size_t size)
 {
 	size_t wanted;
 
@@ -81,7 +81,7 @@ static struct error *run_load(const struct order *order, struct run *run, size_t
 }
 
 /* Puts the run among the others, or frees it if it is used up. */
-static struct error *run_enqueue(struct order *order, struct run *run)
+must_check static struct error *run_enqueue(struct order *order, struct run *run)
 {
 	struct error *err;
 
@@ -100,7 +100,7 @@ static struct error *run_enqueue(struct order *order, struct run *run)
 	return NULL;
 }
 
-static struct error *end_loan(struct order *order)
+must_check static struct error *end_loan(struct order *order)
 {
 	struct run *run = order->popped_from;
 
@@ -135,7 +135,7 @@ static const struct stored *pop_from_memory(struct order *order)
  * Moves the older items to the spool. The newer ones stay, so a stream that is
  * nearly in order goes on extending a single run.
  */
-static struct error *spill(struct order *order)
+must_check static struct error *spill(struct order *order)
 {
 	struct moment first = order->items.entries[0].at, last = first;
 	struct buffer *sorted = &order->spare;
@@ -146,7 +146,7 @@ static struct error *spill(struct order *order)
 	if (order->spool < 0 && (err = open_spool(&order->spool))) {
 		if (!order->may_grow)
 			return err;
-		error_free(err);
+		error_clear(&err);
 		order->memory *= 2;
 		return NULL;
 	}

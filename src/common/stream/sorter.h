@@ -1,7 +1,7 @@
 /* Sorts a whole capture's records by time, however large it is and whatever its rounds say. */
 #pragma once
 
-#include "format/header.h"
+#include "format/header/header.h"
 #include "stream/order.h"
 #include "stream/rounds.h"
 

@@ -1,0 +1,108 @@
+#include "buildid/cache.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/os/io.h"
+#include "buildid/elf_file.h"
+#include "buildid/perf_config.h"
+#include "host/kernel.h"
+
+const char *const cache_part_names[] = { "elf", "debug", "vdso", "kallsyms" };
+
+struct error *cache_init(struct cache *cache, const char *directory)
+{
+	auto_free char *path = directory ? xstrdup(directory) : perf_config_cache_directory();
+	auto_free char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
+
+	if (path[0] != '/' && !here)
+		return error_errno("cannot tell where %s is", path);
+	if (strcmp(path, "/dev/null") != 0)
+		cache->path = here ? xasprintf("%s/%s", here, path) : xstrdup(path);
+	return NULL;
+}
+
+void cache_release(struct cache *cache)
+{
+	free(cache->path);
+	cache->path = NULL;
+}
+
+char *cache_link_path(const struct cache *cache, const struct build_id *id)
+{
+	struct build_id_hex hex = build_id_hex(id);
+
+	return xasprintf("%s/" CACHE_LINKS "/%.2s/%s", cache->path, hex.text, hex.text + 2);
+}
+
+int cache_open_unchecked(const struct cache *cache, const struct build_id *id, enum cache_part part)
+{
+	auto_free char *link = cache_link_path(cache, id);
+	auto_free char *path = xasprintf("%s/%s", link, cache_part_names[part]);
+	int fd = open_in_root(AT_FDCWD, path);
+
+	/* Before perf 4.8, the link led to the file itself. */
+	return fd < 0 && errno == ENOTDIR && part == PART_ELF ? open_in_root(AT_FDCWD, link) : fd;
+}
+
+/* Nothing in them tells their kernel. */
+static const char *kallsyms_fault(int fd)
+{
+	auto_lines struct lines lines = lines_open(reopen(fd));
+	struct stat status;
+	char last;
+
+	if (fstat(fd, &status) || read_at(fd, &last, 1, MAX(status.st_size, 1) - 1) != 1 ||
+	    last != '\n')
+		return "it is cut short";
+	for (struct kernel_symbol symbol; kallsyms_next(&lines, &symbol);)
+		if (symbol.address)
+			return NULL;
+	return "it has no addresses";
+}
+
+const char *cache_part_fault(int fd, const struct build_id *id, enum cache_part part)
+{
+	struct elf_facts facts;
+
+	if (part == PART_KALLSYMS)
+		return kallsyms_fault(fd);
+	facts = elf_examine(fd);
+	if (!facts.is_elf)
+		return "it is not an ELF file";
+	if (facts.past_limit)
+		return facts.past_limit;
+	if (facts.is_cut_short)
+		return "it is cut short";
+	if (!build_id_equal(&facts.id, id))
+		return "it has another build id";
+	return part == PART_ELF && !facts.has_code ? "it is only a debug file" : NULL;
+}
+
+int cache_open(const struct cache *cache, const struct build_id *id, enum cache_part part)
+{
+	auto_close int fd = cache->path && id->size ? cache_open_unchecked(cache, id, part) : -1;
+
+	return fd < 0 || cache_part_fault(fd, id, part) ? -1 : take_fd(&fd);
+}
+
+bool cache_has(const struct cache *cache, const struct build_id *id, enum cache_part part)
+{
+	auto_close int fd = cache_open(cache, id, part);
+
+	return fd >= 0;
+}
+
+bool cache_has_as_good(const struct cache *cache, const struct build_id *id, enum cache_part part,
+		       int fd)
+{
+	auto_close int cached = cache_open(cache, id, part);
+	struct stat entry, file;
+
+	if (cached < 0 || fstat(cached, &entry) || fstat(fd, &file))
+		return false;
+	return entry.st_size > file.st_size ||
+	       (entry.st_size == file.st_size && entry.st_nlink == 1);
+}

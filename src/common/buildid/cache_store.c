@@ -1,0 +1,233 @@
+#include "buildid/cache_store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/fs.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/os/clock.h"
+#include "base/os/privacy.h"
+#include "base/text.h"
+
+#define COPIES ".copy"
+/* A longer one is cut, to leave room for the cache's own path and an id. */
+#define MAX_ENTRY_PATH (PATH_MAX / 2)
+
+/* From a link to the top of the cache. */
+#define UP "../../"
+
+must_check static struct error *make_parents(const char *path)
+{
+	auto_free char *parent = xstrdup(path);
+
+	for (char *slash = parent; (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		if (mkdir(parent, 0755) && errno != EEXIST)
+			return error_errno("cannot create %s", parent);
+	}
+	return NULL;
+}
+
+/* Runs in different containers can share a cache, and a pid. */
+static char *temporary_name(const char *path)
+{
+	return xasprintf("%s.%d.%" PRIx64 CACHE_UNFINISHED, path, getpid(),
+			 (u64)clock_now(CLOCK_REALTIME));
+}
+
+/* Gives `temporary` its name if `err` is NULL, and otherwise removes it. */
+must_check static struct error *publish(const char *temporary, const char *path, struct error *err)
+{
+	if (!err && rename(temporary, path))
+		err = error_errno("cannot create %s", path);
+	if (err)
+		unlink(temporary);
+	return err;
+}
+
+must_check static struct error *put_link(const char *target, const char *path)
+{
+	auto_free char *temporary = temporary_name(path);
+	struct error *err;
+
+	if ((err = make_parents(path)))
+		return err;
+	if (symlink(target, temporary))
+		return error_errno("cannot create %s", path);
+	return publish(temporary, path, NULL);
+}
+
+must_check static struct error *put_file(const char *path, int source, cache_filler *fill,
+					 void *context)
+{
+	auto_free char *temporary = temporary_name(path);
+	struct error *err;
+	int fd;
+
+	if ((err = make_parents(path)))
+		return err;
+	fd = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode_for_copy(source, path));
+	if (fd < 0)
+		return error_errno("cannot create %s", path);
+	err = fill(context, fd);
+	if (close(fd) && !err)
+		err = error_errno("cannot write %s", path);
+	return publish(temporary, path, err);
+}
+
+/* `entry` is the entry's directory, relative to the cache so that this can be moved. */
+must_check static struct error *put_part(const struct cache *cache, const struct build_id *id,
+					 const char *entry, enum cache_part part, int source,
+					 cache_filler *fill, void *context)
+{
+	auto_free char *link = cache_link_path(cache, id), *target = xasprintf(UP "%s", entry);
+	const char *name = cache_part_names[part];
+	struct stat status;
+	/* Other tools put a directory where perf puts a link. */
+	bool is_directory = !lstat(link, &status) && S_ISDIR(status.st_mode);
+	auto_free char *file = is_directory ? xasprintf("%s/%s", link, name) :
+					      xasprintf("%s/%s/%s", cache->path, entry, name);
+	struct error *err = put_file(file, source, fill, context);
+
+	return err || is_directory ? err : put_link(target, link);
+}
+
+static char *image_entry(const struct build_id *id)
+{
+	return xasprintf(CACHE_IMAGES "/%s", build_id_hex(id).text);
+}
+
+static bool is_reserved(const char *parent, const char *name)
+{
+	struct build_id id;
+	const bool is_in_entry = build_id_parse_whole(parent, &id);
+
+	for (enum cache_part part = 0; is_in_entry && part < NR_CACHE_PARTS; part++)
+		if (!strcmp(name, cache_part_names[part]))
+			return true;
+	return !strcmp(name, "..") || !strcmp(name, CACHE_LINKS) || !strcmp(name, CACHE_IMAGES) ||
+	       !strcmp(name, COPIES);
+}
+
+/* The path comes from the stream, and must not lead out of the cache or into our own parts. */
+static char *binary_entry(const struct build_id *id, const char *path)
+{
+	auto_free char *copy = xstrdup(path), *as_image = image_entry(id);
+	auto_buffer struct buffer entry = { 0 };
+	const char *previous = "";
+
+	if (strstr(path, as_image))
+		return xstrdup(as_image);
+	for (char *rest = copy, *part;
+	     (part = strsep(&rest, "/")) && entry.size < MAX_ENTRY_PATH;) {
+		if (!*part || !strcmp(part, "."))
+			continue;
+		buffer_printf(&entry, "%s%.*s/", is_reserved(previous, part) ? "_" : "",
+			      NAME_MAX - 1, part);
+		previous = part;
+	}
+	buffer_put_zeros(&entry, 1);
+	return xasprintf("%s%s", (char *)entry.data, build_id_hex(id).text);
+}
+
+/* The entry that the id's link leads to, if that is a directory in the cache; or NULL. */
+static char *linked_entry(const struct cache *cache, const struct build_id *id)
+{
+	auto_free char *link = cache_link_path(cache, id);
+	char target[PATH_MAX] = "";
+	struct stat status;
+
+	if (readlink(link, target, sizeof(target) - 1) < 0 || !starts_with(target, UP) ||
+	    strstr(target + strlen(UP), "..") || stat(link, &status) || !S_ISDIR(status.st_mode))
+		return NULL;
+	return xstrdup(target + strlen(UP));
+}
+
+/* One id may have had many paths, and its parts must stay together. */
+static char *choose_entry(const struct cache *cache, const struct build_id *id,
+			  enum cache_part part, const char *path)
+{
+	auto_free char *linked = linked_entry(cache, id);
+	auto_free char *entry = linked ? xstrdup(linked) : binary_entry(id, path);
+	auto_free char *file = xasprintf("%s/%s/elf", cache->path, entry);
+	struct stat status;
+
+	/* Removing a hard link would move the original's ctime, and make it look overwritten. */
+	if (part == PART_ELF && !stat(file, &status) && status.st_nlink > 1)
+		return xasprintf(COPIES "/%s", entry);
+	return xstrdup(entry);
+}
+
+struct original {
+	int fd;
+	off_t size;
+	const struct build_id *id;
+	enum cache_part part;
+	const char *path;
+};
+
+/* Holes stay holes: a JIT image may be mostly that. */
+static bool copy_data(int to, int from, off_t size)
+{
+	off_t at = 0;
+
+	while ((at = lseek(from, at, SEEK_DATA)) >= 0 && at < size) {
+		off_t hole = lseek(from, at, SEEK_HOLE);
+		ssize_t count = lseek(to, at, SEEK_SET) < 0 ?
+					-1 :
+					sendfile(to, from, &at, MIN(hole, size) - at);
+
+		if (count < 0 && errno != EINTR)
+			return false;
+		if (count == 0)
+			break;
+	}
+	return (at >= 0 || errno == ENXIO) && !ftruncate(to, size);
+}
+
+must_check static struct error *fill_with_copy(void *context, int fd)
+{
+	const struct original *original = context;
+	struct stat after;
+
+	if ((ioctl(fd, FICLONE, original->fd) && !copy_data(fd, original->fd, original->size)) ||
+	    fstat(original->fd, &after))
+		return error_errno("cannot copy %s into the cache", original->path);
+	if (after.st_size != original->size || cache_part_fault(fd, original->id, original->part))
+		return error_new(ERROR_INPUT,
+				 "it was overwritten or cut short before it could be cached");
+	return NULL;
+}
+
+struct error *cache_add_copy(const struct cache *cache, const struct build_id *id,
+			     enum cache_part part, const char *path, int fd)
+{
+	auto_free char *entry = choose_entry(cache, id, part, path);
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return error_errno("cannot read %s", path);
+	return put_part(cache, id, entry, part, fd, fill_with_copy,
+			&(struct original){ fd, status.st_size, id, part, path });
+}
+
+struct error *cache_add_image(const struct cache *cache, const struct build_id *id,
+			      const char *name, int source, cache_filler *fill, void *context,
+			      char **path)
+{
+	auto_free char *entry = image_entry(id);
+	auto_free char *named = xasprintf("%s/%s/%s", cache->path, entry, name);
+	struct error *err;
+
+	/* perf shows a binary by the last part of its path, and "elf" would say little. */
+	if ((err = put_part(cache, id, entry, PART_ELF, source, fill, context)) ||
+	    (err = put_link("elf", named)))
+		return err;
+	*path = xstrdup(named);
+	return NULL;
+}

@@ -1,0 +1,21 @@
+/* Adding to the cache. Files and links appear by rename, so that runs can share one. */
+#pragma once
+
+#include "buildid/cache.h"
+
+/*
+ * Copies a part of the binary that was mapped as `path`. Returns ERROR_INPUT, and
+ * adds nothing, if the copy has a fault.
+ */
+must_check struct error *cache_add_copy(const struct cache *cache, const struct build_id *id,
+					enum cache_part part, const char *path, int fd);
+
+typedef must_check struct error *cache_filler(void *context, int fd);
+
+/*
+ * Adds the JIT image that `fill` writes, readable by no more people than the open file
+ * `source`. `*path` gets a path to it that ends in `name`; the caller frees that.
+ */
+must_check struct error *cache_add_image(const struct cache *cache, const struct build_id *id,
+					 const char *name, int source, cache_filler *fill,
+					 void *context, char **path);

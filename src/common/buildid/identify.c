@@ -1,0 +1,291 @@
+#include "buildid/identify.h"
+
+#include <sys/mman.h>
+
+#include "base/os/io.h"
+#include "base/text.h"
+#include "host/kernel.h"
+
+#define COMPAT_VDSO_PATH "[vdso32]"
+
+/* As a binary's `file`: no file has this, and the table must not be asked again. */
+#define DISTRUSTED 2
+
+struct error *identifier_init(struct identifier *identifier, const struct reader *reader)
+{
+	struct sightings *sightings = &identifier->sightings;
+	auto_close int vdso = kernel_open_vdso();
+
+	*sightings = (struct sightings){ &identifier->finder, &identifier->binaries, reader };
+	host_init(&sightings->host, &reader->header, &reader->input.identity);
+	identifier->our_vdso = elf_examine(vdso).id;
+	identifier->binaries.max_open = raise_file_limit() / 3;
+	return cache_init(&identifier->finder.perf_cache, NULL);
+}
+
+void identifier_release(struct identifier *identifier)
+{
+	sightings_release(&identifier->sightings);
+	binaries_release(&identifier->binaries);
+	path_ids_release(&identifier->stated);
+	path_ids_release(&identifier->known);
+	finder_release(&identifier->finder);
+}
+
+static const struct build_id *stated_id(struct identifier *identifier,
+					const struct binary_name *name)
+{
+	const struct header *header = &identifier->sightings.reader->header;
+	const struct path_id *stated;
+
+	path_ids_note_table(&identifier->stated, header->features[FEATURE_BUILD_ID]);
+	stated = binary_find_entry(&identifier->stated, name);
+	return stated && !stated->ambiguous ? &stated->entry.id : NULL;
+}
+
+static const struct path_id *known_id(const struct identifier *identifier,
+				      const struct binary_name *name)
+{
+	auto_free char *escaped = identifier->known.by_path ? text_escape(name->path) : NULL;
+
+	return escaped ? path_ids_find_on(&identifier->known, name->machine, escaped) : NULL;
+}
+
+/* A container's files go with it, and perf holds records back until its buffer fills. */
+static const char *explain_lateness(struct identifier *identifier, const struct binary_name *name,
+				    const struct mmap *mmap)
+{
+	struct sightings *sightings = &identifier->sightings;
+	struct proc_status process;
+
+	if (S_ISREG(sightings->reader->input.identity.st_mode) || mmap->pid <= 0 ||
+	    sightings_objection(sightings, name->machine, 0) ||
+	    proc_read_status(mmap->pid, &process))
+		return "";
+	return ", and its process had gone (to be in time for a container's, record with --no-buffering)";
+}
+
+/* Any file will do that has the id. */
+static void search_by_id(struct identifier *identifier, struct binary *binary,
+			 const struct mmap *mmap)
+{
+	const struct binary_name *name = &binary->name;
+	auto_search struct search search =
+		finder_search(&identifier->finder, name->machine, mmap->pid, name->path);
+	bool saw_another = false;
+
+	if (binary->searched_for == search.pid)
+		return;
+	binary->searched_for = search.pid;
+	search.mapping = mmap;
+	for (; search_next(&search); saw_another = true) {
+		struct elf_facts facts = elf_examine(search.fd);
+
+		if (build_id_equal(&facts.id, &name->id)) {
+			sightings_keep_file(&identifier->sightings, binary, &search, &facts);
+			return;
+		}
+	}
+	if (!binary->problem)
+		binary_set_problem(binary, "%s%s",
+				   saw_another ?
+					   "the file at this path is another build" :
+					   search_failure(&search, &identifier->sightings.host),
+				   explain_lateness(identifier, name, mmap));
+}
+
+/* Only programs need be opened at once. */
+static struct binary *find_by_id(struct identifier *identifier, struct binary_name name,
+				 const struct build_id *id, const struct mmap *mmap)
+{
+	struct binary *binary;
+
+	name.id = *id;
+	name.file = 0;
+	binary = binaries_get(&identifier->binaries, &name);
+	if (name.kind == BINARY_PROGRAM && !binary->was_found)
+		search_by_id(identifier, binary, mmap);
+	return binary;
+}
+
+static struct identity unidentified(struct identifier *identifier, const struct binary_name *name,
+				    const char *problem)
+{
+	struct binary *binary = binaries_get(&identifier->binaries, name);
+
+	if (known_id(identifier, name))
+		binary_set_problem(binary, "%s, and --known-build-ids has several ids for it",
+				   problem);
+	else if (name->kind == BINARY_VDSO || name->kind == BINARY_KERNEL)
+		binary_set_problem(binary, "%s", problem);
+	else
+		binary_set_problem(
+			binary, "%s; if you have the file that ran, vouch for it with %s", problem,
+			name->machine == HOST_MACHINE ?
+				"--root, or --known-build-ids and --search" :
+				"--guest-root");
+	return (struct identity){ binary };
+}
+
+/* What is left when no file can be trusted: an id by the path, or none. `stated` may be NULL. */
+static struct identity identify_by_path(struct identifier *identifier,
+					const struct binary_name *name, const struct mmap *mmap,
+					const struct build_id *stated, const char *problem)
+{
+	const struct path_id *known = known_id(identifier, name);
+
+	if (stated)
+		return (struct identity){ find_by_id(identifier, *name, stated, mmap) };
+	if (known && !known->ambiguous)
+		return (struct identity){ find_by_id(identifier, *name, &known->entry.id, mmap),
+					  true };
+	return unidentified(identifier, name, problem);
+}
+
+static struct identity identify_file(struct identifier *identifier, const struct binary_name *name,
+				     const struct mmap *mmap, u64 time)
+{
+	const struct verdict verdict = sightings_judge(&identifier->sightings, name, mmap, time);
+	const struct build_id *stated = stated_id(identifier, name);
+	const struct path_id *known = known_id(identifier, name);
+	/* perf record links what it lists into its cache, which moves the ctime. */
+	const bool is_confirmed =
+		stated && verdict.binary && build_id_equal(stated, &verdict.binary->name.id);
+
+	if (stated && verdict.usurper && build_id_equal(stated, verdict.usurper)) {
+		struct binary_name distrusted = *name;
+
+		distrusted.file = DISTRUSTED;
+		return identify_by_path(
+			identifier, &distrusted, mmap, NULL,
+			"the capture lists the build id of a file that had taken its place");
+	}
+	if (verdict.kind == VERDICT_NOT_FOUND) {
+		auto_free char *problem = xasprintf("%s%s", verdict.problem,
+						    explain_lateness(identifier, name, mmap));
+
+		return identify_by_path(identifier, name, mmap, stated, problem);
+	}
+	if (!is_confirmed && verdict.kind != VERDICT_PROVEN &&
+	    (verdict.kind != VERDICT_VOUCHED || stated || (known && !known->ambiguous)))
+		return identify_by_path(identifier, name, mmap, stated, verdict.problem);
+	if (verdict.binary && !verdict.binary->name.id.size)
+		binary_set_problem(verdict.binary, "it has no build id");
+	return (struct identity){ verdict.binary, true };
+}
+
+/* A module may have been rebuilt and loaded again since. */
+static bool is_still_loaded(const char *module, u64 start)
+{
+	auto_lines struct lines modules = lines_open(open_in_root(AT_FDCWD, "/proc/modules"));
+
+	for (struct kernel_module next; modules_next(&modules, &next);)
+		if (!strcmp(next.name, module))
+			return next.start == start;
+	return false;
+}
+
+/* For what the running kernel holds itself. False if it does not say. */
+static bool read_running_id(const struct identifier *identifier, const struct binary_name *name,
+			    const struct mmap *mmap, struct build_id *id)
+{
+	auto_free char *object = kernel_object_name(name->path);
+
+	if (name->kind == BINARY_VDSO) {
+		*id = identifier->our_vdso;
+		return id->size && !strcmp(name->path, VDSO_PATH);
+	}
+	return (name->kind == BINARY_KERNEL || is_still_loaded(object, mmap->start)) &&
+	       kernel_read_build_id(AT_FDCWD, object, id);
+}
+
+static struct identity identify_resident(struct identifier *identifier,
+					 const struct binary_name *name, const struct mmap *mmap,
+					 u64 time)
+{
+	const char *problem = sightings_objection(&identifier->sightings, name->machine, time);
+	struct build_id id;
+
+	if (!problem && !stated_id(identifier, name) &&
+	    read_running_id(identifier, name, mmap, &id))
+		return (struct identity){ find_by_id(identifier, *name, &id, mmap), true };
+	if (name->kind == BINARY_MODULE)
+		return identify_file(identifier, name, mmap, time);
+	return identify_by_path(identifier, name, mmap, stated_id(identifier, name),
+				problem ? problem :
+					  "the running kernel does not give its build id");
+}
+
+/* A kernel's mapping is named after a symbol, and its offset is that symbol's address. */
+static void set_anchor(struct identifier *identifier, struct binary *kernel,
+		       const struct mmap *mmap)
+{
+	const char *bracket = strchr(mmap->path, ']');
+
+	snprintf(kernel->anchor.symbol, sizeof(kernel->anchor.symbol), "%s",
+		 bracket && bracket[1] ? bracket + 1 : "_text");
+	kernel->anchor.address = mmap->pgoff;
+	kernel->anchor.is_running =
+		!sightings_objection(&identifier->sightings, kernel->name.machine, 0);
+}
+
+/* False if it is not a binary's code. */
+static bool name_mapping(const struct record *rec, const struct mmap *mmap,
+			 struct binary_name *name)
+{
+	if (cpumode_is_kernel(record_cpumode(rec))) {
+		auto_free char *object = kernel_object_name(mmap->path);
+
+		name->kind = object && !strcmp(object, KERNEL_PATH) ? BINARY_KERNEL : BINARY_MODULE;
+		if (name->kind == BINARY_KERNEL)
+			name->path = KERNEL_PATH;
+		return object;
+	}
+	if (!strcmp(mmap->path, VDSO_PATH)) {
+		name->kind = BINARY_VDSO;
+		/* A 32-bit process on a 64-bit kernel has another. */
+		if (sizeof(long) > sizeof(u32) && mmap->start <= UINT32_MAX)
+			name->path = COMPAT_VDSO_PATH;
+		return true;
+	}
+	return mmap_kind(mmap) == MAPPING_FILE && (mmap->prot & PROT_EXEC);
+}
+
+struct identity identify(struct identifier *identifier, const struct record *rec,
+			 const struct mmap *mmap, pid_t machine)
+{
+	struct binary_name name = { machine, BINARY_PROGRAM, mmap->path };
+	struct identity identity = { 0 };
+
+	host_observe(&identifier->sightings.host, rec, mmap);
+	if (!name_mapping(rec, mmap, &name))
+		return identity;
+	if (mmap->build_id.size)
+		identity.binary = find_by_id(identifier, name, &mmap->build_id, mmap);
+	else if (name.kind == BINARY_PROGRAM)
+		identity = identify_file(identifier, &name, mmap, rec->time);
+	else
+		identity = identify_resident(identifier, &name, mmap, rec->time);
+	if (!identity.binary)
+		return identity;
+	identity.is_first = !identity.binary->was_mapped;
+	identity.binary->was_mapped = true;
+	if (name.kind == BINARY_KERNEL)
+		set_anchor(identifier, identity.binary, mmap);
+	return identity;
+}
+
+struct binary *identify_again(struct identifier *identifier, struct binary *binary)
+{
+	const struct binary_name *name = &binary->name;
+	const struct build_id *stated =
+		name->id.size || name->file ? NULL : stated_id(identifier, name);
+	struct binary *identified;
+
+	if (!stated)
+		return binary;
+	identified = find_by_id(identifier, *name, stated, &(struct mmap){ 0 });
+	identified->anchor = binary->anchor;
+	identified->was_mapped = true;
+	return identified;
+}

@@ -1,0 +1,183 @@
+#include "format/header/header.h"
+
+#include "base/hash.h"
+#include "format/records/mmap.h"
+
+void header_release(struct header *header)
+{
+	for (size_t i = 0; i < header->nr_events; i++)
+		event_free(header->events[i]);
+	for (unsigned int id = 0; id < NR_FEATURES; id++)
+		header_drop_feature(header, id);
+	buffer_release(&header->event_types);
+	free(header->events);
+	free(header->id_slots);
+	*header = (struct header){ 0 };
+}
+
+/* The slot that holds `id`, or the free one where it belongs. */
+static struct id_slot *find_slot(const struct header *header, u64 id)
+{
+	size_t mask = BIT(header->id_bits) - 1, i = hash_slot(id, header->id_bits);
+
+	while (header->id_slots[i].event && header->id_slots[i].id != id)
+		i = (i + 1) & mask;
+	return &header->id_slots[i];
+}
+
+static bool has_slots_enough(const struct header *header)
+{
+	return header->nr_ids + header->nr_ids / 2 < BIT(header->id_bits);
+}
+
+static void grow_slots(struct header *header)
+{
+	auto_free struct id_slot *old = header->id_slots;
+	size_t old_size = old ? BIT(header->id_bits) : 0;
+
+	do
+		header->id_bits++;
+	while (!has_slots_enough(header));
+	header->id_slots = xzalloc(sizeof(*old) << header->id_bits);
+	for (size_t i = 0; i < old_size; i++)
+		if (old[i].event)
+			*find_slot(header, old[i].id) = old[i];
+}
+
+static void index_ids(struct header *header, struct event *event)
+{
+	if (!header->id_slots || !has_slots_enough(header))
+		grow_slots(header);
+	for (size_t i = 0; i < event->nr_ids; i++)
+		*find_slot(header, event->ids[i]) = (struct id_slot){ event->ids[i], event };
+}
+
+struct error *header_add_event(struct header *header, struct span attr, struct span ids)
+{
+	struct event *event;
+	struct error *err;
+
+	if (header->nr_events == MAX_EVENTS)
+		return error_new(ERROR_INPUT, "more events than the limit of %d", MAX_EVENTS);
+	if (ids.size / sizeof(u64) > MAX_IDS - header->nr_ids)
+		return error_new(ERROR_INPUT, "more event ids than the limit of %zu", MAX_IDS);
+	if ((err = event_new(attr, cursor_over(ids.data, ids.size, header->swap), &event)))
+		return err;
+
+	event->index = header->nr_events;
+	ARRAY_APPEND(header->events, header->nr_events, event);
+	header->nr_ids += event->nr_ids;
+	header->mixed_layouts |= event->sample_type != header->events[0]->sample_type;
+	index_ids(header, event);
+	return NULL;
+}
+
+struct event *header_find_event(const struct header *header, u64 id)
+{
+	if (!header->nr_events)
+		return NULL;
+	if (!id || header->nr_events == 1)
+		return header->events[0];
+	return find_slot(header, id)->event;
+}
+
+/* All events must keep the id in one place, so the first event says where. */
+const struct event *header_event_by_record(const struct header *header, const struct record *rec)
+{
+	const struct event *first = header_find_event(header, 0), *event;
+	bool is_sample = rec->type == RECORD_SAMPLE;
+	size_t at;
+
+	if (!first)
+		return NULL;
+	at = id_offset(is_sample ? &first->sample : &first->trailer);
+	if (!at)
+		return first;
+	if (rec->own_size < at + sizeof(u64))
+		return NULL;
+	event = header_find_event(
+		header, load_u64(rec->data + (is_sample ? at : rec->own_size - at), rec->swap));
+	return event || header->mixed_layouts ? event : first;
+}
+
+void header_note_origins(struct header *header, const struct record *rec)
+{
+	const struct id_index index = id_index_decode(rec);
+
+	for (size_t i = 0; header->nr_events && i < index.count; i++) {
+		struct id_index_entry entry = id_index_entry(&index, i);
+		struct id_slot *slot = find_slot(header, entry.id);
+
+		if (slot->event && entry.origin.machine) {
+			slot->origin = entry.origin;
+			header->has_guests = true;
+		}
+	}
+}
+
+struct origin header_id_origin(const struct header *header, u64 id)
+{
+	return header->has_guests ? find_slot(header, id)->origin : (struct origin){ 0 };
+}
+
+struct origin header_origin(const struct header *header, const struct record *rec)
+{
+	if (likely(!header->has_guests) || !rec->event)
+		return (struct origin){ 0 };
+	return header_id_origin(header, sample_id_decode(rec).id);
+}
+
+pid_t header_machine(const struct header *header, const struct record *rec)
+{
+	struct cursor body = record_body(rec);
+	pid_t machine;
+
+	if (!record_is_from_guest(rec))
+		return HOST_MACHINE;
+	if ((machine = header_origin(header, rec).machine))
+		return machine;
+	/* The host recorded it, under the hypervisor's pid. */
+	if (record_is_mmap(rec))
+		return (pid_t)cursor_u32(&body);
+	return rec->event ? MAX(sample_id_decode(rec).pid, 0) : 0;
+}
+
+struct buffer *header_feature(struct header *header, unsigned int id)
+{
+	if (!header->features[id]) {
+		header->features[id] = xzalloc(sizeof(struct buffer));
+		header->features[id]->swap = header->swap;
+	}
+	return header->features[id];
+}
+
+struct buffer *header_reset_feature(struct header *header, unsigned int id)
+{
+	header_drop_feature(header, id);
+	return header_feature(header, id);
+}
+
+void header_drop_feature(struct header *header, unsigned int id)
+{
+	if (header->features[id])
+		buffer_release(header->features[id]);
+	free(header->features[id]);
+	header->features[id] = NULL;
+}
+
+struct cursor header_cursor(const struct header *header, enum feature_id id)
+{
+	const struct buffer *feature = header->features[id];
+
+	return feature && feature->size ? buffer_cursor(feature) : cursor_over("", 0, header->swap);
+}
+
+const char *header_string(const struct header *header, enum feature_id id)
+{
+	struct cursor c = header_cursor(header, id);
+	const char *text;
+
+	cursor_u32(&c); /* its padded length */
+	text = cursor_string(&c);
+	return c.overrun ? NULL : text;
+}

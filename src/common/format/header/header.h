@@ -1,0 +1,142 @@
+/*
+ * What a capture says about itself: its events and features. A file keeps
+ * these in sections and a pipe in records; here they have one form.
+ */
+#pragma once
+
+#include "format/event.h"
+#include "format/records/id_index.h"
+
+#define MAX_EVENTS 65536
+#define MAX_IDS (4 * MIB)
+/* For any one section, and for all of a file's features together. */
+#define MAX_FEATURE_SIZE (256 * MIB)
+
+/* The features that we read or write. All others pass as bytes. */
+enum feature_id {
+	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME = 3,
+	FEATURE_OSRELEASE = 4,
+	FEATURE_ARCH = 6,
+	FEATURE_EVENT_DESC = 12,
+	FEATURE_BRANCH_STACK = 15,
+	FEATURE_GROUP_DESC = 17,
+	FEATURE_AUXTRACE = 18,
+	FEATURE_STAT = 19,
+	FEATURE_SAMPLE_TIME = 21,
+	FEATURE_DIR_FORMAT = 24,
+	FEATURE_BPF_PROG_INFO = 25,
+	FEATURE_BPF_BTF = 26,
+	FEATURE_COMPRESSED = 27,
+	FEATURE_CLOCK_DATA = 29,
+	NR_KNOWN_FEATURES = 35, /* as of perf 7.3 */
+	NR_FEATURES = 256,
+};
+
+/*
+ * perf ends its features with an empty one, numbered after the last that it
+ * knows. That number means something to a later perf, so only the features
+ * that are empty by nature can pass as such.
+ */
+static inline bool feature_may_be_empty(u64 id)
+{
+	return id == FEATURE_BUILD_ID || id == FEATURE_BRANCH_STACK || id == FEATURE_STAT;
+}
+
+enum stream_mode {
+	MODE_FILE,
+	MODE_PIPE,
+};
+
+struct header {
+	bool swap;
+	enum stream_mode mode; /* that it came in */
+	struct event **events;
+	size_t nr_events;
+	struct buffer *features[NR_FEATURES]; /* NULL if absent */
+	struct buffer event_types;	      /* how perf named events before EVENT_DESC */
+
+	/* An open-addressed table from ids to events. */
+	struct id_slot {
+		u64 id;
+		struct event *event;
+		struct origin origin;
+	} * id_slots;
+	unsigned int id_bits;
+	size_t nr_ids;
+	bool mixed_layouts; /* the events' sample types differ */
+	bool has_guests;    /* an ID_INDEX has given an id to one */
+};
+
+void header_release(struct header *header);
+
+must_check struct error *header_add_event(struct header *header, struct span attr, struct span ids);
+
+/* The event with this id, or NULL. As in perf, id 0 is the first event's. */
+struct event *header_find_event(const struct header *header, u64 id);
+
+/* Notes which ids an ID_INDEX gives to guests. The reader does this. */
+void header_note_origins(struct header *header, const struct record *rec);
+
+/* All zero for the host's records, also for the samples that it took while a guest ran. */
+struct origin header_origin(const struct header *header, const struct record *rec);
+struct origin header_id_origin(const struct header *header, u64 id);
+
+/* HOST_MACHINE, or the pid of the hypervisor in whose guest the record's addresses lie. */
+pid_t header_machine(const struct header *header, const struct record *rec);
+
+/* Returns the feature's bytes, adding it empty if it is absent. */
+struct buffer *header_feature(struct header *header, unsigned int id);
+
+/* Like header_feature(), but always empty. */
+struct buffer *header_reset_feature(struct header *header, unsigned int id);
+void header_drop_feature(struct header *header, unsigned int id);
+
+/* A cursor over the feature; over nothing if it is absent. */
+struct cursor header_cursor(const struct header *header, enum feature_id id);
+
+/* The text of a feature that holds one string, or NULL. */
+const char *header_string(const struct header *header, enum feature_id id);
+
+const struct event *header_event_by_record(const struct header *header, const struct record *rec);
+
+/*
+ * Sets the event and the time of a kernel record. The event stays NULL if the
+ * id is unknown, or the record is too short for that event's fixed fields.
+ */
+static inline void header_attribute(const struct header *header, struct record *rec)
+{
+	const struct event *event = likely(header->nr_events == 1) ?
+					    header->events[0] :
+					    header_event_by_record(header, rec);
+	size_t time_at;
+
+	if (unlikely(!event))
+		return;
+	if (likely(rec->type == RECORD_SAMPLE)) {
+		if (unlikely(rec->own_size < event->sample.size))
+			return;
+		time_at = event->sample.time;
+	} else {
+		if (rec->own_size < RECORD_HEADER_SIZE + event->trailer.size)
+			return;
+		time_at = event->trailer.time ? rec->own_size - event->trailer.time : 0;
+	}
+	rec->event = event;
+	if (likely(time_at))
+		rec->time = load_u64(rec->data + time_at, rec->swap);
+	if (unlikely(rec->time == UINT64_MAX))
+		rec->time = 0;
+}
+
+/* Views a whole record that we built or stored ourselves. */
+static inline struct record header_view(const struct header *header, struct span bytes)
+{
+	struct record rec = record_at(bytes.data, header->swap);
+
+	rec.size = bytes.size;
+	if (rec.type < FIRST_USER_RECORD_TYPE)
+		header_attribute(header, &rec);
+	return rec;
+}

@@ -1,0 +1,127 @@
+#include "host/host.h"
+
+#include <sys/utsname.h>
+
+#include "base/os/clock.h"
+#include "format/header/clock_data.h"
+#include "host/kernel.h"
+#include "host/perf_clock.h"
+
+/* NTP slews CLOCK_MONOTONIC and not perf's clock, so an offset goes stale. */
+#define OFFSET_LIFETIME_NS NSEC_PER_SEC
+
+static const char other_host[] = "the capture is from another machine";
+static const char other_boot[] = "the capture is from another boot";
+
+void host_init(struct host *host, const struct header *header, const struct stat *input)
+{
+	s64 booted = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
+
+	*host = (struct host){ .header = header };
+	if (S_ISREG(input->st_mode) && timespec_ns(input->st_mtim) < booted)
+		host->objection = other_boot;
+}
+
+void host_observe(struct host *host, const struct record *rec, const struct mmap *mmap)
+{
+	u64 recorded = mmap_kernel_text(rec, mmap), ours;
+
+	if (!host->objection && recorded && (ours = kernel_address_of(AT_FDCWD, "_text")) &&
+	    ours != recorded)
+		host->objection = other_boot;
+}
+
+static bool differs(const struct header *header, enum feature_id id, const char *ours)
+{
+	const char *theirs = header_string(header, id);
+
+	return theirs && strcmp(theirs, ours) != 0;
+}
+
+static bool clock_started_elsewhen(const struct header *header)
+{
+	struct clock_data data;
+
+	return clock_data_decode(header, &data) &&
+	       distance(data.epoch, clock_now(CLOCK_REALTIME) - clock_now(data.clock)) >
+		       CLOCK_SLACK_NS;
+}
+
+static void check_header(struct host *host)
+{
+	struct utsname ours = { 0 };
+
+	uname(&ours);
+	if (differs(host->header, FEATURE_HOSTNAME, ours.nodename))
+		host->objection = other_host;
+	else if (differs(host->header, FEATURE_OSRELEASE, ours.release) ||
+		 clock_started_elsewhen(host->header))
+		host->objection = other_boot;
+	host->header_checked = true;
+}
+
+const char *host_objection(struct host *host, u64 time)
+{
+	if (!host->header_checked)
+		check_header(host);
+	if (!host->objection && time > (u64)host_capture_now(host) + CLOCK_SLACK_NS)
+		return other_boot;
+	return host->objection;
+}
+
+clockid_t host_capture_clock(const struct host *host)
+{
+	return host->header->nr_events ? host->header->events[0]->clock : CLOCK_PERF_DEFAULT;
+}
+
+bool host_clock_offset(struct host *host, s64 *offset)
+{
+	clockid_t clock = host_capture_clock(host);
+	s64 now = clock_now(CLOCK_MONOTONIC);
+
+	if (now >= host->offset_expires) {
+		if (clock == CLOCK_PERF_DEFAULT) {
+			host->has_offset |= perf_clock_offset(&host->offset);
+		} else {
+			host->offset = clock == CLOCK_MONOTONIC ? 0 : clock_now(clock) - now;
+			host->has_offset = true;
+		}
+		host->offset_expires = now + OFFSET_LIFETIME_NS;
+	}
+	*offset = host->offset;
+	return host->has_offset;
+}
+
+s64 host_capture_time(struct host *host, clockid_t clock, s64 reading)
+{
+	u64 age = (u64)clock_now(clock) - reading;
+
+	return (s64)(host_capture_now(host) - age);
+}
+
+s64 host_capture_now(struct host *host)
+{
+	s64 offset;
+
+	/* If it cannot be measured it is 0: perf's clock starts with CLOCK_MONOTONIC. */
+	host_clock_offset(host, &offset);
+	return clock_now(CLOCK_MONOTONIC) + offset;
+}
+
+bool host_is_before(struct host *host, s64 converted, u64 time)
+{
+	/* The wall clock runs on in a suspend, which makes all before it look older. */
+	bool is_fresh = host_capture_now(host) - (s64)time < FRESH_NS;
+	s64 suspended = is_fresh ? 0 : clock_now(CLOCK_BOOTTIME) - clock_now(CLOCK_MONOTONIC);
+
+	return converted <= (s64)time - MAX(suspended, 0);
+}
+
+bool host_find_process(struct host *host, pid_t pid, u64 time, struct proc_status *status)
+{
+	if (host_objection(host, time) || !proc_read_status(pid, status))
+		return false;
+	/* Records that perf made up for running processes have no time to go by. */
+	return !time || host_capture_time(host, CLOCK_BOOTTIME, status->started) <=
+				(s64)time + START_SLACK_NS;
+}

@@ -1,0 +1,37 @@
+/*
+ * What /proc and /sys say about a kernel. `root` holds them, or copies of them,
+ * as a guest's directory does; it is AT_FDCWD for the running kernel.
+ */
+#pragma once
+
+#include "base/os/lines.h"
+#include "host/locate.h"
+
+#define KALLSYMS "/proc/kallsyms"
+#define KERNEL_IS_HIDDEN \
+	"its addresses are hidden; that takes CAP_SYSLOG, and kernel.kptr_restrict below 2"
+
+struct kernel_symbol {
+	u64 address; /* 0 for a reader without privilege */
+	char type;
+	const char *name;
+	const char *module; /* as "[name]", or NULL */
+};
+
+bool kallsyms_next(struct lines *kallsyms, struct kernel_symbol *symbol);
+
+/* 0 if it is not there, or hidden from us. */
+u64 kernel_address_of(int root, const char *symbol);
+
+struct kernel_module {
+	char name[64]; /* as "[name]" */
+	u64 start, size;
+};
+
+bool modules_next(struct lines *modules, struct kernel_module *module);
+
+/* Of the kernel for KERNEL_PATH, or of a loaded module for its "[name]". */
+bool kernel_read_build_id(int root, const char *name, struct build_id *id);
+
+/* The vdso that the running kernel gave us, as a file; or -1. */
+int kernel_open_vdso(void);

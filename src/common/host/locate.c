@@ -1,0 +1,130 @@
+#include "host/locate.h"
+
+#include <errno.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/os/io.h"
+#include "host/procfs.h"
+
+static bool try_file(struct search *search, int fd, enum found_in where)
+{
+	search->fd = fd;
+	search->where = where;
+	return fd >= 0 && !fstat(fd, &search->status);
+}
+
+static bool try_root(struct search *search, int root, enum found_in where)
+{
+	int fd = open_stored_in_root(root, search->path);
+
+	if (fd < 0 && search->failure == ENOENT)
+		search->failure = errno;
+	return try_file(search, fd, where);
+}
+
+/* This takes CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE. */
+static bool try_mapping(struct search *search)
+{
+	const struct mmap *mmap = search->mapping;
+	auto_free char *path = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, search->pid,
+					 mmap->start, mmap->start + mmap->size);
+
+	return try_file(search, open_stored_in_root(AT_FDCWD, path), FOUND_IN_MAPPING);
+}
+
+int open_process_root(pid_t pid)
+{
+	auto_free char *path = xasprintf("/proc/%d/root", pid);
+
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static bool try_process_root(struct search *search)
+{
+	auto_close int root = open_process_root(search->pid);
+
+	search->root_is_closed = root < 0 && errno == EACCES;
+	return root >= 0 && try_root(search, root, FOUND_IN_PROCESS);
+}
+
+struct search search_begin(const struct roots *roots, pid_t pid, const char *path)
+{
+	return (struct search){
+		.roots = roots, .pid = pid, .path = path, .failure = ENOENT, .fd = -1
+	};
+}
+
+bool search_next(struct search *search)
+{
+	const size_t count = search->roots->count, roots_end = 2 * count;
+
+	close_fd(&search->fd);
+	/* Twice over the user's roots: this process's first, then those for all. */
+	while (search->step < roots_end) {
+		pid_t wanted = search->step < count ? search->pid : 0;
+		const struct root *root = &search->roots->list[search->step++ % count];
+
+		if (root->pid == wanted && try_root(search, root->fd, FOUND_IN_ROOT))
+			return true;
+	}
+	while (!search->only_vouched && search->step < roots_end + FOUND_HERE) {
+		enum found_in where = ++search->step - roots_end;
+
+		if ((where == FOUND_IN_MAPPING && search->mapping && try_mapping(search)) ||
+		    (where == FOUND_IN_PROCESS && try_process_root(search)) ||
+		    (where == FOUND_HERE && try_root(search, AT_FDCWD, where)))
+			return true;
+	}
+	return false;
+}
+
+void search_end(struct search *search)
+{
+	close_fd(&search->fd);
+}
+
+const char *search_failure(const struct search *search, struct host *host)
+{
+	/* In another boot's capture, the pid is not that of the process that shut us out. */
+	if (search->root_is_closed && search->failure == ENOENT && !host_objection(host, 0))
+		return "No such file here, and " ROOT_IS_CLOSED;
+	return open_failure(search->failure);
+}
+
+bool inode_equal(const struct inode *a, const struct inode *b)
+{
+	return a->number && a->number == b->number && a->major == b->major && a->minor == b->minor;
+}
+
+/* On overlayfs and btrfs, stat() gives another device than a mapping does. So map the file. */
+static bool maps_as(int fd, const struct inode *recorded)
+{
+	void *area = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
+	struct inode mapped;
+	bool found;
+
+	if (area == MAP_FAILED)
+		return false;
+	found = proc_find_mapping(0, (uintptr_t)area, &mapped);
+	munmap(area, 1);
+	return found && inode_equal(&mapped, recorded);
+}
+
+bool search_has_inode(const struct search *search, const struct inode *recorded)
+{
+	const struct stat *status = &search->status;
+	const struct inode stated = { major(status->st_dev), minor(status->st_dev),
+				      status->st_ino };
+	/* The request is declared for a long, and filesystems store an int. */
+	u32 generation[2] = { 0 };
+
+	if (!inode_equal(&stated, recorded) && !maps_as(search->fd, recorded))
+		return false;
+	return !recorded->generation || ioctl(search->fd, FS_IOC_GETVERSION, generation) ||
+	       generation[0] == (u32)recorded->generation;
+}

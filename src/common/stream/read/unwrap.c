@@ -1,0 +1,96 @@
+#include "stream/read/unwrap.h"
+
+#include "base/alloc.h"
+#include "stream/codec/codec.h"
+
+#define READ_SIZE (128 * KIB)
+
+const struct codec *const codecs[] = { &gzip_codec, &lz4_codec, &zstd_codec, NULL };
+
+struct unwrapper {
+	struct source source;
+	struct input wrapped;
+	const struct codec *codec;
+	void *decoder;
+	struct buffer bytes;
+	struct span undecoded;
+	bool may_hold_more, at_boundary;
+	const char *failure; /* told after what was decoded before it */
+};
+
+static bool needs_input(const struct unwrapper *u)
+{
+	return !u->undecoded.size && !u->may_hold_more && !u->failure;
+}
+
+must_check static struct error *unwrap_read(struct source *source, void *data, size_t size,
+					    size_t *count)
+{
+	struct unwrapper *u = (struct unwrapper *)source;
+	struct decoding step = { .out = data, .room = size };
+	struct error *err;
+
+	while (!*count && !u->failure) {
+		step.in = u->undecoded;
+
+		if (needs_input(u)) {
+			step.in.data = u->bytes.data;
+			if ((err = input_read(&u->wrapped, u->bytes.data, READ_SIZE,
+					      &step.in.size)))
+				return err;
+			if (!step.in.size) {
+				u->failure = u->at_boundary ? NULL : "the input is cut short";
+				break;
+			}
+		}
+		u->failure = u->codec->decode(u->decoder, &step);
+		u->undecoded = step.in;
+		source->packed_size = u->wrapped.position;
+		u->at_boundary = step.at_boundary;
+		u->may_hold_more = step.produced && !step.at_boundary;
+		*count = step.produced;
+	}
+	if (*count || !u->failure)
+		return NULL;
+	return error_new(ERROR_INPUT, "%s: %s", u->codec->name, u->failure);
+}
+
+static bool unwrap_is_ready(const struct source *source, int timeout_ms)
+{
+	const struct unwrapper *u = (const struct unwrapper *)source;
+
+	return u->undecoded.size || input_is_ready(&u->wrapped, timeout_ms);
+}
+
+static void unwrap_free(struct source *source)
+{
+	struct unwrapper *u = (struct unwrapper *)source;
+
+	u->codec->decoder_free(u->decoder);
+	buffer_release(&u->bytes);
+	input_close(&u->wrapped);
+	free(u);
+}
+
+bool input_unwrap(struct input *in, const struct buffer *start)
+{
+	const struct codec *const *codec = codecs;
+	struct unwrapper *u;
+
+	if (start->size < CODEC_MAGIC_SIZE)
+		return false;
+	while (*codec && !(*codec)->has_magic(start->data))
+		codec++;
+	if (!*codec)
+		return false;
+
+	u = xzalloc(sizeof(*u));
+	u->source = (struct source){ unwrap_read, unwrap_is_ready, unwrap_free };
+	u->codec = *codec;
+	u->decoder = u->codec->decoder_new();
+	buffer_reserve(&u->bytes, READ_SIZE);
+	buffer_put(&u->bytes, start->data, start->size);
+	u->undecoded = (struct span){ u->bytes.data, u->bytes.size };
+	input_interpose(in, &u->source, &u->wrapped);
+	return true;
+}

@@ -1,0 +1,91 @@
+#include "stream/write/sink.h"
+
+#include "base/os/io.h"
+
+/* A larger one saves the kernel less than it costs us to copy what is left over. */
+#define ALIGNMENT (32 * KIB)
+
+void sink_init(struct sink *sink, int fd, const char *name, const struct codec *codec)
+{
+	*sink = (struct sink){ .fd = fd, .name = name, .codec = codec };
+	if (codec)
+		sink->encoder = codec->encoder_new(0);
+}
+
+void sink_release(struct sink *sink)
+{
+	if (sink->codec)
+		sink->codec->encoder_free(sink->encoder);
+	buffer_release(&sink->encoded);
+	buffer_release(&sink->staged);
+	error_clear(&sink->error);
+}
+
+static void put_out(struct sink *sink, struct span first, struct span second)
+{
+	struct iovec parts[] = {
+		{ (void *)first.data, first.size },
+		{ (void *)second.data, second.size },
+	};
+
+	if (!sink->error && !write_parts(sink->fd, parts, ARRAY_SIZE(parts)))
+		sink->error = error_errno("cannot write %s", sink->name);
+}
+
+/* Writes the staged bytes and then `more`. */
+static void emit(struct sink *sink, struct span more, enum codec_flush flush)
+{
+	const struct span none = { 0 }, staged = buffer_span(&sink->staged);
+	const struct span found = sink->splicer ? splicer_find(sink->splicer, more) : none;
+
+	if (sink->codec) {
+		sink->encoded.size = 0;
+		sink->codec->encode(sink->encoder, staged, CODEC_MORE, &sink->encoded);
+		sink->codec->encode(sink->encoder, more, flush, &sink->encoded);
+		put_out(sink, buffer_span(&sink->encoded), none);
+	} else if (found.size) {
+		size_t done = found.data - more.data;
+
+		put_out(sink, staged, (struct span){ more.data, done });
+		done += sink->error ? 0 : splicer_send(sink->splicer, sink->fd, found);
+		put_out(sink, span_after(more, done), none);
+	} else {
+		put_out(sink, staged, more);
+	}
+	sink->written += staged.size + more.size;
+	sink->staged.size = 0;
+}
+
+void sink_settle(struct sink *sink)
+{
+	u64 boundary = align_down(sink_position(sink), ALIGNMENT);
+	struct span run = sink->run;
+
+	if (boundary >= sink->written + MAX(sink->staged.size, SINK_BLOCK_SIZE / 2)) {
+		size_t part = boundary - sink->written - sink->staged.size;
+
+		emit(sink, (struct span){ run.data, part }, CODEC_MORE);
+		run = span_after(run, part);
+	}
+	buffer_put(&sink->staged, run.data, run.size);
+	sink->run = (struct span){ 0 };
+}
+
+void sink_flush(struct sink *sink)
+{
+	emit(sink, sink->run, CODEC_FLUSH);
+	sink->run = (struct span){ 0 };
+}
+
+struct error *sink_finish(struct sink *sink)
+{
+	emit(sink, sink->run, CODEC_END);
+	sink->run = (struct span){ 0 };
+	return error_take(&sink->error);
+}
+
+void sink_copy(struct sink *sink, const void *data, size_t size)
+{
+	sink_borrow(sink, data, size);
+	sink_settle(sink);
+}

@@ -1,0 +1,193 @@
+#include "stream/write/writer.h"
+
+#include "base/os/io.h"
+#include "format/header/event_desc.h"
+#include "format/header/pipe_header.h"
+
+struct error *writer_open(struct writer *w, const struct output *output, enum stream_mode mode,
+			  struct compression compression, struct header *header)
+{
+	auto_buffer struct buffer start = { .swap = header->swap };
+	struct error *err;
+
+	*w = (struct writer){
+		.header = header,
+		.mode = mode,
+		.output = output,
+		.codec = compression.codec,
+		.spool = -1,
+		.events_written.swap = header->swap,
+		.auxtrace_index.swap = header->swap,
+		.first_sample_time = UINT64_MAX,
+		.fills_sample_times = header->mode == MODE_PIPE,
+	};
+	if (compression.zstd_level)
+		packer_init(&w->packer, compression.zstd_level, header->swap);
+
+	if (mode == MODE_FILE && (w->codec || !output->is_seekable)) {
+		if ((err = open_spool(&w->spool)))
+			return err;
+		sink_init(&w->sink, w->spool, "the spool (set TMPDIR)", NULL);
+	} else {
+		sink_init(&w->sink, output->fd, output->name, w->codec);
+	}
+	if (mode == MODE_PIPE) {
+		pipe_header_put_preamble(&start);
+		pipe_header_put_records(header, &start);
+		sink_copy(&w->sink, start.data, start.size);
+	}
+	return NULL;
+}
+
+void writer_close(struct writer *w)
+{
+	if (!w->header)
+		return;
+	sink_release(&w->sink);
+	packer_release(&w->packer);
+	close_fd(&w->spool);
+	buffer_release(&w->events_written);
+	buffer_release(&w->auxtrace_index);
+}
+
+/* Until it is finished, the file looks like a killed recording, and can be read like one. */
+static void put_file_start(struct writer *w, struct buffer *out)
+{
+	file_header_put_events(&w->file, w->header, FILE_HEADER_SIZE, &w->events_written);
+	w->file.data.offset = FILE_HEADER_SIZE + w->events_written.size;
+	file_header_put(&w->file, out);
+	buffer_put(out, w->events_written.data, w->events_written.size);
+}
+
+static void begin_data(struct writer *w)
+{
+	auto_buffer struct buffer bytes = { .swap = w->header->swap }, feature = bytes;
+
+	if (w->mode == MODE_FILE) {
+		put_file_start(w, &bytes);
+	} else if (w->packer.level) {
+		packer_put_feature(&w->packer, &feature);
+		pipe_header_put_feature(FEATURE_COMPRESSED, &feature, &bytes);
+	}
+	sink_copy(&w->sink, bytes.data, bytes.size);
+	w->in_data = true;
+}
+
+bool writer_admits(struct writer *w, const struct record *rec)
+{
+	if (rec->in_header && w->mode == MODE_FILE)
+		return false;
+	if (!rec->in_header && !w->in_data)
+		begin_data(w);
+	packer_flush(&w->packer, &w->sink);
+	if (rec->type == RECORD_AUXTRACE && w->mode == MODE_FILE) {
+		buffer_put_u64(&w->auxtrace_index, sink_position(&w->sink));
+		buffer_put_u64(&w->auxtrace_index, rec->own_size);
+	}
+	return true;
+}
+
+void writer_put(struct writer *w, struct buffer *built)
+{
+	struct record rec = header_view(w->header, buffer_span(built));
+
+	writer_pass(w, &rec);
+	writer_settle(w);
+	built->size = 0;
+}
+
+/* u64 count, then each record's u64 offset and u64 size */
+static void update_auxtrace_index(struct writer *w)
+{
+	bool lost_in_pipe = w->header->mode == MODE_PIPE && w->auxtrace_index.size;
+	struct buffer *feature;
+
+	if (!w->header->features[FEATURE_AUXTRACE] && !lost_in_pipe)
+		return;
+	feature = header_reset_feature(w->header, FEATURE_AUXTRACE);
+	buffer_put_u64(feature, w->auxtrace_index.size / SECTION_SIZE);
+	buffer_put(feature, w->auxtrace_index.data, w->auxtrace_index.size);
+}
+
+/* A pipe announces its sample times before it knows them, as zeros. */
+static void update_sample_times(struct writer *w)
+{
+	static const u8 unknown[2 * sizeof(u64)];
+	struct buffer *feature = w->header->features[FEATURE_SAMPLE_TIME];
+
+	if (!w->fills_sample_times || !w->last_sample_time || !feature ||
+	    feature->size != sizeof(unknown) ||
+	    memcmp(feature->data, unknown, sizeof(unknown)) != 0)
+		return;
+	feature->size = 0;
+	buffer_put_u64(feature, w->first_sample_time);
+	buffer_put_u64(feature, w->last_sample_time);
+}
+
+/* Events that a pipe announced late no longer fit before the data. */
+static void put_late_events(struct writer *w, struct buffer *tail)
+{
+	auto_buffer struct buffer now = { .swap = w->header->swap };
+
+	file_header_put_events(&w->file, w->header, FILE_HEADER_SIZE, &now);
+	if (now.size != w->events_written.size)
+		file_header_put_events(&w->file, w->header, sink_position(&w->sink) + tail->size,
+				       tail);
+}
+
+must_check static struct error *deliver_spool(const struct writer *w)
+{
+	auto_buffer struct buffer block = { 0 };
+	u8 *bytes = buffer_reserve(&block, SINK_BLOCK_SIZE);
+	struct error *err = NULL;
+	struct sink out;
+
+	sink_init(&out, w->output->fd, w->output->name, w->codec);
+	while (!err && !out.error && sink_position(&out) < w->sink.written) {
+		ssize_t count = read_at(w->spool, bytes, SINK_BLOCK_SIZE, sink_position(&out));
+
+		if (count > 0)
+			sink_copy(&out, bytes, count);
+		else
+			err = error_errno("cannot read the spool");
+	}
+	err = error_first(err, sink_finish(&out));
+	sink_release(&out);
+	return err;
+}
+
+must_check static struct error *finish_file(struct writer *w)
+{
+	auto_buffer struct buffer bytes = { .swap = w->header->swap };
+	struct error *err;
+
+	/* An empty data section is the mark of a killed recording. */
+	if (!w->in_data) {
+		finished_round_put(&bytes);
+		writer_put(w, &bytes);
+	}
+	w->file.data.size = sink_position(&w->sink) - w->file.data.offset;
+
+	if (w->packer.level)
+		packer_put_feature(&w->packer, header_reset_feature(w->header, FEATURE_COMPRESSED));
+	event_desc_update(w->header);
+	update_auxtrace_index(w);
+	update_sample_times(w);
+	file_header_put_features(&w->file, w->header, sink_position(&w->sink), &bytes);
+	put_late_events(w, &bytes);
+	sink_copy(&w->sink, bytes.data, bytes.size);
+	if ((err = sink_finish(&w->sink)))
+		return err;
+
+	bytes.size = 0;
+	file_header_put(&w->file, &bytes);
+	if (!write_at(w->sink.fd, bytes.data, bytes.size, 0))
+		return error_errno("cannot write %s", w->sink.name);
+	return w->spool >= 0 ? deliver_spool(w) : NULL;
+}
+
+struct error *writer_finish(struct writer *w)
+{
+	packer_flush(&w->packer, &w->sink);
+	return w->mode == MODE_FILE ? finish_file(w) : sink_finish(&w->sink);
+}

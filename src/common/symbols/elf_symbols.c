@@ -1,0 +1,196 @@
+#include "symbols/elf_symbols.h"
+
+#include "base/alloc.h"
+#include "base/os/io.h"
+#include "base/text.h"
+
+/* Less than this is cheap, whatever the file is like. */
+#define UNCHECKED_TABLES_SIZE MIB
+
+/* Is it among what is read whole for symbols, stubs or lines? */
+static bool is_table(Elf *elf, const GElf_Shdr *header)
+{
+	const char *name = elf_section_name(elf, header);
+	const u32 type = header->sh_type;
+
+	return type == SHT_SYMTAB || type == SHT_DYNSYM || type == SHT_STRTAB || type == SHT_RELA ||
+	       (type != SHT_NOBITS && (starts_with(name, ".plt") || strstr(name, "debug")));
+}
+
+bool elf_overstates_tables(Elf *elf, int fd)
+{
+	GElf_Shdr header;
+	u64 total = 0;
+
+	for (Elf_Scn *section = NULL; (section = elf_next_section(elf, section, &header));)
+		if (is_table(elf, &header) && __builtin_add_overflow(total, header.sh_size, &total))
+			return true;
+	/* Twice, since a copy may have turned an honest table's zeros into holes. */
+	return total > UNCHECKED_TABLES_SIZE && total / 2 > size_without_holes(fd);
+}
+
+static bool is_code(const GElf_Shdr *header)
+{
+	return (header->sh_flags & SHF_ALLOC) && (header->sh_flags & SHF_EXECINSTR);
+}
+
+/* By section number; the size is 0 for what is not code. */
+static struct code_section *read_sections(Elf *elf, size_t *count)
+{
+	struct code_section *sections;
+	GElf_Ehdr file = { 0 };
+	u64 loaded_size = 0;
+
+	if (!gelf_getehdr(elf, &file) || elf_getshdrnum(elf, count))
+		*count = 0;
+	sections = xzalloc(*count * sizeof(*sections));
+	for (size_t i = 0; i < *count; i++) {
+		GElf_Shdr header;
+
+		if (!gelf_getshdr(elf_getscn(elf, i), &header) || !is_code(&header))
+			continue;
+		/* The kernel lays a module's code end to end, but for what it frees later. */
+		if (file.e_type == ET_REL) {
+			if (starts_with(elf_section_name(elf, &header), ".init"))
+				continue;
+			header.sh_addr = align_up(loaded_size, MAX(header.sh_addralign, 1));
+			loaded_size = header.sh_addr + header.sh_size;
+		}
+		sections[i] =
+			(struct code_section){ header.sh_offset, header.sh_addr, header.sh_size };
+	}
+	return sections;
+}
+
+void code_layout_read(struct code_layout *layout, Elf *elf)
+{
+	layout->sections = read_sections(elf, &layout->count);
+}
+
+bool code_layout_address(const struct code_layout *layout, u64 offset, u64 *address)
+{
+	for (size_t i = 0; i < layout->count; i++) {
+		const struct code_section *section = &layout->sections[i];
+
+		if (offset - section->offset < section->size) {
+			*address = section->address + offset - section->offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Of aliases, perf shows the one that is sized, typed, strong and global. */
+static u32 rank_symbol(const GElf_Sym *symbol)
+{
+	const int binding = GELF_ST_BIND(symbol->st_info);
+
+	return (symbol->st_size ? RANK_SIZED : 0) |
+	       (GELF_ST_TYPE(symbol->st_info) != STT_NOTYPE) << 2 | (binding != STB_WEAK) << 1 |
+	       (binding == STB_GLOBAL);
+}
+
+static bool names_code(const GElf_Sym *symbol, const char *name)
+{
+	const int type = GELF_ST_TYPE(symbol->st_info);
+
+	if (!symbol->st_name)
+		return false;
+	/* Arm and RISC-V mark stretches of code and data with labels such as $x. */
+	if (type == STT_NOTYPE)
+		return *name != '$' && !starts_with(name, ".L") &&
+		       GELF_ST_VISIBILITY(symbol->st_other) != STV_HIDDEN;
+	return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT;
+}
+
+/* Straight from the file, as a large program has megabytes of them. Returns how many bytes. */
+static u64 read_names(Elf *elf, int fd, size_t section, struct buffer *strings)
+{
+	GElf_Shdr header;
+	ssize_t size;
+
+	if (!gelf_getshdr(elf_getscn(elf, section), &header) || header.sh_type != SHT_STRTAB ||
+	    header.sh_size > UINT32_MAX || !buffer_try_reserve(strings, header.sh_size + 1) ||
+	    (size = read_at(fd, strings->data + strings->size, header.sh_size, header.sh_offset)) <
+		    0)
+		return 0;
+	strings->size += size;
+	buffer_put_zeros(strings, 1);
+	return size;
+}
+
+static void add_table(Elf *elf, int fd, Elf_Scn *table, const GElf_Shdr *header,
+		      struct symtab *symtab)
+{
+	size_t nr_sections;
+	auto_free struct code_section *sections = read_sections(elf, &nr_sections);
+	const u64 names = symtab->strings.size;
+	const u64 names_size = read_names(elf, fd, header->sh_link, &symtab->strings);
+	Elf_Data *data = elf_getdata(table, NULL);
+	GElf_Ehdr file = { 0 };
+	GElf_Sym symbol;
+
+	gelf_getehdr(elf, &file);
+	symtab_reserve(symtab, data ? data->d_size / sizeof(Elf64_Sym) : 0);
+	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+		const struct code_section *section = &sections[MIN(symbol.st_shndx, nr_sections)];
+		u64 start = symbol.st_value;
+
+		if (symbol.st_shndx >= nr_sections || !section->size ||
+		    symbol.st_name >= names_size ||
+		    !names_code(&symbol,
+				(const char *)symtab->strings.data + names + symbol.st_name))
+			continue;
+		if (file.e_type == ET_REL)
+			start += section->address;
+		if (file.e_machine == EM_ARM)
+			start &= ~BIT(0); /* says that it is Thumb code */
+		symtab_add_named(symtab, start,
+				 symbol.st_size ? start + symbol.st_size :
+						  section->address + section->size,
+				 names + symbol.st_name, rank_symbol(&symbol));
+	}
+}
+
+static bool add_first_table(Elf *elf, int fd, u32 type, struct symtab *symtab)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_next_section(elf, section, &header));) {
+		if (header.sh_type == type) {
+			add_table(elf, fd, section, &header, symtab);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The dynamic symbols are among the others, where there are both. */
+static void add_tables(Elf *elf, int fd, struct symtab *symtab)
+{
+	if (!add_first_table(elf, fd, SHT_SYMTAB, symtab))
+		add_first_table(elf, fd, SHT_DYNSYM, symtab);
+}
+
+/* Fedora's stripped binaries keep their symbols in an xz-compressed ELF file, as a section. */
+static void add_packed_tables(Elf_Scn *section, struct symtab *symtab)
+{
+	const Elf_Data *data = elf_rawdata(section, NULL);
+	auto_close int fd = data && data->d_buf ?
+				    elf_unpack(open_in_memory(data->d_buf, data->d_size, 0600)) :
+				    -1;
+	Elf *inner = elf_open(fd);
+
+	add_tables(inner, fd, symtab);
+	elf_end(inner);
+}
+
+void elf_add_symbols(Elf *elf, int fd, struct symtab *symtab)
+{
+	GElf_Shdr header;
+
+	add_tables(elf, fd, symtab);
+	for (Elf_Scn *section = NULL; (section = elf_next_section(elf, section, &header));)
+		if (!strcmp(elf_section_name(elf, &header), ".gnu_debugdata"))
+			add_packed_tables(section, symtab);
+}

@@ -1,0 +1,26 @@
+/* What the descriptions of SAMPLE, READ and CALLCHAIN_DEFERRED are made of. */
+#pragma once
+
+#include "describe.h"
+#include "pd-dump/stack.h"
+
+static inline struct cursor field_cursor(const struct dump_context *ctx, struct span field)
+{
+	return cursor_over(field.data, field.size, ctx->body.swap);
+}
+
+/* Starts the line of an entry in a call chain or a branch stack. */
+static inline void describe_index(struct emitter *e, u64 index)
+{
+	if (index < 10)
+		emit_unsigned(e, "\n.....  ", NULL, index);
+	else
+		emit_unsigned(e, "\n..... ", NULL, index);
+}
+
+void describe_rare_fields(struct dump_context *ctx, const struct span *fields);
+void describe_counters(struct emitter *e, u64 format, struct cursor *c);
+
+void describe_location(struct dump_context *ctx, const struct sample_id *id,
+		       const struct span *fields);
+void describe_frames(struct dump_context *ctx, struct stack *stack);

@@ -1,0 +1,155 @@
+/* SAMPLE, and the two records that share parts with it. */
+#include "format/callchain.h"
+#include "pd-dump/event_name.h"
+#include "sample_parts.h"
+
+static const char *context_name(u64 marker)
+{
+	static const struct {
+		u64 marker;
+		const char *text;
+	} contexts[] = {
+		{ CONTEXT_HV, " (PERF_CONTEXT_HV)" },
+		{ CONTEXT_KERNEL, " (PERF_CONTEXT_KERNEL)" },
+		{ CONTEXT_USER, " (PERF_CONTEXT_USER)" },
+		{ CONTEXT_USER_DEFERRED, " (PERF_CONTEXT_USER_DEFERRED)" },
+		{ CONTEXT_GUEST, " (PERF_CONTEXT_GUEST)" },
+		{ CONTEXT_GUEST_KERNEL, " (PERF_CONTEXT_GUEST_KERNEL)" },
+		{ CONTEXT_GUEST_USER, " (PERF_CONTEXT_GUEST_USER)" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(contexts); i++)
+		if (contexts[i].marker == marker)
+			return contexts[i].text;
+	return NULL;
+}
+
+static void describe_callchain(struct dump_context *ctx, struct span chain)
+{
+	struct cursor c = field_cursor(ctx, chain);
+	struct emitter *e = ctx->emitter;
+	u64 cookie;
+
+	emit_unsigned(e, "\n... FP chain: nr:", NULL, chain.size / sizeof(u64));
+	emit_open(e, "callchain", "[");
+	for (u64 i = 0; c.left; i++) {
+		const u64 address = cursor_u64(&c);
+
+		describe_index(e, i);
+		emit_long_hex(e, ": ", ELEMENT, address);
+		if (unlikely(address >= CONTEXT_LOWEST))
+			emit_text(e, context_name(address));
+	}
+	emit_close(e, "]");
+	if (callchain_is_deferred(chain, c.swap, &cookie))
+		emit_flag(e, "\n...... (deferred)", "deferred", true);
+}
+
+/* In the text, the kernel's part of the chain and then the branch stack, as the user's part. */
+static void describe_lbr_callchain(struct dump_context *ctx, struct span chain, struct span calls)
+{
+	struct cursor c = field_cursor(ctx, chain);
+	struct emitter *e = ctx->emitter;
+	u64 count = 1, i = 0;
+
+	for (; c.left && cursor_u64(&c) != CONTEXT_USER; count++)
+		;
+	if (e->is_json || !calls.size || count > chain.size / sizeof(u64))
+		return;
+	emit_unsigned(e, "\n... LBR call chain: nr:", NULL,
+		      count + 1 + calls.size / BRANCH_ENTRY_SIZE);
+	for (c = field_cursor(ctx, chain); i <= count; i++) {
+		describe_index(e, i);
+		emit_long_hex(e, ": ", NULL,
+			      i < count ? cursor_u64(&c) :
+					  load_u64(calls.data + sizeof(u64), c.swap));
+	}
+	for (size_t at = 0; at < calls.size; at += BRANCH_ENTRY_SIZE) {
+		describe_index(e, i++);
+		emit_long_hex(e, ": ", NULL, load_u64(calls.data + at, c.swap));
+	}
+}
+
+/* The key, if the event samples the field. */
+static const char *if_sampled(const struct event *event, u64 field, const char *key)
+{
+	return event->sample_type & field ? key : NULL;
+}
+
+static void describe_head(struct dump_context *ctx, const struct sample_id *id, bool has_key)
+{
+	emit_bare_hex(ctx->emitter, "(IP, 0x", NULL, ctx->rec->misc);
+	emit_signed(ctx->emitter, "): ", has_key ? "pid" : NULL, id->pid);
+	emit_signed(ctx->emitter, "/", has_key ? "tid" : NULL, id->tid);
+}
+
+void describe_sample(struct dump_context *ctx)
+{
+	const u64 usual = SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR | SAMPLE_CALLCHAIN |
+			  SAMPLE_ID | SAMPLE_CPU | SAMPLE_PERIOD | SAMPLE_STREAM_ID |
+			  SAMPLE_IDENTIFIER;
+	const struct event *event = ctx->rec->event;
+	struct span fields[NR_SAMPLE_FIELDS];
+	struct emitter *e = ctx->emitter;
+	struct sample_id id;
+	bool has_rare;
+
+	/* Its id is unknown, or its attr is still to come. */
+	if (unlikely(!event)) {
+		describe_unknown(ctx);
+		return;
+	}
+	has_rare = event->sample_type & ~usual;
+	if (!dump_check(ctx,
+			sample_fields(ctx->rec, has_rare ? FIELD_AUX : FIELD_CALLCHAIN, fields)))
+		return;
+	id = sample_id_decode(ctx->rec);
+	describe_head(ctx, &id, event->sample.tid);
+	emit_hex(e, ": ", if_sampled(event, SAMPLE_IP, "ip"), id.ip);
+	emit_unsigned(e, " period: ", "period", sample_period(ctx->rec, &id));
+	emit_hex(e, " addr: ", if_sampled(event, SAMPLE_ADDR, "addr"), id.addr);
+	emit_signed(e, NULL, if_sampled(event, SAMPLE_CPU, "cpu"), id.cpu);
+	emit_unsigned(e, NULL, if_sampled(event, SAMPLE_ID | SAMPLE_IDENTIFIER, "id"), id.id);
+	emit_unsigned(e, NULL, if_sampled(event, SAMPLE_STREAM_ID, "stream_id"), id.stream_id);
+	if (unlikely(event_has_branch_callstack(event)))
+		describe_lbr_callchain(ctx, fields[FIELD_CALLCHAIN], fields[FIELD_BRANCH_STACK]);
+	if (event->sample_type & SAMPLE_CALLCHAIN)
+		describe_callchain(ctx, fields[FIELD_CALLCHAIN]);
+	if (unlikely(has_rare))
+		describe_rare_fields(ctx, fields);
+	describe_location(ctx, &id, fields);
+}
+
+void describe_deferred_callchain(struct dump_context *ctx)
+{
+	const struct sample_id id =
+		ctx->rec->event ? sample_id_decode(ctx->rec) : (struct sample_id){ 0 };
+	struct span chain;
+	struct stack stack;
+	u64 cookie;
+
+	if (!dump_check(ctx, deferred_callchain(ctx->rec, &cookie, &chain)))
+		return;
+	describe_head(ctx, &id, false);
+	emit_hex(ctx->emitter, ": ", "cookie", cookie);
+	describe_callchain(ctx, chain);
+	if (ctx->scene->wants_symbols) {
+		stack_begin_deferred(&stack, ctx->scene, ctx->rec, &id, chain);
+		describe_frames(ctx, &stack);
+	}
+}
+
+void describe_read(struct dump_context *ctx)
+{
+	const struct event *event = ctx->rec->event;
+	struct cursor first;
+
+	emit_signed(ctx->emitter, ": ", "pid", (pid_t)cursor_u32(&ctx->body));
+	emit_signed(ctx->emitter, " ", "tid", (pid_t)cursor_u32(&ctx->body));
+	if (!event)
+		return;
+	first = ctx->body;
+	emit_string(ctx->emitter, " ", NULL, event_name(ctx->event_names, event));
+	emit_unsigned(ctx->emitter, " ", NULL, cursor_u64(&first));
+	describe_counters(ctx->emitter, event->read_format, &ctx->body);
+}

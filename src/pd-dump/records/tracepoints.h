@@ -1,0 +1,21 @@
+/* Tracepoints' payloads, by the formats in the capture's tracing data. */
+#pragma once
+
+#include "format/header/header.h"
+#include "pd-dump/text/emitter.h"
+
+/* Set `header`; the rest is filled in as needed. */
+struct tracepoints {
+	const struct header *header;
+	struct tep_handle *formats;
+	size_t parsed_size; /* of the feature, which a pipe may replace */
+};
+
+void tracepoints_release(struct tracepoints *tracepoints);
+
+/* "system:name", or NULL. The caller frees it. */
+char *tracepoint_name(struct tracepoints *tracepoints, const struct event *event);
+
+/* Describes nothing if the event is not a tracepoint with a format. */
+void tracepoint_describe(struct tracepoints *tracepoints, const struct event *event,
+			 struct span raw, struct emitter *e);

@@ -1,0 +1,141 @@
+/*
+ * One description, two outputs. A describer states each value once, with the label
+ * that precedes it in perf's text and with its key in JSON:
+ *
+ *	emit_unsigned(e, ": lost:", "lost", count);
+ *
+ * Without a label a value is left out of the text; without a key, out of the JSON.
+ */
+#pragma once
+
+#include "digits.h"
+
+/* The key of a list's element. */
+#define ELEMENT ""
+
+struct emitter {
+	struct buffer *out;
+	bool is_json;
+};
+
+/* Puts the label or the key. False if the value is left out. */
+static inline __attribute__((always_inline)) bool emit_name(struct emitter *e, const char *label,
+							    const char *key)
+{
+	char *out;
+
+	if (!e->is_json && label)
+		text_put(e->out, label);
+	if (!e->is_json || !key)
+		return !e->is_json && label;
+	out = text_room(e->out, strlen(key) + sizeof(",\"\":"));
+	if (out[-1] != '{' && out[-1] != '[')
+		*out++ = ',';
+	if (*key) {
+		*out++ = '"';
+		out = mempcpy(mempcpy(out, key, strlen(key)), "\":", 2);
+	}
+	text_advance(e->out, out);
+	return true;
+}
+
+/* These put a value alone. */
+void emit_put_signed(struct emitter *e, s64 value);
+void emit_put_string(struct emitter *e, const char *bytes, size_t max_length);
+void emit_put_bytes(struct emitter *e, struct span bytes);
+
+static inline void emit_put_hex(struct emitter *e, u64 value, bool is_bare)
+{
+	char *out = text_room(e->out, MAX_DIGITS);
+
+	if (e->is_json) {
+		out = write_hex(mempcpy(out, "\"0x", 3), value, 1);
+		*out++ = '"';
+	} else {
+		out = write_hex(is_bare || !value ? out : mempcpy(out, "0x", 2), value, 1);
+	}
+	text_advance(e->out, out);
+}
+
+/* Call chains are mostly these. */
+static inline void emit_put_long_hex(struct emitter *e, u64 value)
+{
+	if (e->is_json)
+		emit_put_hex(e, value, false);
+	else
+		text_advance(e->out, write_long_hex(text_room(e->out, MAX_DIGITS), value));
+}
+
+static inline void emit_put_unsigned(struct emitter *e, u64 value)
+{
+	/* Many parsers refuse a larger number, or round it. */
+	if (unlikely(value > INT64_MAX && e->is_json))
+		emit_put_hex(e, value, false);
+	else
+		text_advance(e->out, write_decimal(text_room(e->out, MAX_DIGITS), value));
+}
+
+#define DEFINE_EMIT(name, type, ...)                                               \
+	static inline __attribute__((always_inline)) void emit_##name(             \
+		struct emitter *e, const char *label, const char *key, type value) \
+	{                                                                          \
+		if (emit_name(e, label, key))                                      \
+			__VA_ARGS__;                                               \
+	}
+
+DEFINE_EMIT(unsigned, u64, emit_put_unsigned(e, value))
+DEFINE_EMIT(signed, s64, emit_put_signed(e, value))
+DEFINE_EMIT(hex, u64, emit_put_hex(e, value, false))	 /* as %#x */
+DEFINE_EMIT(bare_hex, u64, emit_put_hex(e, value, true)) /* as %x */
+DEFINE_EMIT(long_hex, u64, emit_put_long_hex(e, value))	 /* as %016x */
+DEFINE_EMIT(string, const char *, emit_put_string(e, value, SIZE_MAX))
+DEFINE_EMIT(padded, struct span, emit_put_string(e, (const char *)value.data, value.size))
+DEFINE_EMIT(bytes, struct span, emit_put_bytes(e, value))
+
+static inline __attribute__((always_inline)) void emit_text(struct emitter *e, const char *text)
+{
+	emit_name(e, text, NULL);
+}
+
+/* For text that says again, in another way, what has a key already. Its strings are not escaped. */
+#define emit_printf(e, ...) ((e)->is_json ? (void)0 : buffer_printf((e)->out, __VA_ARGS__))
+
+/* In the text, `mark` stands for true. */
+static inline void emit_flag(struct emitter *e, const char *mark, const char *key, bool value)
+{
+	if (emit_name(e, value ? mark : NULL, key) && e->is_json)
+		text_put(e->out, value ? "true" : "false");
+}
+
+static inline void emit_null(struct emitter *e, const char *key)
+{
+	if (emit_name(e, NULL, key))
+		text_put(e->out, "null");
+}
+
+/* `bracket` is "[" for a list and "{" for an object. */
+static inline void emit_open(struct emitter *e, const char *key, const char *bracket)
+{
+	if (emit_name(e, NULL, key))
+		text_put(e->out, bracket);
+}
+
+static inline void emit_close(struct emitter *e, const char *bracket)
+{
+	if (e->is_json)
+		text_put(e->out, bracket);
+}
+
+/* Around a line of JSON. */
+static inline void emit_begin_line(struct emitter *e)
+{
+	emit_close(e, "{");
+}
+
+static inline void emit_end_line(struct emitter *e)
+{
+	emit_close(e, "}\n");
+}
+
+/* Word number `index` of words that single spaces separate; empty past their end. */
+struct span nth_word(const char *words, u64 index);
