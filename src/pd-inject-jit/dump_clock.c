@@ -96,8 +96,7 @@ bool dump_clock_find(struct dump_clock *clock, struct context *context, const st
 	if (header->flags & JITDUMP_ARCH_TIMESTAMP)
 		return find_cycle_rate(clock, context);
 	if (host_capture_clock(host) != CLOCK_MONOTONIC || ns->clock_shift) {
-		if (host_objection(host, marker->time) ||
-		    !host_clock_offset(host, &clock->offset)) {
+		if (host_mismatch(host, marker->time) || !host_clock_offset(host, &clock->offset)) {
 			*clock = marker->time ?
 					 from_marker :
 					 (struct dump_clock){ OFFSET_ASSUMED, -ns->clock_shift };

@@ -80,7 +80,7 @@ static bool map_is_stale(struct host *host, const struct runtime *runtime,
 {
 	s64 born = process->since ? (s64)process->since : runtime->ns.started;
 
-	return born && !host_objection(host, process->since) &&
+	return born && !host_mismatch(host, process->since) &&
 	       host_capture_time(host, CLOCK_REALTIME, timespec_ns(runtime->map.status.st_mtim)) <
 		       born - FILE_TIME_SLACK_NS;
 }

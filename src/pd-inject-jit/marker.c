@@ -38,7 +38,7 @@ static bool read_birth(int fd, const struct marker *marker, u64 *birth, bool *co
 	return true;
 }
 
-static bool may_be_a_copy(const struct search *candidate, const struct marker *marker,
+static bool may_be_a_copy(const struct file_search *candidate, const struct marker *marker,
 			  clockid_t clock)
 {
 	bool counts_cycles;
@@ -48,7 +48,7 @@ static bool may_be_a_copy(const struct search *candidate, const struct marker *m
 		return false;
 	if (!marker->time || counts_cycles ||
 	    (clock != CLOCK_MONOTONIC && clock != CLOCK_PERF_DEFAULT))
-		return candidate->where == FOUND_IN_ROOT;
+		return candidate->where == FOUND_IN_USER_ROOT;
 	return distance(birth, marker->time) <= BIRTH_SLACK_NS + marker->time / DRIFT_DIVISOR;
 }
 
@@ -67,16 +67,16 @@ static bool has_original(const struct candidates *candidates)
 }
 
 /* Returns true if the search met any file. */
-static bool add_candidates(struct candidates *candidates, struct search *search,
+static bool add_candidates(struct candidates *candidates, struct file_search *search,
 			   const struct marker *marker, struct host *host)
 {
 	bool saw_a_file = false;
 
-	for (; !has_original(candidates) && search_next(search); saw_a_file = true) {
+	for (; !has_original(candidates) && file_search_next(search); saw_a_file = true) {
 		struct dump_file file = { .status = search->status };
 
-		file.is_original = !host_objection(host, marker->time) &&
-				   search_has_inode(search, &marker->inode);
+		file.is_original = !host_mismatch(host, marker->time) &&
+				   file_search_has_inode(search, &marker->inode);
 		if (file.is_original)
 			candidates_release(candidates);
 		else if (is_listed(candidates, &file.status) ||
@@ -91,13 +91,14 @@ static bool add_candidates(struct candidates *candidates, struct search *search,
 struct candidates marker_find_candidates(const struct marker *marker, struct context *context)
 {
 	const struct nsinfo *ns = &marker->runtime->ns;
-	auto_search struct search by_path = search_begin(&context->roots, ns->pid, marker->path);
-	auto_search struct search by_name =
-		search_begin(&context->jit_dirs, ns->pid, last_component(marker->path));
+	auto_file_search struct file_search by_path =
+		file_search_begin(&context->roots, ns->pid, marker->path);
+	auto_file_search struct file_search by_name =
+		file_search_begin(&context->jit_dirs, ns->pid, last_component(marker->path));
 	struct candidates found = { 0 };
 	bool saw_a_file;
 
-	by_name.only_vouched = true;
+	by_name.only_user_roots = true;
 	saw_a_file = add_candidates(&found, &by_name, marker, &context->host);
 	saw_a_file |= add_candidates(&found, &by_path, marker, &context->host);
 	if (found.count)
@@ -110,16 +111,16 @@ struct candidates marker_find_candidates(const struct marker *marker, struct con
 			ns->pid);
 	else if (by_name.failure != ENOENT)
 		diag_unresolved(marker->path, "under --jit-dir: %s",
-				search_failure(&by_name, &context->host));
+				file_search_failure(&by_name, &context->host));
 	else if (ns->was_found)
 		diag_unresolved(marker->path, "%s; if it has moved, use --jit-dir or --root",
-				search_failure(&by_path, &context->host));
+				file_search_failure(&by_path, &context->host));
 	else
 		diag_unresolved(
 			marker->path,
 			"%s, and pid %d was gone when its marker arrived; to get there in time, "
 			"record with --no-buffering; or say where the dump is, with --jit-dir or --root",
-			search_failure(&by_path, &context->host), ns->pid);
+			file_search_failure(&by_path, &context->host), ns->pid);
 	return found;
 }
 
@@ -161,7 +162,7 @@ bool candidates_choose(struct candidates *candidates, const struct marker *marke
 	s64 offset = 0;
 	bool clocks_agree =
 		marker->time && (host_capture_clock(&context->host) == CLOCK_MONOTONIC ||
-				 (!host_objection(&context->host, marker->time) &&
+				 (!host_mismatch(&context->host, marker->time) &&
 				  host_clock_offset(&context->host, &offset)));
 
 	for (struct dump_file *file = candidates->list; file < candidates->list + candidates->count;

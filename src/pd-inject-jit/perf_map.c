@@ -50,10 +50,10 @@ static bool try_map(struct perf_map *map, const struct roots *directories, pid_t
 		    const char *prefix, pid_t number)
 {
 	auto_free char *path = xasprintf("%sperf-%d.map", prefix, number);
-	auto_search struct search search = search_begin(directories, pid, path);
+	auto_file_search struct file_search search = file_search_begin(directories, pid, path);
 
-	search.only_vouched = true;
-	if (!search_next(&search)) {
+	search.only_user_roots = true;
+	if (!file_search_next(&search)) {
 		if (search.failure != ENOENT && search.failure != EBADF)
 			map->problem = open_failure(search.failure);
 		return false;
@@ -74,7 +74,7 @@ static bool open_map(struct perf_map *map, struct context *context, const struct
 	       try_map(map, &theirs, pid, "", inner) ||
 	       try_map(map, &context->jit_dirs, pid, "", pid) ||
 	       (context->jit_dirs.count == 1 && try_map(map, &context->jit_dirs, pid, "", inner)) ||
-	       (!host_objection(&context->host, 0) && try_map(map, &ours, pid, "", pid));
+	       (!host_mismatch(&context->host, 0) && try_map(map, &ours, pid, "", pid));
 }
 
 static bool take_hex(char **text, u64 *number)

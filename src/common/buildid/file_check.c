@@ -54,7 +54,7 @@ static struct sighting *find_sighting(struct sightings *all, pid_t machine, cons
 }
 
 /* With more than one link, the ctime may be that of perf's. */
-static void note_present(const struct search *search, const struct build_id *id,
+static void note_present(const struct file_search *search, const struct build_id *id,
 			 struct sighting *sighting)
 {
 	const struct stat *status = &search->status;
@@ -65,44 +65,44 @@ static void note_present(const struct search *search, const struct build_id *id,
 }
 
 /* Why the candidate is not shown to be the recorded inode, or NULL. */
-static const char *doubt_candidate(const struct search *search, const struct mmap *mmap,
+static const char *doubt_candidate(const struct file_search *search, const struct mmap *mmap,
 				   bool is_live, struct sighting *sighting)
 {
-	enum twins twins;
+	enum inode_clash clash;
 
-	if (!search_has_inode(search, &mmap->inode))
+	if (!file_search_has_inode(search, &mmap->inode))
 		return "another file is at this path now";
-	twins = btrfs_find_twins(search->fd);
-	sighting->is_private |= twins != TWINS_NONE;
-	if (twins == TWINS_FOUND && (!is_live || search->where == FOUND_HERE))
+	clash = btrfs_find_inode_clash(search->fd);
+	sighting->is_private |= clash != INODE_CLASH_NONE;
+	if (clash == INODE_CLASH_FOUND && (!is_live || search->where == FOUND_IN_OUR_ROOT))
 		return "another btrfs subvolume has a different file with the same inode";
 	return NULL;
 }
 
-static bool find_file(struct sightings *all, struct search *search, const struct mmap *mmap,
+static bool find_file(struct sightings *all, struct file_search *search, const struct mmap *mmap,
 		      u64 time, struct sighting *sighting)
 {
 	struct proc_status process;
-	bool is_live =
-		!search->only_vouched && host_find_process(&all->host, mmap->pid, time, &process);
+	bool is_live = !search->only_user_roots &&
+		       host_find_process(&all->host, mmap->pid, time, &process);
 
 	search->mapping = is_live ? mmap : NULL;
-	while (search_next(search)) {
-		if (search->where == FOUND_IN_ROOT ||
+	while (file_search_next(search)) {
+		if (search->where == FOUND_IN_USER_ROOT ||
 		    !(sighting->problem = doubt_candidate(search, mmap, is_live, sighting)))
 			return true;
-		if (search->where == FOUND_HERE) {
+		if (search->where == FOUND_IN_OUR_ROOT) {
 			const struct elf_facts facts = elf_examine(search->fd);
 
 			note_present(search, &facts.id, sighting);
 		}
 	}
 	if (!sighting->problem)
-		sighting->problem = search_failure(search, &all->host);
+		sighting->problem = file_search_failure(search, &all->host);
 	return false;
 }
 
-void sightings_keep_file(struct sightings *all, struct binary *binary, struct search *search,
+void sightings_keep_file(struct sightings *all, struct binary *binary, struct file_search *search,
 			 const struct elf_facts *facts)
 {
 	struct binary_files files;
@@ -114,7 +114,7 @@ void sightings_keep_file(struct sightings *all, struct binary *binary, struct se
 	binary_give_files(all->binaries, binary, files);
 }
 
-static void examine(struct sightings *all, struct binary_name name, struct search *search,
+static void examine(struct sightings *all, struct binary_name name, struct file_search *search,
 		    struct sighting *sighting)
 {
 	const struct stat *status = &search->status;
@@ -126,7 +126,7 @@ static void examine(struct sightings *all, struct binary_name name, struct searc
 
 	/* Asked after the id was read, so that no write can slip in between. */
 	fstat(search->fd, &search->status);
-	sighting->vouched = search->where == FOUND_IN_ROOT;
+	sighting->vouched = search->where == FOUND_IN_USER_ROOT;
 	/* Linking and unlinking move the ctime too, which says nothing of a mapped file. */
 	if (!sighting->vouched)
 		sighting->changed_at = host_capture_time(
@@ -148,23 +148,23 @@ static void examine(struct sightings *all, struct binary_name name, struct searc
 
 const char *sightings_objection(struct sightings *all, pid_t machine, u64 time)
 {
-	return machine == HOST_MACHINE ? host_objection(&all->host, time) :
+	return machine == HOST_MACHINE ? host_mismatch(&all->host, time) :
 					 "the capture states no build id for it";
 }
 
 static void look(struct sightings *all, const struct binary_name *name, const struct mmap *mmap,
 		 u64 time, struct sighting *sighting)
 {
-	auto_search struct search search =
+	auto_file_search struct file_search search =
 		finder_search(all->finder, name->machine, mmap->pid, mmap->path);
 
 	sighting->problem = sightings_objection(all, name->machine, time);
 	if (!sighting->problem && !mmap->inode.number)
 		sighting->problem = "its record does not say which file it was";
-	search.only_vouched = sighting->problem;
+	search.only_user_roots = sighting->problem;
 	/* Files that change now have no bearing on a capture from elsewhere. */
-	sighting->looked_at = search.only_vouched ? INT64_MAX : host_capture_now(&all->host);
-	sighting->looked_for = search.only_vouched ? 0 : mmap->pid;
+	sighting->looked_at = search.only_user_roots ? INT64_MAX : host_capture_now(&all->host);
+	sighting->looked_for = search.only_user_roots ? 0 : mmap->pid;
 	sighting->found = find_file(all, &search, mmap, time, sighting);
 	if (sighting->found)
 		examine(all, *name, &search, sighting);

@@ -45,5 +45,5 @@ struct verdict sightings_judge(struct sightings *all, const struct binary_name *
 			       const struct mmap *mmap, u64 time);
 
 /* Gives the search's file to the binary, with its debug file if that is at hand. */
-void sightings_keep_file(struct sightings *all, struct binary *binary, struct search *search,
+void sightings_keep_file(struct sightings *all, struct binary *binary, struct file_search *search,
 			 const struct elf_facts *facts);

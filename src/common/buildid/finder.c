@@ -14,10 +14,11 @@ void finder_release(struct finder *finder)
 	cache_release(&finder->perf_cache);
 }
 
-struct search finder_search(const struct finder *finder, pid_t machine, pid_t pid, const char *path)
+struct file_search finder_search(const struct finder *finder, pid_t machine, pid_t pid,
+				 const char *path)
 {
-	return machine == HOST_MACHINE ? search_begin(&finder->roots, pid, path) :
-					 search_begin(&finder->guest_roots, machine, path);
+	return machine == HOST_MACHINE ? file_search_begin(&finder->roots, pid, path) :
+					 file_search_begin(&finder->guest_roots, machine, path);
 }
 
 /* Takes over `fd`. It must have code or, if `known` is given, tell more than that. */
@@ -34,10 +35,11 @@ static int if_useful(int fd, const struct build_id *id, const struct elf_facts *
 static int open_path(const struct finder *finder, const struct binary_name *name, pid_t pid,
 		     const char *path, const struct elf_facts *known)
 {
-	auto_search struct search search = finder_search(finder, name->machine, pid, path);
+	auto_file_search struct file_search search =
+		finder_search(finder, name->machine, pid, path);
 	int fd = -1;
 
-	while (fd < 0 && search_next(&search))
+	while (fd < 0 && file_search_next(&search))
 		fd = if_useful(elf_unpack_module(take_fd(&search.fd), path), &name->id, known);
 	return fd;
 }

@@ -18,8 +18,8 @@ struct finder {
 void finder_release(struct finder *finder);
 
 /* A search for a path of this machine and process, which may be 0. */
-struct search finder_search(const struct finder *finder, pid_t machine, pid_t pid,
-			    const char *path);
+struct file_search finder_search(const struct finder *finder, pid_t machine, pid_t pid,
+				 const char *path);
 
 /* Looks in the roots and where distributions install debug files. Quick. */
 int finder_open_installed_debug(const struct finder *finder, const struct binary_name *name,

@@ -70,7 +70,7 @@ static void search_by_id(struct identifier *identifier, struct binary *binary,
 			 const struct mmap *mmap)
 {
 	const struct binary_name *name = &binary->name;
-	auto_search struct search search =
+	auto_file_search struct file_search search =
 		finder_search(&identifier->finder, name->machine, mmap->pid, name->path);
 	bool saw_another = false;
 
@@ -78,7 +78,7 @@ static void search_by_id(struct identifier *identifier, struct binary *binary,
 		return;
 	binary->searched_for = search.pid;
 	search.mapping = mmap;
-	for (; search_next(&search); saw_another = true) {
+	for (; file_search_next(&search); saw_another = true) {
 		struct elf_facts facts = elf_examine(search.fd);
 
 		if (build_id_equal(&facts.id, &name->id)) {
@@ -87,11 +87,11 @@ static void search_by_id(struct identifier *identifier, struct binary *binary,
 		}
 	}
 	if (!binary->problem)
-		binary_set_problem(binary, "%s%s",
-				   saw_another ?
-					   "the file at this path is another build" :
-					   search_failure(&search, &identifier->sightings.host),
-				   explain_lateness(identifier, name, mmap));
+		binary_set_problem(
+			binary, "%s%s",
+			saw_another ? "the file at this path is another build" :
+				      file_search_failure(&search, &identifier->sightings.host),
+			explain_lateness(identifier, name, mmap));
 }
 
 /* Only programs need be opened at once. */

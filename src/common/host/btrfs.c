@@ -38,7 +38,7 @@ static bool find_item(int fd, u64 tree, u64 first, u64 last, u32 type, struct it
 }
 
 /* A snapshot's copy that was never written to is the same file. */
-static bool are_twins(const struct btrfs_inode_item *a, const struct btrfs_inode_item *b)
+static bool inodes_clash(const struct btrfs_inode_item *a, const struct btrfs_inode_item *b)
 {
 	return a->generation == b->generation &&
 	       (a->size != b->size || a->mtime.sec != b->mtime.sec ||
@@ -46,24 +46,24 @@ static bool are_twins(const struct btrfs_inode_item *a, const struct btrfs_inode
 		a->ctime.nsec != b->ctime.nsec);
 }
 
-enum twins btrfs_find_twins(int fd)
+enum inode_clash btrfs_find_inode_clash(int fd)
 {
 	struct item own, tree, other;
 	struct statfs filesystem;
 	struct stat status;
 
 	if (fstatfs(fd, &filesystem) || (u32)filesystem.f_type != BTRFS_SUPER_MAGIC)
-		return TWINS_NONE;
+		return INODE_CLASH_NONE;
 	if (fstat(fd, &status) ||
 	    !find_item(fd, OWN_SUBVOLUME, status.st_ino, status.st_ino, BTRFS_INODE_ITEM_KEY, &own))
-		return TWINS_UNKNOWN;
+		return INODE_CLASH_UNKNOWN;
 	for (u64 next = BTRFS_FS_TREE_OBJECTID;
 	     find_item(fd, BTRFS_ROOT_TREE_OBJECTID, next, BTRFS_LAST_FREE_OBJECTID,
 		       BTRFS_ROOT_ITEM_KEY, &tree);
 	     next = tree.key.objectid + 1)
 		if (find_item(fd, tree.key.objectid, status.st_ino, status.st_ino,
 			      BTRFS_INODE_ITEM_KEY, &other) &&
-		    are_twins(&own.inode, &other.inode))
-			return TWINS_FOUND;
-	return TWINS_NONE;
+		    inodes_clash(&own.inode, &other.inode))
+			return INODE_CLASH_FOUND;
+	return INODE_CLASH_NONE;
 }

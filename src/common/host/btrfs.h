@@ -4,10 +4,10 @@
  */
 #pragma once
 
-enum twins {
-	TWINS_NONE,
-	TWINS_UNKNOWN, /* looking takes CAP_SYS_ADMIN */
-	TWINS_FOUND,
+enum inode_clash {
+	INODE_CLASH_NONE,
+	INODE_CLASH_UNKNOWN, /* looking takes CAP_SYS_ADMIN */
+	INODE_CLASH_FOUND,
 };
 
-enum twins btrfs_find_twins(int fd);
+enum inode_clash btrfs_find_inode_clash(int fd);

@@ -19,16 +19,16 @@ void host_init(struct host *host, const struct header *header, const struct stat
 
 	*host = (struct host){ .header = header };
 	if (S_ISREG(input->st_mode) && timespec_ns(input->st_mtim) < booted)
-		host->objection = other_boot;
+		host->mismatch = other_boot;
 }
 
 void host_observe(struct host *host, const struct record *rec, const struct mmap *mmap)
 {
 	u64 recorded = mmap_kernel_text(rec, mmap), ours;
 
-	if (!host->objection && recorded && (ours = kernel_address_of(AT_FDCWD, "_text")) &&
+	if (!host->mismatch && recorded && (ours = kernel_address_of(AT_FDCWD, "_text")) &&
 	    ours != recorded)
-		host->objection = other_boot;
+		host->mismatch = other_boot;
 }
 
 static bool differs(const struct header *header, enum feature_id id, const char *ours)
@@ -53,20 +53,20 @@ static void check_header(struct host *host)
 
 	uname(&ours);
 	if (differs(host->header, FEATURE_HOSTNAME, ours.nodename))
-		host->objection = other_host;
+		host->mismatch = other_host;
 	else if (differs(host->header, FEATURE_OSRELEASE, ours.release) ||
 		 clock_started_elsewhen(host->header))
-		host->objection = other_boot;
+		host->mismatch = other_boot;
 	host->header_checked = true;
 }
 
-const char *host_objection(struct host *host, u64 time)
+const char *host_mismatch(struct host *host, u64 time)
 {
 	if (!host->header_checked)
 		check_header(host);
-	if (!host->objection && time > (u64)host_capture_now(host) + CLOCK_SLACK_NS)
+	if (!host->mismatch && time > (u64)host_capture_now(host) + CLOCK_SLACK_NS)
 		return other_boot;
-	return host->objection;
+	return host->mismatch;
 }
 
 clockid_t host_capture_clock(const struct host *host)
@@ -119,7 +119,7 @@ bool host_is_before(struct host *host, s64 converted, u64 time)
 
 bool host_find_process(struct host *host, pid_t pid, u64 time, struct proc_status *status)
 {
-	if (host_objection(host, time) || !proc_read_status(pid, status))
+	if (host_mismatch(host, time) || !proc_read_status(pid, status))
 		return false;
 	/* Records that perf made up for running processes have no time to go by. */
 	return !time || host_capture_time(host, CLOCK_BOOTTIME, status->started) <=

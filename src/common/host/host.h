@@ -18,7 +18,7 @@
 
 struct host {
 	const struct header *header;
-	const char *objection;
+	const char *mismatch;
 	bool header_checked;
 
 	bool has_offset;
@@ -33,7 +33,7 @@ void host_init(struct host *host, const struct header *header, const struct stat
 void host_observe(struct host *host, const struct record *rec, const struct mmap *mmap);
 
 /* Why a record of this time cannot be from this boot, or NULL. */
-const char *host_objection(struct host *host, u64 time);
+const char *host_mismatch(struct host *host, u64 time);
 
 clockid_t host_capture_clock(const struct host *host);
 

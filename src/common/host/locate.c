@@ -11,14 +11,14 @@
 #include "base/os/io.h"
 #include "host/procfs.h"
 
-static bool try_file(struct search *search, int fd, enum found_in where)
+static bool try_file(struct file_search *search, int fd, enum found_in where)
 {
 	search->fd = fd;
 	search->where = where;
 	return fd >= 0 && !fstat(fd, &search->status);
 }
 
-static bool try_root(struct search *search, int root, enum found_in where)
+static bool try_root(struct file_search *search, int root, enum found_in where)
 {
 	int fd = open_stored_in_root(root, search->path);
 
@@ -28,7 +28,7 @@ static bool try_root(struct search *search, int root, enum found_in where)
 }
 
 /* This takes CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE. */
-static bool try_mapping(struct search *search)
+static bool try_mapping(struct file_search *search)
 {
 	const struct mmap *mmap = search->mapping;
 	auto_free char *path = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, search->pid,
@@ -44,7 +44,7 @@ int open_process_root(pid_t pid)
 	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-static bool try_process_root(struct search *search)
+static bool try_process_root(struct file_search *search)
 {
 	auto_close int root = open_process_root(search->pid);
 
@@ -52,14 +52,14 @@ static bool try_process_root(struct search *search)
 	return root >= 0 && try_root(search, root, FOUND_IN_PROCESS);
 }
 
-struct search search_begin(const struct roots *roots, pid_t pid, const char *path)
+struct file_search file_search_begin(const struct roots *roots, pid_t pid, const char *path)
 {
-	return (struct search){
+	return (struct file_search){
 		.roots = roots, .pid = pid, .path = path, .failure = ENOENT, .fd = -1
 	};
 }
 
-bool search_next(struct search *search)
+bool file_search_next(struct file_search *search)
 {
 	const size_t count = search->roots->count, roots_end = 2 * count;
 
@@ -69,29 +69,29 @@ bool search_next(struct search *search)
 		pid_t wanted = search->step < count ? search->pid : 0;
 		const struct root *root = &search->roots->list[search->step++ % count];
 
-		if (root->pid == wanted && try_root(search, root->fd, FOUND_IN_ROOT))
+		if (root->pid == wanted && try_root(search, root->fd, FOUND_IN_USER_ROOT))
 			return true;
 	}
-	while (!search->only_vouched && search->step < roots_end + FOUND_HERE) {
+	while (!search->only_user_roots && search->step < roots_end + FOUND_IN_OUR_ROOT) {
 		enum found_in where = ++search->step - roots_end;
 
 		if ((where == FOUND_IN_MAPPING && search->mapping && try_mapping(search)) ||
 		    (where == FOUND_IN_PROCESS && try_process_root(search)) ||
-		    (where == FOUND_HERE && try_root(search, AT_FDCWD, where)))
+		    (where == FOUND_IN_OUR_ROOT && try_root(search, AT_FDCWD, where)))
 			return true;
 	}
 	return false;
 }
 
-void search_end(struct search *search)
+void file_search_end(struct file_search *search)
 {
 	close_fd(&search->fd);
 }
 
-const char *search_failure(const struct search *search, struct host *host)
+const char *file_search_failure(const struct file_search *search, struct host *host)
 {
 	/* In another boot's capture, the pid is not that of the process that shut us out. */
-	if (search->root_is_closed && search->failure == ENOENT && !host_objection(host, 0))
+	if (search->root_is_closed && search->failure == ENOENT && !host_mismatch(host, 0))
 		return "No such file here, and " ROOT_IS_CLOSED;
 	return open_failure(search->failure);
 }
@@ -115,7 +115,7 @@ static bool maps_as(int fd, const struct inode *recorded)
 	return found && inode_equal(&mapped, recorded);
 }
 
-bool search_has_inode(const struct search *search, const struct inode *recorded)
+bool file_search_has_inode(const struct file_search *search, const struct inode *recorded)
 {
 	const struct stat *status = &search->status;
 	const struct inode stated = { major(status->st_dev), minor(status->st_dev),

@@ -17,18 +17,18 @@ int open_process_root(pid_t pid);
 #define ROOT_IS_CLOSED "its process's root is open only to its user, or with CAP_SYS_PTRACE"
 
 enum found_in {
-	FOUND_IN_ROOT,	  /* that the user vouched for */
-	FOUND_IN_MAPPING, /* of the process, so it may have been deleted */
-	FOUND_IN_PROCESS, /* in its root */
-	FOUND_HERE,
+	FOUND_IN_USER_ROOT, /* that the user vouched for */
+	FOUND_IN_MAPPING,   /* of the process, so it may have been deleted */
+	FOUND_IN_PROCESS,   /* in its root */
+	FOUND_IN_OUR_ROOT,
 };
 
 /* A walk over the files that a recorded path may stand for. */
-struct search {
+struct file_search {
 	const struct roots *roots;
 	pid_t pid;
 	const char *path;
-	bool only_vouched;
+	bool only_user_roots;
 	const struct mmap *mapping; /* if set, the file behind it is a candidate too */
 	size_t step;
 	int failure;	     /* the most telling errno so far */
@@ -40,18 +40,18 @@ struct search {
 	enum found_in where;
 };
 
-struct search search_begin(const struct roots *roots, pid_t pid, const char *path);
+struct file_search file_search_begin(const struct roots *roots, pid_t pid, const char *path);
 
 /* Tries each place in the order of enum found_in. False when none is left. */
-bool search_next(struct search *search);
-void search_end(struct search *search);
+bool file_search_next(struct file_search *search);
+void file_search_end(struct file_search *search);
 
-#define auto_search on_scope_exit(search_end)
+#define auto_file_search on_scope_exit(file_search_end)
 
 /* Why the search found nothing. */
-const char *search_failure(const struct search *search, struct host *host);
+const char *file_search_failure(const struct file_search *search, struct host *host);
 
 bool inode_equal(const struct inode *a, const struct inode *b);
 
 /* Is the candidate the inode that the kernel recorded? */
-bool search_has_inode(const struct search *search, const struct inode *recorded);
+bool file_search_has_inode(const struct file_search *search, const struct inode *recorded);
