@@ -48,7 +48,7 @@ static void values(struct built *b, u64 bit, enum sample_field field, size_t siz
 	if (b->type & bit) {
 		b->starts[field] = b->bytes.size;
 		b->sizes[field] = size;
-		buffer_put_zeros(&b->bytes, size);
+		memset(buffer_extend(&b->bytes, size), 'a' + (int)field, size);
 	}
 }
 
@@ -161,6 +161,36 @@ static void samples_of_any_type_decode(void **state)
 	}
 }
 
+static void assert_puts_as(const struct sample *sample, const struct record *expected)
+{
+	auto_buffer struct buffer out = { .swap = expected->swap };
+
+	assert_true(sample_put(sample, expected->event, &out));
+	assert_int_equal(out.size, expected->size);
+	assert_memory_equal(out.data, expected->data, out.size);
+}
+
+static void samples_are_written_again_whole_or_with_fewer_fields(void **state)
+{
+	for (u64 i = 0, seed = 7; i < 5000; i++) {
+		struct record rec, smaller;
+		struct built whole, part;
+		struct sample sample;
+
+		begin_any(&whole, next_random(&seed), i & 1);
+		begin_any(&part, whole.type & next_random(&seed), i & 1);
+		build_sample(&whole);
+		build_sample(&part);
+		rec = finish(&whole);
+		smaller = finish(&part);
+		assert_ok(sample_parse(&rec, &sample));
+		assert_puts_as(&sample, &rec);
+		assert_puts_as(&sample, &smaller);
+		release(&whole);
+		release(&part);
+	}
+}
+
 static void trailers_of_any_type_decode_and_encode(void **state)
 {
 	const struct sample_id id = {
@@ -211,6 +241,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(samples_of_any_type_decode),
+		cmocka_unit_test(samples_are_written_again_whole_or_with_fewer_fields),
 		cmocka_unit_test(trailers_of_any_type_decode_and_encode),
 		cmocka_unit_test(a_sample_cut_anywhere_is_noticed),
 	};

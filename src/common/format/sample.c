@@ -1,29 +1,38 @@
 #include "format/sample.h"
 
-/* In the ABI word before a set of registers: vector and predicate registers follow. */
+/* This bit of the register ABI says that vector and predicate registers follow. */
 #define REGS_ABI_SIMD 4
+
+/* Stores each field at its offset from `origin`: forwards if `step` is 1, backwards if -1. */
+static inline void store_fixed_fields(u8 *origin, ptrdiff_t step, const struct field_offsets *at,
+				      const struct sample_id *id, bool swap)
+{
+	if (at->tid) {
+		store_u32(origin + step * at->tid, id->pid, swap);
+		store_u32(origin + step * at->tid + 4, id->tid, swap);
+	}
+	if (at->time)
+		store_u64(origin + step * at->time, id->time, swap);
+	if (at->id)
+		store_u64(origin + step * at->id, id->id, swap);
+	if (at->stream_id)
+		store_u64(origin + step * at->stream_id, id->stream_id, swap);
+	if (at->cpu)
+		store_u32(origin + step * at->cpu, id->cpu, swap);
+	if (at->identifier)
+		store_u64(origin + step * at->identifier, id->id, swap);
+	if (at->ip)
+		store_u64(origin + at->ip, id->ip, swap);
+	if (at->addr)
+		store_u64(origin + at->addr, id->addr, swap);
+	if (at->period)
+		store_u64(origin + at->period, id->period, swap);
+}
 
 void sample_id_put(const struct event *event, const struct sample_id *id, struct buffer *out)
 {
-	const struct field_offsets *at = &event->trailer;
-	u8 *end;
-
-	buffer_put_zeros(out, at->size);
-	end = out->data + out->size;
-	if (at->tid) {
-		store_u32(end - at->tid, id->pid, out->swap);
-		store_u32(end - at->tid + 4, id->tid, out->swap);
-	}
-	if (at->time)
-		store_u64(end - at->time, id->time, out->swap);
-	if (at->id)
-		store_u64(end - at->id, id->id, out->swap);
-	if (at->stream_id)
-		store_u64(end - at->stream_id, id->stream_id, out->swap);
-	if (at->cpu)
-		store_u32(end - at->cpu, id->cpu, out->swap);
-	if (at->identifier)
-		store_u64(end - at->identifier, id->id, out->swap);
+	buffer_put_zeros(out, event->trailer.size);
+	store_fixed_fields(out->data + out->size, -1, &event->trailer, id, out->swap);
 }
 
 static struct span take_words(struct cursor *c, u64 count)
@@ -41,7 +50,7 @@ static size_t counter_size(u64 format)
 	return sizeof(u64) * (1 + !!(format & READ_ID) + !!(format & READ_LOST));
 }
 
-/* The times, then each counter's value, id and losses; alone, its value comes first. */
+/* Takes the times and the counters, without the count that precedes a group. */
 static struct span take_read(struct cursor *c, u64 format)
 {
 	u64 count = format & READ_GROUP ? cursor_u64(c) : 1;
@@ -72,63 +81,73 @@ struct counters record_counters(const struct record *rec)
 	};
 }
 
-static struct span take_branches(struct cursor *c, u64 branch_sample_type)
+static struct span take_branches(struct cursor *c, u64 branch_sample_type, struct sample *sample)
 {
 	u64 count = cursor_u64(c);
 	struct span entries;
 
 	if (branch_sample_type & BRANCH_HW_INDEX)
-		cursor_u64(c);
+		sample->branch_hw_index = cursor_u64(c);
 	entries = cursor_array(c, count, BRANCH_ENTRY_SIZE);
 	if (branch_sample_type & BRANCH_COUNTERS)
-		take_words(c, count);
+		sample->branch_counters = take_words(c, count);
 	return entries;
 }
 
-static struct span take_registers(struct cursor *c, unsigned int count)
+static struct span take_registers(struct cursor *c, unsigned int count, struct sample_regs *regs)
 {
-	u64 abi = cursor_u64(c);
-	struct span registers = take_words(c, abi ? count : 0);
+	struct span values;
 
-	if (abi & REGS_ABI_SIMD) {
+	regs->abi = cursor_u64(c);
+	values = take_words(c, regs->abi ? count : 0);
+	if (regs->abi & REGS_ABI_SIMD) {
+		const u8 *start = c->next;
 		u64 vectors = cursor_u64(c), vector_words = cursor_u64(c);
 		u64 predicates = cursor_u64(c), predicate_words = cursor_u64(c);
 
 		cursor_array(c, vectors, MIN(vector_words, MAX_RECORD_SIZE) * sizeof(u64));
 		cursor_array(c, predicates, MIN(predicate_words, MAX_RECORD_SIZE) * sizeof(u64));
+		regs->simd = (struct span){ start, c->next - start };
 	}
-	return registers;
+	return values;
 }
 
-/* A slot of fixed size, then how much of it the kernel filled. */
-static struct span take_stack(struct cursor *c)
+/* Takes the stack's slot, and the word after it that says how much the kernel filled. */
+static struct span take_stack(struct cursor *c, struct sample *sample)
 {
-	struct span stack = cursor_array(c, cursor_u64(c), 1);
-	u64 filled = stack.size ? cursor_u64(c) : 0;
+	struct span slot = cursor_array(c, cursor_u64(c), 1);
+	u64 filled = slot.size ? cursor_u64(c) : 0;
 
-	if (filled > stack.size)
+	if (filled > slot.size) {
 		cursor_fail(c);
-	stack.size = MIN(stack.size, filled);
-	return stack;
+		return slot;
+	}
+	sample->stack_unused = span_after(slot, filled);
+	return (struct span){ slot.data, filled };
 }
 
-static struct span take_field(struct cursor *c, enum sample_field field, const struct event *event)
+/* Returns the field's values, and stores whatever surrounds them in `sample`. */
+static inline __attribute__((always_inline)) struct span take_field(struct cursor *c,
+								    enum sample_field field,
+								    const struct record *rec,
+								    struct sample *sample)
 {
 	switch (field) {
 	case FIELD_READ:
-		return take_read(c, event->read_format);
+		return take_read(c, rec->event->read_format);
 	case FIELD_CALLCHAIN:
 		return take_words(c, cursor_u64(c));
 	case FIELD_RAW:
 		return cursor_array(c, cursor_u32(c), 1);
 	case FIELD_BRANCH_STACK:
-		return take_branches(c, event->branch_sample_type);
+		return take_branches(c, rec->event->branch_sample_type, sample);
 	case FIELD_REGS_USER:
-		return take_registers(c, event->nr_user_regs);
+		return take_registers(c, rec->event->nr_user_regs, &sample->user_regs);
 	case FIELD_STACK_USER:
-		return take_stack(c);
+		sample->stack_offset = c->next - rec->data;
+		return take_stack(c, sample);
 	case FIELD_REGS_INTR:
-		return take_registers(c, event->nr_intr_regs);
+		return take_registers(c, rec->event->nr_intr_regs, &sample->intr_regs);
 	case FIELD_AUX:
 		return cursor_array(c, cursor_u64(c), 1);
 	default:
@@ -139,7 +158,7 @@ static struct span take_field(struct cursor *c, enum sample_field field, const s
 static const struct {
 	u64 sampled_by;
 	const char *name;
-} field_kinds[NR_SAMPLE_FIELDS] = {
+} variable_fields[NR_SAMPLE_FIELDS] = {
 	[FIELD_READ] = { SAMPLE_READ, "read" },
 	[FIELD_CALLCHAIN] = { SAMPLE_CALLCHAIN, "callchain" },
 	[FIELD_RAW] = { SAMPLE_RAW, "raw" },
@@ -157,20 +176,111 @@ static const struct {
 	[FIELD_AUX] = { SAMPLE_AUX, "aux" },
 };
 
-struct error *sample_fields(const struct record *rec, enum sample_field last, struct span *fields)
+must_check static inline __attribute__((always_inline)) struct error *
+take_fields(const struct record *rec, enum sample_field last, struct span *fields,
+	    struct sample *sample)
 {
 	const struct event *event = rec->event;
 	struct cursor c = cursor_over(rec->data, rec->own_size, rec->swap);
 
 	cursor_bytes(&c, event->sample.size);
 	for (enum sample_field field = 0; field <= last; field++) {
-		if (!(event->sample_type & field_kinds[field].sampled_by)) {
+		if (!(event->sample_type & variable_fields[field].sampled_by)) {
 			fields[field] = (struct span){ 0 };
 			continue;
 		}
-		fields[field] = take_field(&c, field, event);
+		fields[field] = take_field(&c, field, rec, sample);
 		if (unlikely(c.overrun))
-			return record_error(rec, "%s overruns its record", field_kinds[field].name);
+			return record_error(rec, "%s overruns its record",
+					    variable_fields[field].name);
 	}
+	sample->tail = (struct span){ c.next, c.left };
 	return NULL;
+}
+
+struct error *sample_fields(const struct record *rec, enum sample_field last, struct span *fields)
+{
+	struct sample unused;
+
+	return take_fields(rec, last, fields, &unused);
+}
+
+struct error *sample_parse(const struct record *rec, struct sample *sample)
+{
+	const u8 cpu = rec->event->sample.cpu;
+
+	/* Clearing the whole structure would take longer than parsing most samples. */
+	sample->misc = rec->misc;
+	sample->id = sample_id_decode(rec);
+	sample->cpu_reserved = cpu ? load_u32(rec->data + cpu + sizeof(u32), rec->swap) : 0;
+	sample->branch_hw_index = sample->stack_offset = 0;
+	sample->branch_counters = sample->stack_unused = (struct span){ 0 };
+	sample->user_regs = sample->intr_regs = (struct sample_regs){ 0 };
+	return take_fields(rec, NR_SAMPLE_FIELDS - 1, sample->fields, sample);
+}
+
+static void put_field(const struct sample *sample, enum sample_field field,
+		      const struct event *event, struct buffer *out)
+{
+	const struct sample_regs *regs =
+		field == FIELD_REGS_USER ? &sample->user_regs : &sample->intr_regs;
+	const struct span values = sample->fields[field];
+	const u64 format = event->read_format;
+	struct span after = { 0 };
+
+	switch (field) {
+	case FIELD_READ:
+		if (format & READ_GROUP)
+			buffer_put_u64(out,
+				       (values.size - times_size(format)) / counter_size(format));
+		break;
+	case FIELD_CALLCHAIN:
+		buffer_put_u64(out, values.size / sizeof(u64));
+		break;
+	case FIELD_RAW:
+		buffer_put_u32(out, values.size);
+		break;
+	case FIELD_BRANCH_STACK:
+		buffer_put_u64(out, values.size / BRANCH_ENTRY_SIZE);
+		if (event->branch_sample_type & BRANCH_HW_INDEX)
+			buffer_put_u64(out, sample->branch_hw_index);
+		if (event->branch_sample_type & BRANCH_COUNTERS)
+			after = sample->branch_counters;
+		break;
+	case FIELD_REGS_USER:
+	case FIELD_REGS_INTR:
+		buffer_put_u64(out, regs->abi);
+		after = regs->simd;
+		break;
+	case FIELD_STACK_USER:
+		after = sample->stack_unused;
+		buffer_put_u64(out, values.size + after.size);
+		break;
+	case FIELD_AUX:
+		buffer_put_u64(out, values.size);
+		break;
+	default:
+		buffer_put_zeros(out, values.size ? 0 : sizeof(u64));
+	}
+	buffer_put(out, values.data, values.size);
+	buffer_put(out, after.data, after.size);
+	if (field == FIELD_STACK_USER && values.size + after.size)
+		buffer_put_u64(out, values.size);
+}
+
+bool sample_put(const struct sample *sample, const struct event *event, struct buffer *out)
+{
+	const struct field_offsets *at = &event->sample;
+	const size_t start = record_begin(out, RECORD_SAMPLE, sample->misc);
+
+	buffer_put_zeros(out, at->size - RECORD_HEADER_SIZE);
+	store_fixed_fields(out->data + start, 1, at, &sample->id, out->swap);
+	if (at->cpu)
+		store_u32(out->data + start + at->cpu + sizeof(u32), sample->cpu_reserved,
+			  out->swap);
+	for (enum sample_field field = 0; field < NR_SAMPLE_FIELDS; field++)
+		if (event->sample_type & variable_fields[field].sampled_by)
+			put_field(sample, field, event, out);
+	buffer_put(out, sample->tail.data, sample->tail.size);
+	return record_end(out, start);
 }

@@ -7,15 +7,15 @@
 #include "format/event.h"
 #include "format/record.h"
 
-/* u64 from, to, flags */
+/* A branch is three words: from, to and flags. */
 #define BRANCH_ENTRY_SIZE 24
 
-/* The fixed fields. An absent pid, tid or cpu is -1, anything else 0. */
+/* The fields at fixed offsets. An absent pid, tid or cpu is -1; any other absent field is 0. */
 struct sample_id {
 	pid_t pid, tid;
 	s32 cpu;
 	u64 time, id, stream_id;
-	u64 ip, addr, period; /* SAMPLE only */
+	u64 ip, addr, period; /* Only a SAMPLE has these three fields. */
 };
 
 /* The fields that follow the fixed ones, in their order in a record. */
@@ -38,7 +38,26 @@ enum sample_field {
 	NR_SAMPLE_FIELDS,
 };
 
-/* The fixed fields of any kernel record. The reader has checked that they are there. */
+struct sample_regs {
+	u64 abi;	  /* The ABI is 0 if the kernel had no registers to copy. */
+	struct span simd; /* Vector and predicate registers, with their counts. */
+};
+
+/* A whole SAMPLE. Its spans are in the capture's byte order, and point into the record. */
+struct sample {
+	u16 misc;
+	struct sample_id id;
+	u32 cpu_reserved;
+	struct span fields[NR_SAMPLE_FIELDS]; /* The values, as sample_fields() gives them. */
+	u64 branch_hw_index;
+	struct span branch_counters; /* One word for each branch. */
+	struct sample_regs user_regs, intr_regs;
+	size_t stack_offset;	  /* The offset of the user stack's size in the record. */
+	struct span stack_unused; /* The part of the stack's slot that the kernel did not fill. */
+	struct span tail;	  /* Fields of later kernels. */
+};
+
+/* Decodes the fixed fields of any kernel record. The reader has checked that they are there. */
 static inline struct sample_id sample_id_decode(const struct record *rec)
 {
 	bool is_sample = rec->type == RECORD_SAMPLE, swap = rec->swap;
@@ -59,7 +78,7 @@ static inline struct sample_id sample_id_decode(const struct record *rec)
 	};
 }
 
-/* False if records of its kind are not stamped, so that only their place tells their time. */
+/* Returns true if the record's layout includes a timestamp. */
 static inline bool record_has_time_field(const struct record *rec)
 {
 	return rec->event &&
@@ -76,11 +95,19 @@ void sample_id_put(const struct event *event, const struct sample_id *id, struct
 must_check struct error *sample_fields(const struct record *rec, enum sample_field last,
 				       struct span *fields);
 
+must_check struct error *sample_parse(const struct record *rec, struct sample *sample);
+
+/*
+ * Puts a SAMPLE with the fields that `event` samples, so an event that samples less drops fields.
+ * Counts follow from the sizes of the spans. Puts nothing and returns false if it is too large.
+ */
+bool sample_put(const struct sample *sample, const struct event *event, struct buffer *out);
+
 /* Where the counters of a SAMPLE or a READ record are, in bytes from its start. */
 struct counters {
 	size_t count, stride;
-	size_t first_value, first_id; /* the id's is 0 if they have none */
+	size_t first_value, first_id; /* first_id is 0 if the counters have no ids. */
 };
 
-/* None, if the record has none or is malformed. */
+/* Finds the record's counters. Their count is 0 if the record is malformed. */
 struct counters record_counters(const struct record *rec);
