@@ -3,10 +3,10 @@
 #include <fnmatch.h>
 #include <sys/mman.h>
 
-#include "account.h"
 #include "base/os/clock.h"
 #include "base/os/io.h"
 #include "base/text.h"
+#include "summary.h"
 
 #define STEP_MEMORY (4 * MIB)
 

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "cli/filter.h"
-#include "placer.h"
-#include "sources.h"
+#include "pd-inject-jit/replay/replay.h"
+#include "pd-inject-jit/runtime/table.h"
 #include "stream/rounds.h"
 
 #define NO_LIMIT (-1.0)

@@ -1,0 +1,14 @@
+/* An image's source lines, as one DWARF 2 compile unit. */
+#pragma once
+
+#include "builder.h"
+
+struct dwarf_sections {
+	struct buffer info, abbrev, line, aranges;
+};
+
+void dwarf_sections_release(struct dwarf_sections *sections);
+
+/* `origin` is what a position exceeds its address in the image by. */
+void dwarf_put_lines(const struct draft *draft, u64 origin, u8 address_size, bool swap,
+		     struct dwarf_sections *out);

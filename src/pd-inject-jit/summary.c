@@ -1,0 +1,122 @@
+#include "summary.h"
+
+#include "base/diag.h"
+
+#define GIVE_A_MAP \
+	"have it write a perf map (node --perf-basic-prof; jcmd PID Compiler.perfmap before the recording ends)"
+
+static const char *advice_for(const struct runtime *runtime)
+{
+	if (!runtime || (!runtime->has_dump && !runtime->map.path))
+		return "no jitdump or perf map was found for it; use --jit-dir or --root, or " GIVE_A_MAP;
+	if (runtime->is_running && !runtime->map.path)
+		return "it is still running, and has not written out its newest code; " GIVE_A_MAP;
+	return runtime->has_dump ?
+		       "its dump does not list that code at that time" :
+		       "its perf map does not list that code, or is older than the process";
+}
+
+static void account_for_samples(struct report *report, const struct sources *sources,
+				const struct tally *tally, double max_unnamed)
+{
+	u64 all = 0, unnamed = 0;
+
+	for (const struct jit_samples *counts = tally->by_pid; counts; counts = counts->hh.next) {
+		auto_free char *what = xasprintf("pid %d", counts->pid);
+		u64 total = counts->named + counts->doubtful + counts->unnamed;
+		const struct runtime *runtime = sources_find(sources, counts->pid);
+		const char *problem = runtime && !runtime->map.path ? runtime->map.problem : NULL;
+
+		if (counts->unnamed)
+			diag_unresolved(what,
+					"%" PRIu64 " of %" PRIu64
+					" samples in JIT code have no name: %s%s",
+					counts->unnamed, total,
+					problem ? "its perf map cannot be read: " : "",
+					problem ? problem : advice_for(runtime));
+		if (counts->doubtful)
+			diag_unresolved(
+				what,
+				"%" PRIu64
+				" samples are at addresses that its perf map lists more than "
+				"once, and got the last name; a jitdump has the times",
+				counts->doubtful);
+		all += total;
+		unnamed += counts->unnamed;
+	}
+	report_count(report, "jit_samples", all);
+	report_count(report, "jit_samples_unnamed", unnamed);
+	if (100 * (double)unnamed > max_unnamed * (double)all) {
+		diag_error(
+			"%.2f%% of the samples in JIT code have no name; --max-unnamed allows %g%%",
+			100 * (double)unnamed / (double)all, max_unnamed);
+		diag_fail_check();
+	}
+}
+
+static void note_losses(const struct dump *dump)
+{
+	const char *path = dump->marker.path;
+	const pid_t pid = dump->marker.runtime->ns.pid;
+
+	if (dump->is_garbled) {
+		diag_unresolved(
+			path,
+			"pid %d and another process wrote to it at once; give each container "
+			"a directory of its own",
+			pid);
+		return;
+	}
+	if (dump->nr_malformed)
+		diag_unresolved(path, "%" PRIu64 " malformed records were skipped",
+				dump->nr_malformed);
+	if (dump->nr_strangers)
+		diag_unresolved(path,
+				"%" PRIu64 " functions are of processes that cannot be told apart",
+				dump->nr_strangers);
+	if (dump->nr_packed)
+		diag_unresolved(path,
+				"%" PRIu64
+				" functions reuse addresses too often to be unwound through",
+				dump->nr_packed);
+	if (dump->nr_late)
+		diag_unresolved(
+			path, "%" PRIu64 " functions were written too late for their first samples",
+			dump->nr_late);
+}
+
+static json_t *describe_dump(const struct dump *dump)
+{
+	return json_pack("{so si sI sI ss?}", "path", json_text(dump->marker.path), "pid",
+			 dump->marker.runtime->ns.pid, "functions", (json_int_t)dump->nr_placed,
+			 "clock_offset", (json_int_t)dump->clock.offset, "clock_method",
+			 dump->has_clock ? offset_method_name(dump->clock.method) : NULL);
+}
+
+void give_account(struct report *report, const struct sources *sources, const struct placer *placer,
+		  double max_unnamed)
+{
+	u64 functions = placer->map_filler.nr_placed, maps = 0;
+
+	for (size_t i = 0; i < sources->nr_dumps; i++) {
+		note_losses(sources->dumps[i]);
+		functions += sources->dumps[i]->nr_placed;
+		report_append(report, "dumps", describe_dump(sources->dumps[i]));
+	}
+	for (size_t i = 0; i < sources->nr_runtimes; i++) {
+		const struct perf_map *map = &sources->runtimes[i]->map;
+
+		maps += !!map->path;
+		if (map->nr_malformed)
+			diag_unresolved(map->path,
+					"%" PRIu64
+					" lines are not START SIZE NAME, and were skipped",
+					map->nr_malformed);
+	}
+	report_count(report, "dumps", sources->nr_dumps);
+	report_count(report, "perf_maps", maps);
+	report_count(report, "functions", functions);
+	report_count(report, "images", placer->context->nr_images_written);
+	report_count(report, "mappings_injected", placer->mapper.nr_mappings);
+	account_for_samples(report, sources, &placer->tally, max_unnamed);
+}
