@@ -1,5 +1,5 @@
-# Targets: all, test, fuzz, fuzz-check, lint, install, uninstall, dist, deb, lint-deb, demo, bench,
-# setup, clean.
+# Targets: all, test, test-long, fuzz, fuzz-check, lint, install, uninstall, dist, deb, lint-deb,
+# demo, bench, setup, clean.
 #   V=1          show the commands
 #   WERROR=1     make warnings errors
 #   DEBUGINFOD=  leave out pd-buildid --debuginfod, even if its library is there
@@ -34,6 +34,7 @@ ALL_LDLIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty 
 
 files = $(wildcard $(1)/*.$(2) $(1)/*/*.$(2) $(1)/*/*/*.$(2))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call files,$(1),c))
+tool_parts = $(if $(filter $(TOOLS),$(1)),$(filter-out %/main.o,$(call objects,src/$(1))))
 PROGRAMS := $(TOOLS:%=$(BUILD)/bin/%)
 LIBRARY := $(BUILD)/libcommon.a
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard t/unit/*.c))
@@ -52,7 +53,7 @@ say = @printf '  %-7s %s\n' $(1) $(2);
 endif
 
 .PHONY: all test lint lint-format lint-tidy lint-analyse lint-scripts lint-man demo bench setup clean
-.PHONY: install uninstall version dist deb lint-deb
+.PHONY: test-long test-programs install uninstall version dist deb lint-deb
 .PHONY: fuzz fuzz-check run-fuzzers $(TOOLS:%=fuzz-%)
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -74,7 +75,8 @@ $(PROGRAMS): $(BUILD)/bin/%: $$(call objects,src/$$*) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(link)
 
-$(UNIT_TESTS): %: %.o $(LIBRARY)
+# t/unit/pd-NAME.c is also linked with that tool's objects, all but the one with main().
+$(UNIT_TESTS): $(BUILD)/t/unit/%: $(BUILD)/t/unit/%.o $$(call tool_parts,$$*) $(LIBRARY)
 	$(link) $(shell $(PKG_CONFIG) --libs cmocka)
 
 $(TEST_HELPERS): %: %.o
@@ -84,10 +86,24 @@ $(BUILD)/t/preload/%.o: ALL_CFLAGS += -fPIC
 $(TEST_PRELOADS): %.so: %.o
 	$(link) -shared -ldl
 
-# T names the tests to run, as in: make test T=t/0100-convert.t
-T ?= $(UNIT_TESTS) $(wildcard t/*.t)
-test: all $(UNIT_TESTS) $(TEST_HELPERS) $(TEST_PRELOADS)
-	PD_BUILD=$(abspath $(BUILD)) CMOCKA_MESSAGE_OUTPUT=TAP prove --exec '' $(PROVE_FLAGS) $(T)
+test-programs: all $(UNIT_TESTS) $(TEST_HELPERS) $(TEST_PRELOADS)
+
+# prove starts the scripts in this order, so those that take longest come first.
+LONG_TESTS := $(wildcard $(patsubst %,t/%-*.t,0850 0700 0710 0320 0050 0510))
+SLOW_TESTS := $(wildcard $(patsubst %,t/%-*.t,0300 0310 0240 0870 0860 0520 0800))
+QUICK_TESTS := $(SLOW_TESTS) $(filter-out $(LONG_TESTS) $(SLOW_TESTS),$(wildcard t/*.t))
+
+# There are more scripts at once than cores, because a script that records mostly waits for perf.
+CORES := $(shell nproc)
+TEST_JOBS ?= $(shell echo $$(($(CORES) + 2)))
+
+# T names the tests to run, as in: make test T=t/0020-convert.t
+test: T ?= $(QUICK_TESTS) $(UNIT_TESTS)
+test-long: T ?= $(LONG_TESTS)
+test test-long: | $(filter setup,$(MAKECMDGOALS))
+	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(CORES)) test-programs
+	PD_BUILD=$(abspath $(BUILD)) CMOCKA_MESSAGE_OUTPUT=TAP \
+		prove --exec '' --jobs $(TEST_JOBS) --timer --directives $(PROVE_FLAGS) $(T)
 
 # A fuzz target is a whole tool, whose main() libFuzzer calls by another name.
 ifdef FUZZ

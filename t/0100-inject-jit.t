@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034,SC2119
 
 test_description="pd-inject-jit on made-up dumps and streams"
@@ -52,7 +52,7 @@ done
 
 test_expect_success 'a mapping states the image by its real path and build id' '
 	inspect-capture mmaps out.data >mmaps &&
-	grep jitted mmaps | head -n 1 >first &&
+	grep -m 1 jitted mmaps >first &&
 	read -r time pid start size id path <first &&
 	is "$time $pid $start $size" "1000000100 $GONE 0x10000 0x20" &&
 	is "$(build_id_of "$path")" "$id" &&

@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034,SC2119,SC2120
 
 test_description="pd-inject-jit on made-up perf maps"

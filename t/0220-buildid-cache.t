@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034
 
 test_description="pd-buildid's cache: its place, sharing it, checking it and pruning it"

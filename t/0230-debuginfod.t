@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034
 
 test_description="pd-buildid --debuginfod, against servers on loopback"
@@ -52,8 +52,8 @@ test_expect_success 'set up a capture that hits two of three missing binaries' '
 has_scanned() {
 	metrics=$(python3 -c 'import sys, urllib.request as web
 print(web.urlopen(sys.argv[1]).read().decode())' "$url/metrics" 2>/dev/null) &&
-		echo "$metrics" | grep -q '^found_executable_total.* 2' &&
-		echo "$metrics" | grep -q '^found_debuginfo_total.* 2'
+		grep -q '^found_executable_total.* 2' <<<"$metrics" &&
+		grep -q '^found_debuginfo_total.* 2' <<<"$metrics"
 }
 
 test_expect_success DEBUGINFOD 'debuginfod supplies a binary and its debug file; what it lacks is a warning' '

@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034
 
 test_description="pd-buildid on real recordings: rebuilds, containers, filesystems and bundles"
@@ -57,10 +57,10 @@ never_names_the_new() {
 		rm -rf .debug && sleep 0.05 && $change &&
 		test_expect_code 1 pd-buildid --strict <raw.data >out.data 2>err &&
 		grep "/app: " err &&
-		! inspect-capture mmaps out.data | grep "$(build_id_of new)" &&
-		! "$perf" buildid-list -i out.data | grep "$(build_id_of new)" &&
+		inspect-capture mmaps out.data >ids && "$perf" buildid-list -i out.data >>ids &&
+		! grep "$(build_id_of new)" ids &&
 		! test -e "$(cache_entry .debug new)" && ! test -e "$(cache_entry .debug attic/deep/old)" &&
-		if [ "$mode" = file ] || inspect-capture mmaps raw.data | grep -v " - " | grep -q /app; then
+		if [ "$mode" = file ] || inspect-capture mmaps raw.data | grep -v " - " | grep /app; then
 			pd-buildid --strict --search attic <raw.data >out.data
 		else
 			pd-buildid --strict --search attic --known-build-ids known <raw.data >out.data
@@ -81,7 +81,7 @@ distrusts_the_table() {
 		record file -- sh -c "./app && $1" &&
 		test_expect_code 1 pd-buildid --strict <raw.data >out.data 2>err &&
 		grep "/app: " err &&
-		! inspect-capture mmaps out.data | grep "$(build_id_of new)" &&
+		inspect-capture mmaps out.data >ids && ! grep "$(build_id_of new)" ids &&
 		pd-dump --folded <out.data >folded &&
 		! grep spin_new folded
 }
@@ -117,7 +117,7 @@ mkdir mnt
 # two_containers SETUP: @ stands for one, and for two.
 two_containers() {
 	live -- sh -c './contained "$1" one & ./contained "$2" two; wait' sh \
-		"$(echo "$1" | sed s/@/one/g)" "$(echo "$1" | sed s/@/two/g)" &&
+		"${1//@/one}" "${1//@/two}" &&
 		for_each_perf spun_is "one.link:spin_one two.link:spin_two"
 }
 
@@ -128,7 +128,7 @@ test_expect_success RECORD,UNSHARE 'two containers with different programs at on
 
 overlay="mkdir -p @.up && mount -t tmpfs none @.up && mkdir @.up/u @.up/w &&
 	mount -t overlay none -o lowerdir=@.low,upperdir=@.up/u,workdir=@.up/w mnt"
-mkdir one.low && unshare --mount sh -c "$(echo "$overlay" | sed s/@/one/g)" 2>/dev/null &&
+mkdir one.low && unshare --mount sh -c "${overlay//@/one}" 2>/dev/null &&
 	test_set_prereq OVERLAYFS
 
 test_expect_success RECORD,OVERLAYFS 'likewise on overlayfs, with layers on different filesystems' '
@@ -141,7 +141,7 @@ truncate -s 128M btrfs.img && mkfs.btrfs -q btrfs.img >/dev/null 2>&1 &&
 
 cat >on-btrfs <<'EOF'
 #!/bin/sh
-exec unshare --mount sh -ec 'mkdir -p fs && mount -o loop btrfs.img fs && '"$1"
+exec unshare --mount bash -o pipefail -ec 'mkdir -p fs && mount -o loop btrfs.img fs && '"$1"
 EOF
 chmod +x on-btrfs
 
@@ -226,7 +226,7 @@ kernel_is_kept() {
 		is "$id" "$("$perf" buildid-list -k)" &&
 		"$perf" buildid-list -i out.data | grep "$id \[kernel.kallsyms\]" &&
 		"$perf" script -i out.data -F ip,sym --kallsyms ".debug/[kernel.kallsyms]/$id/kallsyms" |
-		grep -i -q "ffff.* .*read"
+		grep -ci "ffff.* .*read"
 }
 
 test_expect_success RECORD,KALLSYMS 'the kernel of this boot gets its id, in a pipe too, and its kallsyms are cached' '
@@ -235,7 +235,7 @@ test_expect_success RECORD,KALLSYMS 'the kernel of this boot gets its id, in a p
 
 test_expect_success NEWER_PERF,KALLSYMS '--kernel-maps is perf buildid-list -m' '
 	"$PD_NEWER_PERF" buildid-list -m | grep kernel.kallsyms | cut -d " " -f 1,2,4 >expected &&
-	pd-buildid --kernel-maps | head -n 1 | cut -d " " -f 1,2,4 >actual &&
+	pd-buildid --kernel-maps | sed -n 1p | cut -d " " -f 1,2,4 >actual &&
 	test_cmp expected actual
 '
 

@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034
 
 test_description="real runtimes, with the command lines in docs/runtimes.md"

@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034,SC2119
 
 test_description="pd-cat's filters show what perf script's show"

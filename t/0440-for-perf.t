@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034,SC2119
 
 test_description="pd-cat --for-perf"
@@ -13,7 +13,7 @@ opens_in_the_older() {
 		# Where a call chain came first, or never, perf shows the cookie as an address.
 		"$perf" script -i new.data -D | sed -n '/: fffffffffffffd80/ { n; s/.*: 0*//p }' >cookies &&
 		lines_of new.data -F tid,time,ip >chains &&
-		grep -wFf cookies chains | cut -d " " -f 2 >unjoined &&
+		{ grep -wFf cookies chains || test $? = 1; } | cut -d " " -f 2 >unjoined &&
 		grep -vFf unjoined chains | sort >expected && test -s expected &&
 		lines_of old.data -F tid,time,ip | grep -vFf unjoined | sort >actual &&
 		test_cmp expected actual &&

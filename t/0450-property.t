@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034
 
 test_description="generated streams keep every record and the round rule"

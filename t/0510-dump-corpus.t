@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034
 
 test_description="pd-dump on public captures"
@@ -19,7 +19,8 @@ record_lines() {
 
 lines_agree() {
 	pd-dump -i "$file" >ours.txt &&
-		without_cpu=$(pd-dump --header -i "$file" | grep -q "^# nrcpus" || echo yes) &&
+		pd-dump --header -i "$file" >header.txt &&
+		without_cpu=$(grep -q "^# nrcpus" header.txt || echo yes) &&
 		record_lines perf.txt "$without_cpu" >expected &&
 		record_lines ours.txt "$without_cpu" >actual &&
 		test -s expected && test_cmp expected actual

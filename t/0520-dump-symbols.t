@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034,SC2119
 
 test_description="pd-dump's symbols, source lines and folded stacks"
@@ -120,7 +120,7 @@ test_expect_success RECORD,NODE '... and for Node.js' '
 
 test_expect_success DEFER 'deferred call chains are joined' '
 	"$PD_NEWER_PERF" record -q -N -e cpu-clock --call-graph fp,defer -o out.data -- old/work &&
-	pd-dump --json --type CALLCHAIN_DEFERRED -i out.data | grep -q cookie &&
+	pd-dump --json --type CALLCHAIN_DEFERRED -i out.data | grep -c cookie &&
 	perf=$PD_NEWER_PERF && folds_as_perf ";main[; ]"
 '
 

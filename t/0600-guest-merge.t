@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034,SC2119
 
 test_description="pd-guest-merge on real hosts and guests, as perf reads them"

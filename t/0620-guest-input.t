@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034,SC2119
 
 test_description="pd-guest-merge on odd, large, streamed and damaged input"
@@ -67,7 +67,8 @@ test_expect_success 'a pid with no vCPUs is refused, with those that have some' 
 	test_expect_code 2 pd-guest-merge -i h.data --guest-data g.data,99,0 -o refused.data 2>err &&
 	grep "no vCPU thread in process 99; it shows some in 100;.*--vcpu" err &&
 	! test -e refused.data.partial &&
-	pd-cat h.data | test_expect_code 2 pd-guest-merge --guest-data g.data,99,0 >out &&
+	pd-cat --format=pipe h.data >h.pipe &&
+	test_expect_code 2 pd-guest-merge --guest-data g.data,99,0 < <(cat h.pipe) >out &&
 	test_must_be_empty out
 '
 

@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034
 
 test_description="planted files lead nowhere, hang nothing, and are not made public"

@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034
 
 test_description="a user without privilege gets what permissions allow, and is told what they do not"

@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034
 
 test_description="the fleet recipe, over two sshd workers on loopback"
@@ -12,7 +12,7 @@ test_description="the fleet recipe, over two sshd workers on loopback"
 PATH=$top/examples:$PATH
 unset PARALLEL PARALLEL_SSH PARALLEL_HOME XDG_CONFIG_HOME XDG_CACHE_HOME
 
-parallel --version 2>/dev/null | grep -q "GNU parallel" && command -v jq >/dev/null &&
+parallel --version 2>/dev/null | grep "GNU parallel" >/dev/null && command -v jq >/dev/null &&
 	test_set_prereq PARALLEL
 obstacle=$(sshd_obstacle)
 if [ -z "$obstacle" ]; then test_set_prereq SSHD; else echo "# no SSHD: $obstacle"; fi

@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # shellcheck disable=SC2016,SC2034
 
 test_description="the CI recipe, examples/pd-ci-profile"
@@ -38,7 +38,7 @@ has_artifacts() {
 		is "$(awk '{ sum += $NF } END { print sum }' "the artifacts/stacks.folded")" \
 			"$(inspect-capture samples "the artifacts/out.data")" &&
 		grep -q "$1" "the artifacts/stacks.folded" &&
-		tar -tf "the artifacts/bundle.tar" | grep -q "/elf$" &&
+		tar -tf "the artifacts/bundle.tar" | grep "/elf$" &&
 		is "$(ls -A tmp)" ""
 }
 
@@ -56,7 +56,7 @@ test_expect_success RECORD 'a good job passes, with its output where it would be
 serves_perf() {
 	"$perf" --buildid-dir "$PWD/elsewhere/bundle" report -i elsewhere/out.data --stdio \
 		--no-children -g none --sort symbol >hottest &&
-		grep -v "^#" hottest | grep -m 1 . | grep -w spin
+		grep -m 1 "^[^#]" hottest | grep -w spin
 }
 
 test_expect_success RECORD 'the artifacts serve perf report elsewhere, with the binary gone' '

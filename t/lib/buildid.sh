@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2120
+# shellcheck shell=bash disable=SC2120
 # For tests of pd-buildid on made-up streams.
 
 # Makes a.so to d.so, each with one function of its name, and no-id.so.

@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=bash
 # For tests that make the system, or a file, fail a tool.
 
 export FAULTS="$PD_BUILD/t/preload/faults.so" ASAN_OPTIONS="$ASAN_OPTIONS:verify_asan_link_order=0"

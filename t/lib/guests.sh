@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 # For the tests of pd-guest-merge, after harness.sh.
 
 fixtures=$top/t/fixtures/guest

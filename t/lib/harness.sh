@@ -1,13 +1,21 @@
-# shellcheck shell=sh
+# shellcheck shell=bash
 # Every shell test starts here. See t/README.md.
+
+[ -n "$BASH_VERSION" ] || exec bash "$0" "$@"
 
 lib=$(cd "$(dirname "$0")/lib" && pwd)
 top=$(dirname "$(dirname "$lib")")
 : "${PD_BUILD:=$top/build}"
-PATH=$PD_BUILD/bin:$PD_BUILD/t/helper:$lib:$PATH
+PATH=$PD_BUILD/bin:$PD_BUILD/t/helper:$PD_BUILD/t/python:$lib:$PATH
 # shellcheck disable=SC2034
 tools=$(cd "$top/src" && echo pd-*)
-export PYTHONPATH="$lib" PYTHONDONTWRITEBYTECODE=1
+
+# Python starts thousands of times, and a version manager's shim makes each start far slower.
+if [ -x /usr/bin/python3 ] && [ ! -e "$PD_BUILD/t/python/python3" ]; then
+	mkdir -p "$PD_BUILD/t/python" && ln -s /usr/bin/python3 "$PD_BUILD/t/python" 2>/dev/null
+fi
+export PYTHONPATH="$lib" PYTHONPYCACHEPREFIX=$PD_BUILD/t/python/cache
+unset PYTHONDONTWRITEBYTECODE
 
 # Some distributions set this for every shell, and perf would then ask their servers.
 unset DEBUGINFOD_URLS
@@ -20,16 +28,25 @@ export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
 root=$PD_BUILD/t SHARNESS_TEST_DIRECTORY=$PD_BUILD/t
 # shellcheck source=/dev/null
 . "${SHARNESS:-/usr/share/sharness/sharness.sh}"
+# shellcheck source=t/lib/failure.sh
+. "$lib/failure.sh"
+
+# A tool that fails on the left of a pipe fails its test.
+set -o pipefail
 
 # Ubuntu's perf is a wrapper that wants a build for the running kernel, though any will do.
 perf --version >/dev/null 2>&1 ||
 	for directory in /usr/lib/linux-tools/*; do PATH=$directory:$PATH; done
 
+# Without --no-bpf-event, perf waits a second for its side-band thread to end.
 can_record() {
-	perf record -q -e cpu-clock -g "$@" -o - -- true >/dev/null 2>&1
+	perf record -q --no-bpf-event -e cpu-clock -g "$@" -o - -- true >/dev/null 2>&1
 }
 
-if ! can_record && can_record --user-callchains; then
+if can_record; then
+	test_set_prereq RECORD
+elif can_record --user-callchains; then
+	test_set_prereq RECORD
 	REAL_PERF=$(command -v perf)
 	export REAL_PERF REAL_NEWER_PERF="$PD_NEWER_PERF"
 	PATH=$lib/unprivileged:$PATH PD_NEWER_PERF=${PD_NEWER_PERF:+$lib/unprivileged/newer-perf}
@@ -41,7 +58,6 @@ for candidate in perf ${PD_NEWER_PERF:+"$PD_NEWER_PERF"}; do
 done
 test -n "$perfs" && test_set_prereq PERF
 test -n "$PD_NEWER_PERF" && test_set_prereq NEWER_PERF
-can_record && test_set_prereq RECORD
 command -v node >/dev/null && test_set_prereq NODE
 unshare --mount --pid --fork true 2>/dev/null && test_set_prereq UNSHARE
 test -n "$PD_CORPUS" && test_set_prereq CORPUS

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=bash disable=SC2154
 # For tests that record a JIT and let perf judge the names.
 
 recorder=perf

@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=bash
 # Real ssh workers on loopback, which share nothing with the user's own ssh.
 
 PATH=$PWD/ssh/bin:$PATH:/usr/sbin
