@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture.h"
-#include "criteria.h"
+#include "pd-cat/select/criteria.h"
 
 /* "cycles" stands for cycles:u and cycles:P too. */
 bool event_has_name(const struct event *event, const char *name);

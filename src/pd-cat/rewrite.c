@@ -6,7 +6,7 @@
 #include "cli/job.h"
 #include "criteria_check.h"
 #include "joiner.h"
-#include "merge.h"
+#include "pd-cat/merge/merge.h"
 #include "selector.h"
 
 /* Less memory makes more runs in the spool, and each of those takes some too. */

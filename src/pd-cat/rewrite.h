@@ -7,9 +7,9 @@
 #pragma once
 
 #include "cli/options.h"
-#include "criteria.h"
-#include "downgrade.h"
-#include "viewer.h"
+#include "pd-cat/compat/downgrade.h"
+#include "pd-cat/compat/viewer.h"
+#include "pd-cat/select/criteria.h"
 
 struct wishes {
 	struct criteria criteria;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "capture.h"
-#include "criteria.h"
+#include "pd-cat/select/criteria.h"
 #include "rebase.h"
 
 struct selector {

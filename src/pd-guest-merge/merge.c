@@ -1,14 +1,14 @@
 #include "merge.h"
 
-#include "account.h"
 #include "base/diag.h"
 #include "base/os/io.h"
 #include "base/os/stop.h"
 #include "cli/job.h"
 #include "cli/walk.h"
 #include "format/header/event_desc.h"
-#include "offset.h"
-#include "weaver.h"
+#include "pd-guest-merge/clock/offset.h"
+#include "pd-guest-merge/output/interleave.h"
+#include "pd-guest-merge/output/summary.h"
 
 /* For sorting, shared among the guests. */
 #define GUESTS_MEMORY (8 * MIB)

@@ -7,6 +7,6 @@
 #pragma once
 
 #include "cli/options.h"
-#include "request.h"
+#include "options.h"
 
 must_check struct error *merge_guests(const struct options *options, const struct request *request);

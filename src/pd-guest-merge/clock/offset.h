@@ -1,7 +1,7 @@
 /* Where a guest's offset comes from, if the user gave none. */
 #pragma once
 
-#include "guest.h"
+#include "pd-guest-merge/guest/guest.h"
 
 /* Can it be settled from the host's header, without seeing all that the host ran? */
 bool offset_is_at_hand(const struct guest *guest, const struct header *host);

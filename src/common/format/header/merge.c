@@ -1,4 +1,4 @@
-#include "format/header/feature_lists.h"
+#include "format/header/merge.h"
 
 /* Counts `more` entries, which the caller appends. */
 static void add_to_count(struct buffer *feature, u32 more)

@@ -1,7 +1,7 @@
 /* The merged capture's header: the host's, with the guests' events, formats and build ids. */
 #pragma once
 
-#include "guest.h"
+#include "pd-guest-merge/guest/guest.h"
 
 struct joint {
 	struct header header;

@@ -1,7 +1,7 @@
-#include "guest_ids.h"
+#include "ids.h"
 
 #include "format/sample.h"
-#include "schedule.h"
+#include "pd-guest-merge/clock/schedule.h"
 
 void guest_ids_release(struct guest_ids *ids)
 {

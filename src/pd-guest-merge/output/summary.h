@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/report.h"
-#include "guest.h"
+#include "pd-guest-merge/guest/guest.h"
 
 /* Gives its offset and how well that fits, notes what is unresolved, and adds it to the report. */
 void account_for_guest(const struct guest *guest, bool host_has_switches, struct report *report);

@@ -1,4 +1,4 @@
-#include "weaver.h"
+#include "interleave.h"
 
 #include "base/os/stop.h"
 

@@ -1,7 +1,7 @@
 /* --for-perf: leaving out what an older perf chokes on, where that changes no meaning. */
 #pragma once
 
-#include "capture.h"
+#include "pd-cat/capture.h"
 
 struct downgrade {
 	unsigned int version; /* 0: none was asked for */

@@ -1,7 +1,7 @@
 /* The events of a merged capture. */
 #pragma once
 
-#include "capture.h"
+#include "pd-cat/capture.h"
 
 /*
  * Adds them to `merged`, and fills in each capture's place. Inputs that recorded

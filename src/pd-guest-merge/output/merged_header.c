@@ -1,9 +1,9 @@
-#include "joint.h"
+#include "merged_header.h"
 
 #include "base/diag.h"
 #include "format/build_id.h"
 #include "format/header/event_desc.h"
-#include "format/header/feature_lists.h"
+#include "format/header/merge.h"
 #include "format/header/pipe_header.h"
 #include "format/header/tracing_data.h"
 

@@ -1,4 +1,4 @@
-#include "merge_events.h"
+#include "events.h"
 
 /* A pipe's ATTR record holds little more. */
 #define MAX_SHARED_IDS 7000

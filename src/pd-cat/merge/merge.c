@@ -1,12 +1,12 @@
 #include "merge.h"
 
 #include "base/diag.h"
+#include "conflicts.h"
+#include "events.h"
 #include "format/header/event_desc.h"
-#include "format/header/feature_lists.h"
+#include "format/header/merge.h"
 #include "format/header/tracing_data.h"
 #include "format/records/task.h"
-#include "merge_events.h"
-#include "reconcile.h"
 
 /* The table goes by path, so it cannot tell two builds apart. merge_record() does that. */
 static void append_build_ids(struct merge *merge, struct path_ids *listed, struct cursor theirs)

@@ -1,7 +1,7 @@
 /* Several captures become one. */
 #pragma once
 
-#include "capture.h"
+#include "pd-cat/capture.h"
 
 struct merge {
 	struct header header;

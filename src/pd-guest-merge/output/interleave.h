@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "joint.h"
+#include "merged_header.h"
 
 struct weaver {
 	struct writer *writer;

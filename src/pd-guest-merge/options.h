@@ -1,7 +1,7 @@
 /* What the command line asks for. */
 #pragma once
 
-#include "timebase.h"
+#include "pd-guest-merge/clock/timebase.h"
 
 /* As many as KVM can be built for. */
 #define MAX_VCPUS 4096

@@ -1,4 +1,4 @@
-#include "reconcile.h"
+#include "conflicts.h"
 
 #include "base/diag.h"
 #include "format/header/clock_data.h"

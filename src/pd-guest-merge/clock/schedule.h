@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/header/header.h"
-#include "request.h"
+#include "pd-guest-merge/options.h"
 #include "stream/order.h"
 
 #define UNKNOWN_VCPU (-1)

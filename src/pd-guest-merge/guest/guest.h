@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/options.h"
-#include "fit.h"
 #include "format/relabel.h"
-#include "guest_ids.h"
+#include "ids.h"
+#include "pd-guest-merge/clock/fit.h"
 #include "stream/read/reader.h"
 #include "stream/sorter.h"
 

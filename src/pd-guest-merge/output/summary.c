@@ -1,4 +1,4 @@
-#include "account.h"
+#include "summary.h"
 
 #include "base/diag.h"
 
