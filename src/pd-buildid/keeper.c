@@ -10,8 +10,8 @@
 struct outcome {
 	bool is_cached;
 	bool has_debug_file, has_symbols;
-	char *problem;		    /* with the copy; NULL if nothing was found to copy */
-	const char *remote_problem; /* with debuginfod's answer */
+	char *problem;		      /* with the copy; NULL if nothing was found to copy */
+	const char *download_problem; /* with debuginfod's answer */
 };
 
 struct errand {
@@ -34,9 +34,9 @@ static bool copy_part(struct keeper *keeper, const struct errand *errand, enum c
 
 	if (fd < 0)
 		return false;
-	if (cache_has_as_good(&keeper->cache, &name->id, part, fd))
+	if (cache_has_as_good(&keeper->finder->cache, &name->id, part, fd))
 		return true;
-	if (!(err = cache_add_copy(&keeper->cache, &name->id, part, name->path, fd))) {
+	if (!(err = cache_add_copy(&keeper->finder->cache, &name->id, part, name->path, fd))) {
 		keeper->nr_copied += part != PART_DEBUG;
 		return true;
 	}
@@ -63,28 +63,21 @@ static int snapshot_kallsyms(int fd, bool with_modules)
 
 static bool keep_kallsyms(struct keeper *keeper, const struct errand *errand)
 {
-	const struct build_id *id = &errand->binary.name.id;
-	auto_close int fd = cache_open(&keeper->cache, id, PART_KALLSYMS);
-	bool is_recorded_boot = false;
+	struct kallsyms_file file;
+	auto_close int fd = -1;
 
-	/* An earlier boot's serve too, as readers move them by the kernel's anchor. */
-	if (fd >= 0)
+	/* A copy from an earlier boot is good enough, as readers shift it by the ref_reloc_sym. */
+	if (cache_has(&keeper->finder->cache, &errand->binary.name.id, PART_KALLSYMS))
 		return true;
-	if ((fd = finder_open_kallsyms(keeper->finder, &errand->binary, &is_recorded_boot)) >= 0)
-		fd = snapshot_kallsyms(fd, is_recorded_boot);
-	else if ((fd = cache_open(&keeper->finder->perf_cache, id, PART_KALLSYMS)) < 0)
-		fd = search_dirs_open_kallsyms(&keeper->finder->search_dirs, id);
+	file = finder_open_newest_kallsyms(keeper->finder, &errand->binary);
+	fd = file.is_from_proc ? snapshot_kallsyms(file.fd, file.is_recorded_boot) : file.fd;
 	return copy_part(keeper, errand, PART_KALLSYMS, fd);
 }
 
-static int ask_remote(struct keeper *keeper, const struct errand *errand, enum cache_part part)
+/* Returns NULL for a binary that was not hit, which tells the finder not to download it. */
+static const char **download_problem(const struct errand *errand)
 {
-	const struct binary *binary = &errand->binary;
-
-	if (!binary->hit || binary->name.kind == BINARY_VDSO)
-		return -1;
-	return remote_open(&keeper->remote, &binary->name.id, part,
-			   &errand->outcome->remote_problem);
+	return errand->binary.hit ? &errand->outcome->download_problem : NULL;
 }
 
 static bool keep_code(struct keeper *keeper, struct errand *errand)
@@ -95,17 +88,16 @@ static bool keep_code(struct keeper *keeper, struct errand *errand)
 	if (copy_part(keeper, errand, part, *fd))
 		return true;
 	close_fd(fd);
-	if ((*fd = cache_open(&keeper->cache, &errand->binary.name.id, part)) >= 0)
+	if ((*fd = cache_open(&keeper->finder->cache, &errand->binary.name.id, part)) >= 0)
 		return true;
-	if ((*fd = finder_open_code(keeper->finder, &errand->binary)) < 0)
-		*fd = ask_remote(keeper, errand, PART_ELF);
+	*fd = finder_open_code(keeper->finder, &errand->binary, download_problem(errand));
 	return copy_part(keeper, errand, part, *fd);
 }
 
 static bool keep_debug_file(struct keeper *keeper, struct errand *errand)
 {
 	const struct build_id *id = &errand->binary.name.id;
-	auto_close int code = cache_open(&keeper->cache, id, PART_ELF);
+	auto_close int code = cache_open(&keeper->finder->cache, id, PART_ELF);
 	const struct elf_facts facts = elf_examine(code);
 	int *fd = &errand->files.debug;
 
@@ -113,9 +105,8 @@ static bool keep_debug_file(struct keeper *keeper, struct errand *errand)
 	if (facts.has_dwarf)
 		return true;
 	if (*fd < 0)
-		*fd = finder_open_debug(keeper->finder, &errand->binary, &facts);
-	if (*fd < 0)
-		*fd = ask_remote(keeper, errand, PART_DEBUG);
+		*fd = finder_open_debug(keeper->finder, &errand->binary, &facts,
+					download_problem(errand));
 	return copy_part(keeper, errand, PART_DEBUG, *fd);
 }
 
@@ -129,7 +120,7 @@ static void run_errand(void *context, void *item)
 	/* If its entry has to move, this goes along. */
 	if (errand->files.debug < 0)
 		errand->files.debug =
-			cache_open(&keeper->cache, &errand->binary.name.id, PART_DEBUG);
+			cache_open(&keeper->finder->cache, &errand->binary.name.id, PART_DEBUG);
 	/* A vmlinux is large, and is looked for only when there are no kallsyms. */
 	if (kind == BINARY_KERNEL && keep_kallsyms(keeper, errand)) {
 		outcome->is_cached = true;
@@ -144,7 +135,7 @@ static void run_errand(void *context, void *item)
 
 struct error *keeper_start(struct keeper *keeper, size_t backlog)
 {
-	struct error *err = remote_begin(&keeper->remote);
+	struct error *err = debuginfod_start(&keeper->finder->debuginfod);
 
 	worker_init(&keeper->worker, run_errand, keeper, backlog);
 	return err;
@@ -154,18 +145,18 @@ void keeper_keep(struct keeper *keeper, struct binary *binary, struct binary_fil
 {
 	struct errand *errand = xzalloc(sizeof(*errand));
 
-	if (!binary->state)
-		binary->state = xzalloc(sizeof(struct outcome));
+	if (!binary->priv)
+		binary->priv = xzalloc(sizeof(struct outcome));
 	errand->binary = *binary;
 	errand->files = files;
-	errand->outcome = binary->state;
+	errand->outcome = binary->priv;
 	worker_push(&keeper->worker, errand);
 }
 
 struct error *keeper_finish(struct keeper *keeper)
 {
 	worker_finish(&keeper->worker);
-	remote_end(&keeper->remote);
+	debuginfod_stop(&keeper->finder->debuginfod);
 	return error_take(&keeper->cache_error);
 }
 
@@ -173,25 +164,27 @@ static void tell(const struct keeper *keeper, const struct binary *binary,
 		 const struct outcome *outcome)
 {
 	auto_free char *title = binary_title(binary), *not_found = finder_explain(binary);
-	const char *remote = outcome->remote_problem;
+	const char *debuginfod = outcome->download_problem;
 	/* A host and its guests may run one kernel, which only one had the means to cache. */
-	const bool is_cached = outcome->is_cached || binary_is_cached(binary, &keeper->cache);
+	const bool is_cached =
+		outcome->is_cached || binary_is_cached(binary, &keeper->finder->cache);
 
 	if (is_cached)
 		diag_verbose("cached %s %s", build_id_hex(&binary->name.id).text, title);
 	if (!is_cached || outcome->problem)
-		diag_unresolved(
-			title, "%s%s%s%s%s", outcome->problem ? outcome->problem : not_found,
-			outcome->has_debug_file ? "; only its debug file is cached" : "",
-			remote ? " (debuginfod: " : "", remote ? remote : "", remote ? ")" : "");
-	else if (remote && !outcome->has_debug_file &&
-		 (remote != remote_lacks_it || !outcome->has_symbols))
-		diag_unresolved(title, "it has no debug file (debuginfod: %s)", remote);
+		diag_unresolved(title, "%s%s%s%s%s",
+				outcome->problem ? outcome->problem : not_found,
+				outcome->has_debug_file ? "; only its debug file is cached" : "",
+				debuginfod ? " (debuginfod: " : "", debuginfod ? debuginfod : "",
+				debuginfod ? ")" : "");
+	else if (debuginfod && !outcome->has_debug_file &&
+		 (debuginfod != debuginfod_not_found || !outcome->has_symbols))
+		diag_unresolved(title, "it has no debug file (debuginfod: %s)", debuginfod);
 }
 
 void keeper_account_for(const struct keeper *keeper, struct binary *binary)
 {
-	auto_free struct outcome *outcome = binary->state;
+	auto_free struct outcome *outcome = binary->priv;
 
 	if (!outcome)
 		return;

@@ -6,13 +6,10 @@
 
 #include "base/os/worker.h"
 #include "buildid/finder.h"
-#include "remote.h"
 
 /* Between keeper_start() and keeper_finish(), all of this and the shelves are the thread's. */
 struct keeper {
-	struct cache cache;
 	struct finder *finder;
-	struct remote remote;
 	struct worker worker;
 	u64 nr_copied;
 	struct error *cache_error; /* the first; the stream goes on */

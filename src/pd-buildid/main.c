@@ -55,7 +55,7 @@ must_check static struct error *run(struct options *options, const struct wishes
 {
 	const int nr_purposes = wishes->list + wishes->missing + wishes->kernel_maps +
 				wishes->verify + wishes->prune;
-	struct cache *cache = &stamper->keeper.cache;
+	struct cache *cache = &stamper->finder.cache;
 	struct error *err;
 
 	if (nr_purposes > 1)
@@ -63,12 +63,13 @@ must_check static struct error *run(struct options *options, const struct wishes
 					      "--verify-cache and --prune");
 	if (wishes->no_cache && wishes->cache)
 		return error_new(ERROR_USAGE, "--cache and --no-cache contradict each other");
-	if (!wishes->no_cache && (err = cache_init(cache, wishes->cache)))
+	if ((err = finder_set_cache(&stamper->finder,
+				    wishes->no_cache ? "/dev/null" : wishes->cache)))
 		return err;
 	if (!cache->path && (wishes->missing || wishes->verify || wishes->prune))
 		return error_new(ERROR_USAGE,
 				 "there is no cache to look at; name one with --cache");
-	if (stamper->keeper.remote.is_wanted && (nr_purposes || !cache->path))
+	if (stamper->finder.debuginfod.is_enabled && (nr_purposes || !cache->path))
 		return error_new(ERROR_USAGE, "--debuginfod serves only to fill a cache");
 
 	options->prints_text = nr_purposes;
@@ -82,7 +83,7 @@ must_check static struct error *run(struct options *options, const struct wishes
 int main(int argc, char **argv)
 {
 	struct stamper stamper = { 0 };
-	struct finder *finder = &stamper.identifier.finder;
+	struct finder *finder = &stamper.finder;
 	struct wishes wishes = { 0 };
 	const struct cli_option own[] = {
 		{ "cache", 0, "DIR", .help = "copy the binaries there (default: perf's, ~/.debug)",
@@ -91,11 +92,11 @@ int main(int argc, char **argv)
 		{ "all", .help = "copy every binary, not only those that were hit",
 		  .set = option_set_flag, &stamper.hits.all_are_hit },
 		FINDER_OPTIONS(finder),
-		{ "debuginfod", 0, "URLS", true, "ask debuginfod for what is not found", remote_set,
-		  &stamper.keeper.remote },
+		{ "debuginfod", 0, "URLS", true, "ask debuginfod for what is not found",
+		  debuginfod_enable, &stamper.finder.debuginfod },
 		{ "known-build-ids", 0, "FILE",
 		  .help = "vouch for the ids in FILE, as --list prints", .set = known_ids_read,
-		  &stamper.identifier.known },
+		  &stamper.known },
 		{ "list", .help = "print the capture's build ids", .set = option_set_flag,
 		  &wishes.list },
 		{ "missing", .help = "print the binaries that were hit and are not cached",
@@ -119,6 +120,7 @@ int main(int argc, char **argv)
 	if (!err)
 		err = run(&options, &wishes, &stamper);
 	identifier_release(&stamper.identifier);
-	cache_release(&stamper.keeper.cache);
+	path_ids_release(&stamper.known);
+	finder_release(finder);
 	return conclude(err, options.strict);
 }

@@ -6,7 +6,7 @@
 
 static bool fills_cache(const struct stamper *stamper)
 {
-	return stamper->purpose == PURPOSE_STAMP && stamper->keeper.cache.path;
+	return stamper->purpose == PURPOSE_STAMP && stamper->finder.cache.path;
 }
 
 static void keep(struct stamper *stamper, struct binary *binary)
@@ -44,11 +44,10 @@ must_check static struct error *begin(void *state, struct filter *filter)
 	struct binaries *binaries = &stamper->identifier.binaries;
 	struct error *err;
 
-	if ((err = identifier_init(&stamper->identifier, &filter->reader)))
-		return err;
+	identifier_init(&stamper->identifier, &stamper->finder, &stamper->known, &filter->reader);
 	binaries->on_found = on_found;
 	binaries->context = stamper;
-	stamper->keeper.finder = &stamper->identifier.finder;
+	stamper->keeper.finder = &stamper->finder;
 	if ((err = keeper_start(&stamper->keeper, binaries->max_open / 2)))
 		return error_first(err, keeper_finish(&stamper->keeper));
 
@@ -84,7 +83,7 @@ static void write_mapping(struct stamper *stamper, const struct record *rec, str
 {
 	struct writer *writer = &stamper->filter->job.writer;
 	const struct binary *binary = identity.binary;
-	bool has_id = identity.is_news && binary && binary->name.id.size;
+	bool has_id = identity.is_new_id && binary && binary->name.id.size;
 
 	if (has_id && rec->type == RECORD_MMAP2 && binary->name.kind != BINARY_VDSO) {
 		mmap->build_id = binary->name.id;
@@ -94,7 +93,7 @@ static void write_mapping(struct stamper *stamper, const struct record *rec, str
 		return;
 	}
 	/* A program's path may go on to hold another build, which an entry would misname. */
-	if (has_id && identity.is_first && binary->name.kind != BINARY_PROGRAM)
+	if (has_id && identity.is_first_mapping && binary->name.kind != BINARY_PROGRAM)
 		announce(stamper, binary);
 	writer_pass(writer, rec);
 }
@@ -155,7 +154,7 @@ must_check static struct error *end(void *state)
 		table_extend(header, binaries);
 	else if (stamper->purpose == PURPOSE_LIST)
 		table_list(header, binaries, &job->printer.text);
-	else if (table_list_missing(&stamper->keeper.cache, binaries, &job->printer.text))
+	else if (table_list_missing(&stamper->finder.cache, binaries, &job->printer.text))
 		diag_fail_check();
 	for (struct binary *binary = binaries->table; binary; binary = binary->hh.next)
 		account_for(&stamper->keeper, binary);

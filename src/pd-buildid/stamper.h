@@ -15,6 +15,8 @@ enum purpose {
 /* The command line fills in `purpose` and parts of the next three. */
 struct stamper {
 	enum purpose purpose;
+	struct finder finder;
+	struct path_ids known;
 	struct identifier identifier;
 	struct keeper keeper;
 	struct hits hits;

@@ -24,50 +24,15 @@ void library_release(struct library *library)
 {
 	for (struct binary *binary = library->identifier.binaries.table; binary;
 	     binary = binary->hh.next)
-		image_free(binary->state);
+		image_free(binary->priv);
 	identifier_release(&library->identifier);
-	cache_release(&library->cache);
+	finder_release(&library->finder);
 }
 
-static void prefer(int *fd, int better)
-{
-	if (better < 0)
-		return;
-	close_fd(fd);
-	*fd = better;
-}
-
-static struct binary_files open_files(struct library *library, struct binary *binary)
-{
-	struct binary_files files = binary_take_files(&library->identifier.binaries, binary);
-	struct finder *finder = &library->identifier.finder;
-	const struct build_id *id = &binary->name.id;
-	struct elf_facts facts;
-
-	if (!id->size)
-		return files;
-	/* It may have been overwritten since it was opened. */
-	if (!elf_has_build_id(files.code, id))
-		close_fd(&files.code);
-	if (files.code < 0 ||
-	    cache_has_as_good(&library->cache, id, binary_code_part(binary), files.code))
-		prefer(&files.code, cache_open(&library->cache, id, binary_code_part(binary)));
-	if (files.code < 0)
-		files.code = finder_open_code(finder, binary);
-
-	facts = elf_examine(files.code);
-	if (!elf_has_build_id(files.debug, id))
-		close_fd(&files.debug);
-	prefer(&files.debug, cache_open(&library->cache, id, PART_DEBUG));
-	if (files.debug < 0 && (library->wants_lines || !facts.has_symbols))
-		files.debug = finder_open_debug(finder, binary, &facts);
-	return files;
-}
-
-static bool find_anchor(const struct symtab *symtab, const struct kernel_anchor *anchor, u64 *shift)
+static bool find_anchor(const struct symtab *symtab, const struct ref_reloc_sym *anchor, u64 *shift)
 {
 	for (size_t i = 0; i < symtab->count; i++) {
-		if (!strcmp(symtab_name(symtab, &symtab->symbols[i]), anchor->symbol)) {
+		if (!strcmp(symtab_name(symtab, &symtab->symbols[i]), anchor->name)) {
 			*shift = symtab->symbols[i].start - anchor->address;
 			return true;
 		}
@@ -100,7 +65,7 @@ static bool open_lines(struct library *library, const struct binary *binary, str
 
 	if ((name.path = source_lines_take_link(elf, &name.id))) {
 		snprintf(link.debug_link, sizeof(link.debug_link), "%s", last_component(name.path));
-		fd = finder_open_installed_debug(&library->identifier.finder, &name, 0, &link);
+		fd = finder_open_installed_debug(&library->finder, &name, 0, &link);
 	}
 	shared = open_tables(binary, fd, "its shared debug file");
 	source_lines_take_link(shared, &name.id);
@@ -115,7 +80,9 @@ static bool open_lines(struct library *library, const struct binary *binary, str
 
 static bool load_elf(struct library *library, struct binary *binary, struct image *image)
 {
-	on_scope_exit(binary_files_close) struct binary_files files = open_files(library, binary);
+	on_scope_exit(binary_files_close) struct binary_files files = finder_open_files(
+		&library->finder, binary, binary_take_files(&library->identifier.binaries, binary),
+		library->wants_lines);
 	Elf *code = open_tables(binary, files.code, "it");
 	Elf *debug = open_tables(binary, files.debug, "its debug file");
 	const enum binary_kind kind = binary->name.kind;
@@ -129,7 +96,7 @@ static bool load_elf(struct library *library, struct binary *binary, struct imag
 	elf_add_symbols(debug, files.debug, &image->symtab);
 	elf_add_symbols(code, files.code, &image->symtab);
 	if (kind == BINARY_KERNEL)
-		is_found &= find_anchor(&image->symtab, &binary->anchor, &image->shift);
+		is_found &= find_anchor(&image->symtab, &binary->ref_reloc_sym, &image->shift);
 	symtab_seal(&image->symtab);
 	plt_read(code, files.code, &image->symtab, &image->stubs);
 
@@ -155,37 +122,24 @@ static bool read_kallsyms(struct image *image, const struct binary *kernel, int 
 
 	symtab_release(&image->symtab);
 	symtab_release(&image->modules);
-	anchor = kallsyms_read(fd, kernel->anchor.symbol, &image->symtab, &image->modules);
-	image->shift = anchor - kernel->anchor.address;
+	anchor = kallsyms_read(fd, kernel->ref_reloc_sym.name, &image->symtab, &image->modules);
+	image->shift = anchor - kernel->ref_reloc_sym.address;
 	return anchor;
 }
 
 static bool load_kallsyms(struct library *library, const struct binary *kernel, struct image *image)
 {
-	struct finder *finder = &library->identifier.finder;
-	int fd = cache_open(&library->cache, &kernel->name.id, PART_KALLSYMS);
-	bool is_found, is_recorded_boot;
+	struct kallsyms_file file = finder_open_kallsyms(&library->finder, kernel);
+	bool is_found = read_kallsyms(image, kernel, file.fd);
 
-	if (fd < 0)
-		fd = cache_open(&finder->perf_cache, &kernel->name.id, PART_KALLSYMS);
-	is_found = read_kallsyms(image, kernel, fd);
-	is_recorded_boot = is_found && !image->shift;
-	if (!is_recorded_boot &&
-	    (fd = finder_open_kallsyms(finder, kernel, &is_recorded_boot)) >= 0)
-		is_found = read_kallsyms(image, kernel, fd);
-	if (!is_found) {
-		fd = search_dirs_open_kallsyms(&finder->search_dirs, &kernel->name.id);
-		is_found = read_kallsyms(image, kernel, fd);
-		is_recorded_boot = !image->shift;
-	}
-	if (!is_found || !is_recorded_boot)
+	if (!is_found || !file.is_recorded_boot)
 		symtab_release(&image->modules);
 	return is_found;
 }
 
 static bool load_kernel(struct library *library, struct binary *kernel, struct image *image)
 {
-	if (!kernel->anchor.address) {
+	if (!kernel->ref_reloc_sym.address) {
 		binary_set_problem(kernel, "its address was hidden from perf");
 		return false;
 	}
@@ -206,11 +160,11 @@ static void leave_unresolved(const struct binary *binary)
 
 static struct image *open_once(struct library *library, struct binary *binary)
 {
-	struct image *image = binary->state;
+	struct image *image = binary->priv;
 
 	if (image)
 		return image;
-	image = binary->state = xzalloc(sizeof(*image));
+	image = binary->priv = xzalloc(sizeof(*image));
 	image->is_found = (binary->name.kind == BINARY_KERNEL ? load_kernel :
 								load_elf)(library, binary, image);
 	return image;

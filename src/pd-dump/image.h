@@ -8,7 +8,7 @@
 
 struct library {
 	struct identifier identifier;
-	struct cache cache;
+	struct finder finder;
 	bool wants_lines;
 };
 

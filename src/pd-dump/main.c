@@ -39,7 +39,7 @@ must_check static struct error *run(struct options *options, const struct wishes
 		return err;
 	if (wishes->weight && !is_folded)
 		return error_new(ERROR_USAGE, "--weight is for --folded");
-	if (scene->wants_symbols && (err = cache_init(&scene->library.cache, wishes->cache)))
+	if (scene->wants_symbols && (err = finder_set_cache(&scene->library.finder, wishes->cache)))
 		return err;
 	dumper->folded.by_period = weight;
 	options->prints_text = true;
@@ -82,7 +82,7 @@ int main(int argc, char **argv)
 		  .set = option_set_string, &options.tee },
 		{ "cache", 0, "DIR", .help = "take binaries from this cache or bundle first",
 		  .set = option_set_string, &wishes.cache },
-		FINDER_OPTIONS(&dumper.scene.library.identifier.finder),
+		FINDER_OPTIONS(&dumper.scene.library.finder),
 		{ 0 },
 	};
 	const struct tool tool = {

@@ -49,7 +49,9 @@ struct error *scene_begin(struct scene *scene, const struct reader *reader)
 	scene->epoch = 1;
 	scene->idle_name = scene_intern(scene, "swapper");
 	scene->library.wants_lines = scene->wants_lines;
-	return scene->wants_symbols ? identifier_init(&scene->library.identifier, reader) : NULL;
+	if (scene->wants_symbols)
+		identifier_init(&scene->library.identifier, &scene->library.finder, NULL, reader);
+	return NULL;
 }
 
 static void site_free(struct site *site)

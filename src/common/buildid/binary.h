@@ -1,57 +1,58 @@
-/* The binaries that a capture maps. */
+/* The binaries that a capture maps. A binary says which file a mapping stands for. */
 #pragma once
 
 #include "buildid/cache.h"
 #include "format/header/path_ids.h"
 
 enum binary_kind {
-	BINARY_PROGRAM, /* or a library */
+	BINARY_PROGRAM, /* An executable or a shared library. */
 	BINARY_VDSO,
 	BINARY_KERNEL,
 	BINARY_MODULE,
 };
 
-/* What tells one binary from another. */
+/* Two binaries are the same if all of these fields are equal. */
 struct binary_name {
 	pid_t machine;
 	enum binary_kind kind;
 	const char *path;
-	struct build_id id; /* its size is 0 if none is known */
-	u64 file;	    /* tells files apart that were found to have no id */
+	struct build_id id;  /* The size is 0 if no id is known. */
+	u64 inode_hash;	     /* Not 0 only for a file that was read and has no id. */
+	bool table_is_wrong; /* The BUILD_ID table lists the file that replaced this binary. */
 };
 
-/* A symbol whose address says where a kernel lay in the recorded boot. */
-struct kernel_anchor {
-	char symbol[16];
-	u64 address;	 /* 0 if it was hidden from perf */
-	bool is_running; /* that boot is ours */
+/* The symbol, usually _text, whose address says where the kernel lay in the recorded boot. */
+struct ref_reloc_sym {
+	char name[16];
+	u64 address; /* The address is 0 if the kernel hid it from perf. */
 };
 
-/* Opened while their process is there, as they may be deleted or unmounted later. Or -1. */
+/* Each descriptor is -1 if there is no such file. */
 struct binary_files {
 	int code, debug;
 };
 
 struct binary {
 	struct binary_name name;
-	struct kernel_anchor anchor;
-	struct binary_files files;
-	bool was_found;	    /* it has had files */
-	pid_t searched_for; /* the last process whose root was searched for them */
-	char *problem;	    /* why there is no id, or no such file */
-	bool was_mapped;    /* unlike a file that has taken the place of the one that was */
+	struct ref_reloc_sym ref_reloc_sym;
+	bool is_running_kernel;	   /* The binary is the kernel, and was recorded in this boot. */
+	struct binary_files files; /* Files are opened early: they may be deleted or unmounted. */
+	bool was_found;		   /* binary_give_files() has been called. */
+	pid_t searched_for;	   /* The last process whose root was searched for the files. */
+	char *problem;		   /* Why the binary has no id or no file, or NULL. */
+	bool was_mapped;	   /* False for a file that only replaced a mapped file. */
 	bool hit;
-	void *state; /* the tool's */
+	void *priv; /* The tool's own data, which the tool frees. */
 	UT_hash_handle hh;
 };
 
-/* All zero is empty, and holds no files. */
+/* All zero is an empty table that keeps no files open. */
 struct binaries {
 	struct binary *table, *recent;
 	struct buffer key;
 	u64 nr_open, max_open;
 
-	/* If set, told of a binary that has been given files. */
+	/* If set, binary_give_files() calls this hook, which may take the files. */
 	void (*on_found)(void *context, struct binary *binary);
 	void *context;
 };
@@ -61,26 +62,25 @@ void binaries_release(struct binaries *all);
 /* Finds or adds the binary. */
 struct binary *binaries_get(struct binaries *all, const struct binary_name *name);
 
-/* Takes over the files. Those past `max_open` that on_found() does not take are closed. */
+/* Takes over the files, and closes them if more than `max_open` would stay open. */
 void binary_give_files(struct binaries *all, struct binary *binary, struct binary_files files);
 struct binary_files binary_take_files(struct binaries *all, struct binary *binary);
 void binary_files_close(struct binary_files *files);
 
-/* Keeps the first reason given. */
+/* Sets the binary's problem, unless it has one already. */
 void binary_set_problem(struct binary *binary, const char *format, ...) printf_like(2, 3);
 
-/* Its path, and its guest if it has one. The caller frees it. */
+/* Returns "PATH" or "PATH in guest PID", for messages. The caller frees the text. */
 char *binary_title(const struct binary *binary);
 
-/* The entry for its path; for a module, by any of its names. */
+/* Returns the entry for the binary's path, or NULL. A module is looked up as "[name]". */
 const struct path_id *binary_find_entry(const struct path_ids *index,
 					const struct binary_name *name);
 
-/* Where in a cache entry its code is. */
 static inline enum cache_part binary_code_part(const struct binary *binary)
 {
 	return binary->name.kind == BINARY_VDSO ? PART_VDSO : PART_ELF;
 }
 
-/* Its code or, for a kernel, its kallsyms. */
+/* Returns true if the cache has the binary's code or, for a kernel, its kallsyms. */
 bool binary_is_cached(const struct binary *binary, const struct cache *cache);

@@ -8,20 +8,22 @@
 #include "host/host.h"
 #include "stream/read/reader.h"
 
-struct sightings {
+struct file_checker {
 	const struct finder *finder;
 	struct binaries *binaries;
 	const struct reader *reader;
 	struct host host;
 	u64 recording_start; /* 0 until it is known */
-	struct sighting *table;
+	struct file_check *table;
 	struct buffer key;
 };
 
-void sightings_release(struct sightings *all);
+void file_checker_init(struct file_checker *all, const struct finder *finder,
+		       struct binaries *binaries, const struct reader *reader);
+void file_checker_release(struct file_checker *all);
 
 /* Why what is here now says nothing about that machine at that time, or NULL. */
-const char *sightings_objection(struct sightings *all, pid_t machine, u64 time);
+const char *file_checker_why_foreign(struct file_checker *all, pid_t machine, u64 time);
 
 struct verdict {
 	enum {
@@ -37,13 +39,13 @@ struct verdict {
 	 * The id of what took the mapped file's place before the capture ended, or NULL.
 	 * perf record makes its table last, from what it then finds at each path.
 	 */
-	const struct build_id *usurper;
+	const struct build_id *replacement_id;
 };
 
 /* `name` has no id yet. The file is opened, and given to its binary. */
-struct verdict sightings_judge(struct sightings *all, const struct binary_name *name,
-			       const struct mmap *mmap, u64 time);
+struct verdict file_checker_judge(struct file_checker *all, const struct binary_name *name,
+				  const struct mmap *mmap, u64 time);
 
 /* Gives the search's file to the binary, with its debug file if that is at hand. */
-void sightings_keep_file(struct sightings *all, struct binary *binary, struct file_search *search,
-			 const struct elf_facts *facts);
+void file_checker_keep_file(struct file_checker *all, struct binary *binary,
+			    struct file_search *search, const struct elf_facts *facts);

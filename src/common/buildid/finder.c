@@ -6,11 +6,19 @@
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
+struct error *finder_set_cache(struct finder *finder, const char *directory)
+{
+	struct error *err = cache_init(&finder->cache, directory);
+
+	return err ? err : cache_init(&finder->perf_cache, NULL);
+}
+
 void finder_release(struct finder *finder)
 {
 	roots_release(&finder->roots);
 	roots_release(&finder->guest_roots);
 	search_dirs_release(&finder->search_dirs);
+	cache_release(&finder->cache);
 	cache_release(&finder->perf_cache);
 }
 
@@ -21,7 +29,7 @@ struct file_search finder_search(const struct finder *finder, pid_t machine, pid
 					 file_search_begin(&finder->guest_roots, machine, path);
 }
 
-/* Takes over `fd`. It must have code or, if `known` is given, tell more than that. */
+/* Returns `fd` if it has the id and has code (or adds to `known`, if given). Else closes it. */
 static int if_useful(int fd, const struct build_id *id, const struct elf_facts *known)
 {
 	struct elf_facts facts = elf_examine(fd);
@@ -44,8 +52,8 @@ static int open_path(const struct finder *finder, const struct binary_name *name
 	return fd;
 }
 
-static int open_shelved(struct finder *finder, const struct build_id *id,
-			const struct elf_facts *known)
+static int open_in_search_dirs(struct finder *finder, const struct build_id *id,
+			       const struct elf_facts *known)
 {
 	const char *path = search_dirs_find(&finder->search_dirs, id, !known);
 
@@ -53,7 +61,6 @@ static int open_shelved(struct finder *finder, const struct build_id *id,
 		      -1;
 }
 
-/* The places are gdb's. */
 int finder_open_installed_debug(const struct finder *finder, const struct binary_name *name,
 				pid_t pid, const struct elf_facts *code)
 {
@@ -78,40 +85,73 @@ int finder_open_installed_debug(const struct finder *finder, const struct binary
 	return fd;
 }
 
-int finder_open_code(struct finder *finder, const struct binary *binary)
+int finder_open_code(struct finder *finder, const struct binary *binary,
+		     const char **download_problem)
 {
 	const struct binary_name *name = &binary->name;
-	int fd = -1;
+	int fd = cache_open(&finder->cache, &name->id, binary_code_part(binary));
 
-	if (name->kind == BINARY_VDSO)
+	if (fd < 0 && name->kind == BINARY_VDSO)
 		fd = if_useful(kernel_open_vdso(), &name->id, NULL);
-	else if (name->path[0] == '/')
+	else if (fd < 0 && name->path[0] == '/')
 		fd = open_path(finder, name, 0, name->path, NULL);
 	if (fd < 0)
 		fd = cache_open(&finder->perf_cache, &name->id, binary_code_part(binary));
-	return fd >= 0 ? fd : open_shelved(finder, &name->id, NULL);
+	if (fd < 0)
+		fd = open_in_search_dirs(finder, &name->id, NULL);
+	if (fd < 0 && download_problem && name->kind != BINARY_VDSO)
+		fd = debuginfod_fetch(&finder->debuginfod, &name->id, PART_ELF, download_problem);
+	return fd;
 }
 
 int finder_open_debug(struct finder *finder, const struct binary *binary,
-		      const struct elf_facts *code)
+		      const struct elf_facts *code, const char **download_problem)
 {
 	const struct build_id *id = &binary->name.id;
 	int fd;
 
 	if (code->has_dwarf)
 		return -1;
-	if ((fd = finder_open_installed_debug(finder, &binary->name, 0, code)) >= 0 ||
-	    (fd = if_useful(cache_open(&finder->perf_cache, id, PART_DEBUG), id, code)) >= 0)
+	if ((fd = cache_open(&finder->cache, id, PART_DEBUG)) >= 0 ||
+	    (fd = finder_open_installed_debug(finder, &binary->name, 0, code)) >= 0 ||
+	    (fd = if_useful(cache_open(&finder->perf_cache, id, PART_DEBUG), id, code)) >= 0 ||
+	    (fd = open_in_search_dirs(finder, id, code)) >= 0 || !download_problem)
 		return fd;
-	return open_shelved(finder, id, code);
+	return debuginfod_fetch(&finder->debuginfod, id, PART_DEBUG, download_problem);
 }
 
-static int open_kallsyms_in(int root, const struct binary *kernel, bool *is_recorded_boot)
+struct binary_files finder_open_files(struct finder *finder, const struct binary *binary,
+				      struct binary_files held, bool wants_dwarf)
 {
-	const struct kernel_anchor *anchor = &kernel->anchor;
-	const u64 address = kernel_address_of(root, anchor->symbol);
-	const bool is_same_boot = root == AT_FDCWD ? anchor->is_running :
-						     address == anchor->address || !anchor->address;
+	const struct build_id *id = &binary->name.id;
+	struct binary_files files = { -1, cache_open(&finder->cache, id, PART_DEBUG) };
+	struct elf_facts facts;
+
+	if (!id->size)
+		return held;
+	/* A held file may have been overwritten since it was opened. */
+	if (elf_has_build_id(held.code, id) &&
+	    !cache_has_as_good(&finder->cache, id, binary_code_part(binary), held.code))
+		files.code = take_fd(&held.code);
+	else
+		files.code = finder_open_code(finder, binary, NULL);
+	if (files.debug < 0 && elf_has_build_id(held.debug, id))
+		files.debug = take_fd(&held.debug);
+	binary_files_close(&held);
+
+	facts = elf_examine(files.code);
+	if (files.debug < 0 && (wants_dwarf || !facts.has_symbols))
+		files.debug = finder_open_debug(finder, binary, &facts, NULL);
+	return files;
+}
+
+/* kallsyms hold no build id, so the kernel is recognized by /sys or else by its address. */
+static struct kallsyms_file open_proc_kallsyms(int root, const struct binary *kernel)
+{
+	const struct ref_reloc_sym *ref = &kernel->ref_reloc_sym;
+	const u64 address = kernel_address_of(root, ref->name);
+	const bool is_same_boot = root == AT_FDCWD ? kernel->is_running_kernel :
+						     address == ref->address || !ref->address;
 	bool is_same_kernel = is_same_boot;
 	struct build_id id;
 	int fd;
@@ -119,26 +159,61 @@ static int open_kallsyms_in(int root, const struct binary *kernel, bool *is_reco
 	if (kernel->name.id.size && kernel_read_build_id(root, KERNEL_PATH, &id))
 		is_same_kernel = build_id_equal(&id, &kernel->name.id);
 	fd = address && is_same_kernel ? open_in_root(root, KALLSYMS) : -1;
-	*is_recorded_boot = fd >= 0 && is_same_boot;
-	return fd;
+	return (struct kallsyms_file){ fd, fd >= 0, true, fd >= 0 && is_same_boot };
 }
 
-int finder_open_kallsyms(const struct finder *finder, const struct binary *kernel,
-			 bool *is_recorded_boot)
+static struct kallsyms_file examine_kallsyms_copy(int fd, const struct binary *kernel)
+{
+	const struct ref_reloc_sym *ref = &kernel->ref_reloc_sym;
+	const u64 address = fd < 0 ? 0 : kallsyms_address_of(reopen(fd), ref->name);
+
+	return (struct kallsyms_file){ fd, address, false, address && address == ref->address };
+}
+
+static struct kallsyms_file open_cached_kallsyms(const struct finder *finder,
+						 const struct binary *kernel)
+{
+	int fd = cache_open(&finder->cache, &kernel->name.id, PART_KALLSYMS);
+
+	if (fd < 0)
+		fd = cache_open(&finder->perf_cache, &kernel->name.id, PART_KALLSYMS);
+	return examine_kallsyms_copy(fd, kernel);
+}
+
+struct kallsyms_file finder_open_newest_kallsyms(struct finder *finder, const struct binary *kernel)
 {
 	const bool is_host = kernel->name.machine == HOST_MACHINE;
 	const struct roots *roots = is_host ? &finder->roots : &finder->guest_roots;
-	int fd = -1;
+	struct kallsyms_file file = { -1 };
+	int fd;
 
-	for (size_t i = 0; fd < 0 && i < roots->count; i++)
+	for (size_t i = 0; file.fd < 0 && i < roots->count; i++)
 		if (roots->list[i].pid == (is_host ? 0 : kernel->name.machine))
-			fd = open_kallsyms_in(roots->list[i].fd, kernel, is_recorded_boot);
-	return fd >= 0 ? fd : open_kallsyms_in(AT_FDCWD, kernel, is_recorded_boot);
+			file = open_proc_kallsyms(roots->list[i].fd, kernel);
+	if (file.fd < 0)
+		file = open_proc_kallsyms(AT_FDCWD, kernel);
+	if (file.fd < 0)
+		file = open_cached_kallsyms(finder, kernel);
+	if (file.has_ref_reloc_sym ||
+	    (fd = search_dirs_open_kallsyms(&finder->search_dirs, &kernel->name.id)) < 0)
+		return file;
+	close_fd(&file.fd);
+	return examine_kallsyms_copy(fd, kernel);
+}
+
+struct kallsyms_file finder_open_kallsyms(struct finder *finder, const struct binary *kernel)
+{
+	struct kallsyms_file cached = open_cached_kallsyms(finder, kernel);
+
+	if (cached.is_recorded_boot)
+		return cached;
+	close_fd(&cached.fd);
+	return finder_open_newest_kallsyms(finder, kernel);
 }
 
 static const char *why_not_found(const struct binary *binary)
 {
-	if (binary->name.kind == BINARY_KERNEL && binary->anchor.is_running)
+	if (binary->name.kind == BINARY_KERNEL && binary->is_running_kernel)
 		return KERNEL_IS_HIDDEN;
 	if (binary->name.kind == BINARY_KERNEL)
 		return binary->name.machine == HOST_MACHINE ?

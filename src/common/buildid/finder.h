@@ -1,41 +1,65 @@
 /*
- * Finding a binary by its build id, wherever it is on this machine. Each function
- * returns an open file that has that id, or -1.
+ * Finds the files of a binary whose build id is known. The search tries the tool's own cache,
+ * the recorded path, perf's cache, the --search directories and debuginfod, in that order.
+ * A function that returns an int returns an open file with the right id, or -1.
  */
 #pragma once
 
 #include "buildid/binary.h"
+#include "buildid/debuginfod.h"
 #include "buildid/search_dirs.h"
 #include "host/locate.h"
 
-/* What the command line names. Only `shelves` changes afterwards. */
+/* A finder starts as all zero, and the option setters in FINDER_OPTIONS() add to it. */
 struct finder {
 	struct roots roots, guest_roots;
 	struct search_dirs search_dirs;
-	struct cache perf_cache; /* a source, whichever cache is being filled */
+	struct debuginfod debuginfod;
+	struct cache cache, perf_cache;
 };
 
+/* Locates both caches. `directory` is the tool's own cache, as for cache_init(). */
+must_check struct error *finder_set_cache(struct finder *finder, const char *directory);
 void finder_release(struct finder *finder);
 
-/* A search for a path of this machine and process, which may be 0. */
+/* Begins a search for `path` as the process `pid` saw it. A `pid` of 0 means any process. */
 struct file_search finder_search(const struct finder *finder, pid_t machine, pid_t pid,
 				 const char *path);
 
-/* Looks in the roots and where distributions install debug files. Quick. */
+/* Looks for a debug file only where gdb would, which is quick enough for the stream's thread. */
 int finder_open_installed_debug(const struct finder *finder, const struct binary_name *name,
 				pid_t pid, const struct elf_facts *code);
 
-/* These may walk the shelves. A debug file must tell more than `code` does. */
-int finder_open_code(struct finder *finder, const struct binary *binary);
+/*
+ * Open the binary's code, or a debug file that adds to `code`. Both functions ask debuginfod
+ * only if `download_problem` is not NULL, and keep the first reason for a failed download there.
+ */
+int finder_open_code(struct finder *finder, const struct binary *binary,
+		     const char **download_problem);
 int finder_open_debug(struct finder *finder, const struct binary *binary,
-		      const struct elf_facts *code);
+		      const struct elf_facts *code, const char **download_problem);
 
 /*
- * Opens the kallsyms of a running or vouched-for kernel; these hold no id. Unless
- * they are from the recorded boot, they say nothing of where its modules were.
+ * Returns the best files to read symbols from, which the caller closes. Takes over `held`, from
+ * binary_take_files(). Unless `wants_dwarf` is set, a debug file is searched for only if the
+ * code has no symbol table.
  */
-int finder_open_kallsyms(const struct finder *finder, const struct binary *kernel,
-			 bool *is_recorded_boot);
+struct binary_files finder_open_files(struct finder *finder, const struct binary *binary,
+				      struct binary_files held, bool wants_dwarf);
 
-/* Why a binary that has an id was not found, and the cure. The caller frees it. */
+struct kallsyms_file {
+	int fd;			/* The caller closes this file. It is -1 if none was found. */
+	bool has_ref_reloc_sym; /* Without that symbol, no address can be looked up. */
+	bool is_from_proc;	/* The file is a /proc/kallsyms, not a cache's copy. */
+	bool is_recorded_boot;	/* The addresses of modules are right only if this is set. */
+};
+
+/* Opens the kernel's symbols from /proc (in a --root, or ours), a cache, or --search. */
+struct kallsyms_file finder_open_newest_kallsyms(struct finder *finder,
+						 const struct binary *kernel);
+
+/* Opens a cached copy from the recorded boot, which reads faster than /proc, or else the newest. */
+struct kallsyms_file finder_open_kallsyms(struct finder *finder, const struct binary *kernel);
+
+/* Returns why a binary with an id was not found, and what to do. The caller frees the text. */
 char *finder_explain(const struct binary *binary);

@@ -8,34 +8,27 @@
 
 #define COMPAT_VDSO_PATH "[vdso32]"
 
-/* As a binary's `file`: no file has this, and the table must not be asked again. */
-#define DISTRUSTED 2
-
-struct error *identifier_init(struct identifier *identifier, const struct reader *reader)
+void identifier_init(struct identifier *identifier, const struct finder *finder,
+		     const struct path_ids *known, const struct reader *reader)
 {
-	struct sightings *sightings = &identifier->sightings;
 	auto_close int vdso = kernel_open_vdso();
 
-	*sightings = (struct sightings){ &identifier->finder, &identifier->binaries, reader };
-	host_init(&sightings->host, &reader->header, &reader->input.identity);
-	identifier->our_vdso = elf_examine(vdso).id;
+	*identifier = (struct identifier){ .known = known, .our_vdso = elf_examine(vdso).id };
 	identifier->binaries.max_open = raise_file_limit() / 3;
-	return cache_init(&identifier->finder.perf_cache, NULL);
+	file_checker_init(&identifier->checker, finder, &identifier->binaries, reader);
 }
 
 void identifier_release(struct identifier *identifier)
 {
-	sightings_release(&identifier->sightings);
+	file_checker_release(&identifier->checker);
 	binaries_release(&identifier->binaries);
 	path_ids_release(&identifier->stated);
-	path_ids_release(&identifier->known);
-	finder_release(&identifier->finder);
 }
 
 static const struct build_id *stated_id(struct identifier *identifier,
 					const struct binary_name *name)
 {
-	const struct header *header = &identifier->sightings.reader->header;
+	const struct header *header = &identifier->checker.reader->header;
 	const struct path_id *stated;
 
 	path_ids_note_table(&identifier->stated, header->features[FEATURE_BUILD_ID]);
@@ -46,20 +39,21 @@ static const struct build_id *stated_id(struct identifier *identifier,
 static const struct path_id *known_id(const struct identifier *identifier,
 				      const struct binary_name *name)
 {
-	auto_free char *escaped = identifier->known.by_path ? text_escape(name->path) : NULL;
+	auto_free char *escaped =
+		identifier->known && identifier->known->by_path ? text_escape(name->path) : NULL;
 
-	return escaped ? path_ids_find_on(&identifier->known, name->machine, escaped) : NULL;
+	return escaped ? path_ids_find_on(identifier->known, name->machine, escaped) : NULL;
 }
 
 /* A container's files go with it, and perf holds records back until its buffer fills. */
 static const char *explain_lateness(struct identifier *identifier, const struct binary_name *name,
 				    const struct mmap *mmap)
 {
-	struct sightings *sightings = &identifier->sightings;
+	struct file_checker *checker = &identifier->checker;
 	struct proc_status process;
 
-	if (S_ISREG(sightings->reader->input.identity.st_mode) || mmap->pid <= 0 ||
-	    sightings_objection(sightings, name->machine, 0) ||
+	if (S_ISREG(checker->reader->input.identity.st_mode) || mmap->pid <= 0 ||
+	    file_checker_why_foreign(checker, name->machine, 0) ||
 	    proc_read_status(mmap->pid, &process))
 		return "";
 	return ", and its process had gone (to be in time for a container's, record with --no-buffering)";
@@ -71,7 +65,7 @@ static void search_by_id(struct identifier *identifier, struct binary *binary,
 {
 	const struct binary_name *name = &binary->name;
 	auto_file_search struct file_search search =
-		finder_search(&identifier->finder, name->machine, mmap->pid, name->path);
+		finder_search(identifier->checker.finder, name->machine, mmap->pid, name->path);
 	bool saw_another = false;
 
 	if (binary->searched_for == search.pid)
@@ -82,16 +76,16 @@ static void search_by_id(struct identifier *identifier, struct binary *binary,
 		struct elf_facts facts = elf_examine(search.fd);
 
 		if (build_id_equal(&facts.id, &name->id)) {
-			sightings_keep_file(&identifier->sightings, binary, &search, &facts);
+			file_checker_keep_file(&identifier->checker, binary, &search, &facts);
 			return;
 		}
 	}
 	if (!binary->problem)
-		binary_set_problem(
-			binary, "%s%s",
-			saw_another ? "the file at this path is another build" :
-				      file_search_failure(&search, &identifier->sightings.host),
-			explain_lateness(identifier, name, mmap));
+		binary_set_problem(binary, "%s%s",
+				   saw_another ?
+					   "the file at this path is another build" :
+					   file_search_failure(&search, &identifier->checker.host),
+				   explain_lateness(identifier, name, mmap));
 }
 
 /* Only programs need be opened at once. */
@@ -101,7 +95,7 @@ static struct binary *find_by_id(struct identifier *identifier, struct binary_na
 	struct binary *binary;
 
 	name.id = *id;
-	name.file = 0;
+	name.table_is_wrong = false;
 	binary = binaries_get(&identifier->binaries, &name);
 	if (name.kind == BINARY_PROGRAM && !binary->was_found)
 		search_by_id(identifier, binary, mmap);
@@ -145,17 +139,17 @@ static struct identity identify_by_path(struct identifier *identifier,
 static struct identity identify_file(struct identifier *identifier, const struct binary_name *name,
 				     const struct mmap *mmap, u64 time)
 {
-	const struct verdict verdict = sightings_judge(&identifier->sightings, name, mmap, time);
+	const struct verdict verdict = file_checker_judge(&identifier->checker, name, mmap, time);
 	const struct build_id *stated = stated_id(identifier, name);
 	const struct path_id *known = known_id(identifier, name);
 	/* perf record links what it lists into its cache, which moves the ctime. */
 	const bool is_confirmed =
 		stated && verdict.binary && build_id_equal(stated, &verdict.binary->name.id);
 
-	if (stated && verdict.usurper && build_id_equal(stated, verdict.usurper)) {
+	if (stated && verdict.replacement_id && build_id_equal(stated, verdict.replacement_id)) {
 		struct binary_name distrusted = *name;
 
-		distrusted.file = DISTRUSTED;
+		distrusted.table_is_wrong = true;
 		return identify_by_path(
 			identifier, &distrusted, mmap, NULL,
 			"the capture lists the build id of a file that had taken its place");
@@ -203,7 +197,7 @@ static struct identity identify_resident(struct identifier *identifier,
 					 const struct binary_name *name, const struct mmap *mmap,
 					 u64 time)
 {
-	const char *problem = sightings_objection(&identifier->sightings, name->machine, time);
+	const char *problem = file_checker_why_foreign(&identifier->checker, name->machine, time);
 	struct build_id id;
 
 	if (!problem && !stated_id(identifier, name) &&
@@ -217,16 +211,16 @@ static struct identity identify_resident(struct identifier *identifier,
 }
 
 /* A kernel's mapping is named after a symbol, and its offset is that symbol's address. */
-static void set_anchor(struct identifier *identifier, struct binary *kernel,
-		       const struct mmap *mmap)
+static void set_ref_reloc_sym(struct identifier *identifier, struct binary *kernel,
+			      const struct mmap *mmap)
 {
 	const char *bracket = strchr(mmap->path, ']');
 
-	snprintf(kernel->anchor.symbol, sizeof(kernel->anchor.symbol), "%s",
+	snprintf(kernel->ref_reloc_sym.name, sizeof(kernel->ref_reloc_sym.name), "%s",
 		 bracket && bracket[1] ? bracket + 1 : "_text");
-	kernel->anchor.address = mmap->pgoff;
-	kernel->anchor.is_running =
-		!sightings_objection(&identifier->sightings, kernel->name.machine, 0);
+	kernel->ref_reloc_sym.address = mmap->pgoff;
+	kernel->is_running_kernel =
+		!file_checker_why_foreign(&identifier->checker, kernel->name.machine, 0);
 }
 
 /* False if it is not a binary's code. */
@@ -257,7 +251,7 @@ struct identity identify(struct identifier *identifier, const struct record *rec
 	struct binary_name name = { machine, BINARY_PROGRAM, mmap->path };
 	struct identity identity = { 0 };
 
-	host_observe(&identifier->sightings.host, rec, mmap);
+	host_observe(&identifier->checker.host, rec, mmap);
 	if (!name_mapping(rec, mmap, &name))
 		return identity;
 	if (mmap->build_id.size)
@@ -268,24 +262,26 @@ struct identity identify(struct identifier *identifier, const struct record *rec
 		identity = identify_resident(identifier, &name, mmap, rec->time);
 	if (!identity.binary)
 		return identity;
-	identity.is_first = !identity.binary->was_mapped;
+	identity.is_first_mapping = !identity.binary->was_mapped;
 	identity.binary->was_mapped = true;
 	if (name.kind == BINARY_KERNEL)
-		set_anchor(identifier, identity.binary, mmap);
+		set_ref_reloc_sym(identifier, identity.binary, mmap);
 	return identity;
 }
 
 struct binary *identify_again(struct identifier *identifier, struct binary *binary)
 {
 	const struct binary_name *name = &binary->name;
-	const struct build_id *stated =
-		name->id.size || name->file ? NULL : stated_id(identifier, name);
+	const struct build_id *stated = name->id.size || name->inode_hash || name->table_is_wrong ?
+						NULL :
+						stated_id(identifier, name);
 	struct binary *identified;
 
 	if (!stated)
 		return binary;
 	identified = find_by_id(identifier, *name, stated, &(struct mmap){ 0 });
-	identified->anchor = binary->anchor;
+	identified->ref_reloc_sym = binary->ref_reloc_sym;
+	identified->is_running_kernel = binary->is_running_kernel;
 	identified->was_mapped = true;
 	return identified;
 }

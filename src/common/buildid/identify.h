@@ -1,38 +1,40 @@
 /*
- * Which binary does a mapping stand for?
+ * Decides which binary a mapping stands for.
  *
- * A build id in the record settles it. Otherwise a file counts only if it provably
- * is the one that was mapped (sighting.h), or the user vouched for it; and failing
- * that, the capture's table and the user's list go by the path.
+ * A build id in the record settles the question. Otherwise the id is read from a file, if
+ * file_check.h proves that the file is the one that ran or the user vouched for the file.
+ * Failing that, the path is looked up in the capture's BUILD_ID table and in --known-build-ids.
  */
 #pragma once
 
 #include "buildid/file_check.h"
 #include "format/header/path_ids.h"
 
-/* Fill in `finder` and `known`, then call identifier_init(). */
 struct identifier {
-	struct finder finder;
-	struct path_ids known;	/* from the user, by escaped path */
-	struct path_ids stated; /* by the capture's table, which grows as a pipe's records arrive */
+	const struct path_ids *known; /* The ids from --known-build-ids, by escaped path. */
+	struct path_ids stated;	      /* The BUILD_ID table, which grows as a pipe is read. */
 	struct binaries binaries;
-	struct sightings sightings;
+	struct file_checker checker;
 	struct build_id our_vdso;
 };
 
-must_check struct error *identifier_init(struct identifier *identifier,
-					 const struct reader *reader);
+/* The arguments must outlive the identifier. `known` may be NULL. */
+void identifier_init(struct identifier *identifier, const struct finder *finder,
+		     const struct path_ids *known, const struct reader *reader);
 void identifier_release(struct identifier *identifier);
 
 struct identity {
-	struct binary *binary; /* with no id if that cannot be told; NULL if it is no binary */
-	bool is_news;	       /* its id does not come from the capture alone */
-	bool is_first;	       /* of its mappings */
+	struct binary *binary; /* NULL if the mapping is not a binary's code. It may lack an id. */
+	bool is_new_id;	       /* The id does not come from the capture. */
+	bool is_first_mapping;
 };
 
-/* For every mapping of the capture, in the order of the stream or of time. */
+/* Call this for every mapping of the capture, in the order of the stream or of time. */
 struct identity identify(struct identifier *identifier, const struct record *rec,
 			 const struct mmap *mmap, pid_t machine);
 
-/* perf inject states an id just before its first sample, long after its mapping. */
+/*
+ * Returns the binary with the id that the capture has stated since the mapping, or else `binary`.
+ * perf inject states an id only just before the first sample that hits the binary.
+ */
 struct binary *identify_again(struct identifier *identifier, struct binary *binary);

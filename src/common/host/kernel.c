@@ -31,9 +31,9 @@ bool kallsyms_next(struct lines *kallsyms, struct kernel_symbol *symbol)
 	return false;
 }
 
-u64 kernel_address_of(int root, const char *symbol)
+u64 kallsyms_address_of(int fd, const char *symbol)
 {
-	auto_lines struct lines kallsyms = lines_open(open_in_root(root, KALLSYMS));
+	auto_lines struct lines kallsyms = lines_open(fd);
 
 	for (struct kernel_symbol next; kallsyms_next(&kallsyms, &next);)
 		if (!strcmp(next.name, symbol))

@@ -20,8 +20,13 @@ struct kernel_symbol {
 
 bool kallsyms_next(struct lines *kallsyms, struct kernel_symbol *symbol);
 
-/* 0 if it is not there, or hidden from us. */
-u64 kernel_address_of(int root, const char *symbol);
+/* Takes over `fd`. Returns the symbol's address, or 0 if it is missing or hidden from us. */
+u64 kallsyms_address_of(int fd, const char *symbol);
+
+static inline u64 kernel_address_of(int root, const char *symbol)
+{
+	return kallsyms_address_of(open_in_root(root, KALLSYMS), symbol);
+}
 
 struct kernel_module {
 	char name[64]; /* as "[name]" */

@@ -1,9 +1,9 @@
-#include "remote.h"
+#include "buildid/debuginfod.h"
 
 #include "base/alloc.h"
 #include "base/diag.h"
 
-const char remote_lacks_it[] = "it does not have it";
+const char debuginfod_not_found[] = "it does not have it";
 
 #ifdef HAVE_DEBUGINFOD
 
@@ -20,7 +20,7 @@ const char remote_lacks_it[] = "it does not have it";
 #define DOWNLOAD_LIMIT "900"
 
 /* The library brings curl and thirty others, which would slow every start, so it is loaded late. */
-struct client {
+struct libdebuginfod {
 	debuginfod_client *session;
 	__typeof__(debuginfod_begin) *begin;
 	__typeof__(debuginfod_end) *end;
@@ -30,7 +30,7 @@ struct client {
 
 #define LOAD(client, library, name) ((client)->name = dlsym((library), "debuginfod_" #name))
 
-struct error *remote_set(void *remote, const char *urls)
+struct error *debuginfod_enable(void *debuginfod, const char *urls)
 {
 	if (urls)
 		setenv(DEBUGINFOD_URLS_ENV_VAR, urls, true);
@@ -38,7 +38,7 @@ struct error *remote_set(void *remote, const char *urls)
 	if (!urls || !urls[strspn(urls, " ")])
 		return error_new(ERROR_USAGE,
 				 "name a server with =URL, or in " DEBUGINFOD_URLS_ENV_VAR);
-	((struct remote *)remote)->is_wanted = true;
+	((struct debuginfod *)debuginfod)->is_enabled = true;
 	return NULL;
 }
 
@@ -47,7 +47,7 @@ static int should_stop(debuginfod_client *session, long done, long total)
 	return stop_signal();
 }
 
-must_check static struct error *load_client(struct client *client)
+must_check static struct error *load_client(struct libdebuginfod *client)
 {
 	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
 
@@ -60,9 +60,9 @@ must_check static struct error *load_client(struct client *client)
 	return NULL;
 }
 
-struct error *remote_begin(struct remote *remote)
+struct error *debuginfod_start(struct debuginfod *debuginfod)
 {
-	if (!remote->is_wanted)
+	if (!debuginfod->is_enabled)
 		return NULL;
 	setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, STALL_LIMIT, false);
 	setenv(DEBUGINFOD_MAXTIME_ENV_VAR, DOWNLOAD_LIMIT, false);
@@ -74,40 +74,40 @@ struct error *remote_begin(struct remote *remote)
 
 		if (!mkdtemp(path))
 			return error_errno("cannot create %s (set TMPDIR)", path);
-		remote->downloads = xstrdup(path);
+		debuginfod->downloads = xstrdup(path);
 		setenv(DEBUGINFOD_CACHE_PATH_ENV_VAR, path, true);
 	}
-	remote->client = xzalloc(sizeof(*remote->client));
-	return load_client(remote->client);
+	debuginfod->client = xzalloc(sizeof(*debuginfod->client));
+	return load_client(debuginfod->client);
 }
 
-void remote_end(struct remote *remote)
+void debuginfod_stop(struct debuginfod *debuginfod)
 {
 	auto_error struct error *err = NULL;
 
-	if (remote->client && remote->client->session)
-		remote->client->end(remote->client->session);
-	if (remote->downloads && (err = tree_remove(remote->downloads)))
+	if (debuginfod->client && debuginfod->client->session)
+		debuginfod->client->end(debuginfod->client->session);
+	if (debuginfod->downloads && (err = tree_remove(debuginfod->downloads)))
 		diag_notice("%s", err->cause);
-	free(remote->client);
-	free(remote->downloads);
+	free(debuginfod->client);
+	free(debuginfod->downloads);
 }
 
-static const char *fetch(struct remote *remote, const struct build_id *id, enum cache_part part,
-			 int *fd)
+static const char *fetch(struct debuginfod *debuginfod, const struct build_id *id,
+			 enum cache_part part, int *fd)
 {
-	const struct client *client = remote->client;
+	const struct libdebuginfod *client = debuginfod->client;
 	int result;
 
-	if (remote->has_stalled || stop_signal())
+	if (debuginfod->has_stalled || stop_signal())
 		return "it was not asked, after an earlier request did not finish";
 	result = (part == PART_DEBUG ? client->find_debuginfo : client->find_executable)(
 		client->session, id->bytes, id->size, NULL);
-	remote->has_stalled = result == -ETIME || result == -ETIMEDOUT;
+	debuginfod->has_stalled = result == -ETIME || result == -ETIMEDOUT;
 	if (result < 0)
-		return result == -ENOENT   ? remote_lacks_it :
-		       remote->has_stalled ? "it took too long" :
-					     strerrordesc_np(-result);
+		return result == -ENOENT       ? debuginfod_not_found :
+		       debuginfod->has_stalled ? "it took too long" :
+						 strerrordesc_np(-result);
 	*fd = result;
 	if (!cache_part_fault(*fd, id, part))
 		return NULL;
@@ -115,11 +115,11 @@ static const char *fetch(struct remote *remote, const struct build_id *id, enum 
 	return "it sent another file";
 }
 
-int remote_open(struct remote *remote, const struct build_id *id, enum cache_part part,
-		const char **problem)
+int debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id, enum cache_part part,
+		     const char **problem)
 {
 	int fd = -1;
-	const char *failure = remote->client ? fetch(remote, id, part, &fd) : NULL;
+	const char *failure = debuginfod->client ? fetch(debuginfod, id, part, &fd) : NULL;
 
 	if (failure && !*problem)
 		*problem = failure;
@@ -128,23 +128,23 @@ int remote_open(struct remote *remote, const struct build_id *id, enum cache_par
 
 #else
 
-struct error *remote_set(void *remote, const char *urls)
+struct error *debuginfod_enable(void *debuginfod, const char *urls)
 {
 	return error_new(ERROR_USAGE, "this build has no libdebuginfod");
 }
 
-struct error *remote_begin(struct remote *remote)
+struct error *debuginfod_start(struct debuginfod *debuginfod)
 {
 	return NULL;
 }
 
-void remote_end(struct remote *remote)
+void debuginfod_stop(struct debuginfod *debuginfod)
 {
 	auto_error struct error *err = NULL;
 }
 
-int remote_open(struct remote *remote, const struct build_id *id, enum cache_part part,
-		const char **problem)
+int debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id, enum cache_part part,
+		     const char **problem)
 {
 	return -1;
 }
