@@ -1,3 +1,8 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "base/os/io.h"
 #include "stream/order.h"
 #include "stream/rounds.h"
 #include "unit.h"
@@ -20,12 +25,17 @@ static size_t size_of_item(u64 serial)
 	return sizeof(struct moment) + (serial % 1000 ? serial % 29 : 3000);
 }
 
-static void push(struct order *order, u64 time, u64 serial)
+must_check static struct error *try_push(struct order *order, u64 time, u64 serial)
 {
 	struct item item = { { time, serial } };
 
 	memset(item.filler, (u8)serial, sizeof(item.filler));
-	assert_ok(order_push(order, time, &item, size_of_item(serial)));
+	return order_push(order, time, &item, size_of_item(serial));
+}
+
+static void push(struct order *order, u64 time, u64 serial)
+{
+	assert_ok(try_push(order, time, serial));
 }
 
 static void pop_until(struct order *order, u64 limit, struct checker *checker)
@@ -103,6 +113,84 @@ static void a_nearly_sorted_stream_is_one_run(void **state)
 	order_release(&order);
 }
 
+/* Pushes NR_ITEMS items with random times, and returns how many the order accepted. */
+static u64 push_despite_failures(struct order *order, u64 first_serial)
+{
+	u64 seed = first_serial, accepted = 0;
+
+	for (u64 serial = first_serial; serial < first_serial + NR_ITEMS; serial++) {
+		auto_error struct error *err = try_push(order, next_random(&seed) % 5000, serial);
+
+		accepted += !err;
+	}
+	return accepted;
+}
+
+/* The spool fills at `spool_limit` bytes. If `recovers`, there is then room for more pushes. */
+static void check_full_spool(rlim_t spool_limit, bool recovers)
+{
+	struct checker checker = { 0 };
+	struct rlimit before;
+	struct order order;
+	u64 accepted;
+
+	signal(SIGXFSZ, SIG_IGN);
+	assert_int_equal(getrlimit(RLIMIT_FSIZE, &before), 0);
+	order_init(&order, 8 * KIB);
+	assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ spool_limit, before.rlim_max }),
+			 0);
+	accepted = push_despite_failures(&order, 1);
+	assert_int_equal(setrlimit(RLIMIT_FSIZE, &before), 0);
+	assert_in_range(accepted, 1, NR_ITEMS - 1);
+	if (recovers) {
+		assert_int_equal(push_despite_failures(&order, NR_ITEMS + 1), NR_ITEMS);
+		accepted += NR_ITEMS;
+	}
+	pop_until(&order, END_OF_TIME, &checker);
+	assert_int_equal(checker.count, accepted);
+	order_release(&order);
+}
+
+static void a_full_spool_loses_no_accepted_item(void **state)
+{
+	check_full_spool(0, false);
+	check_full_spool(50001, false);
+}
+
+static void pushes_succeed_again_once_the_spool_has_room(void **state)
+{
+	check_full_spool(50001, true);
+}
+
+static void an_unreadable_spool_loses_no_accepted_item(void **state)
+{
+	auto_close int write_only = -1;
+	auto_error struct error *err = NULL;
+	struct checker checker = { 0 };
+	struct order_item popped;
+	struct order order;
+	char path[32];
+	u64 accepted;
+	int spool;
+
+	order_init(&order, 8 * KIB);
+	accepted = push_despite_failures(&order, 1);
+	spool = order.spool;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", spool);
+	order.spool = write_only = open(path, O_WRONLY | O_CLOEXEC);
+	assert_true(write_only >= 0);
+	accepted += push_despite_failures(&order, NR_ITEMS + 1);
+	assert_in_range(accepted, NR_ITEMS, 2 * NR_ITEMS - 1);
+
+	/* A pop must fail too, rather than skip the run that cannot be read. */
+	err = order_pop(&order, END_OF_TIME, &popped);
+	assert_non_null(err);
+	order.spool = spool;
+	pop_until(&order, END_OF_TIME, &checker);
+	assert_int_equal(checker.count, accepted);
+	order_release(&order);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -110,6 +198,9 @@ int main(void)
 		cmocka_unit_test(rounds_larger_than_memory_do_too),
 		cmocka_unit_test(a_stream_without_rounds_does_too),
 		cmocka_unit_test(a_nearly_sorted_stream_is_one_run),
+		cmocka_unit_test(a_full_spool_loses_no_accepted_item),
+		cmocka_unit_test(pushes_succeed_again_once_the_spool_has_room),
+		cmocka_unit_test(an_unreadable_spool_loses_no_accepted_item),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,25 +9,25 @@
 #define RUN_READ_SIZE (32 * KIB)
 
 /* In memory and in the spool alike. Padded, so that the bytes are aligned for any use. */
-struct stored {
+struct order_entry {
 	struct moment at;
 	u64 tag;
 	u64 size : 63;
-	u64 is_followed : 1; /* in the arena, by the next of its stretch */
+	u64 has_next : 1; /* in the arena, by the next of its stretch */
 	u8 bytes[];
 };
 
 /* A sorted stretch of the spool. */
-struct run {
+struct spool_run {
 	u64 offset, end; /* of what has not been read */
-	struct buffer read;
+	struct buffer loaded;
 	size_t next; /* its first item, in `read` */
 	struct moment last;
 };
 
-static size_t footprint(size_t size)
+static size_t entry_size(size_t size)
 {
-	return sizeof(struct stored) + align_up(size, sizeof(u64));
+	return sizeof(struct order_entry) + align_up(size, sizeof(u64));
 }
 
 void order_init(struct order *order, size_t memory)
@@ -35,12 +35,12 @@ void order_init(struct order *order, size_t memory)
 	*order = (struct order){ .memory = memory, .spool = -1 };
 }
 
-static void run_free(struct order *order, struct run *run)
+static void run_free(struct order *order, struct spool_run *run)
 {
 	if (order->last_run == run)
 		order->last_run = NULL;
 	if (run)
-		buffer_release(&run->read);
+		buffer_release(&run->loaded);
 	free(run);
 }
 
@@ -48,7 +48,7 @@ void order_release(struct order *order)
 {
 	while (order->runs.count)
 		run_free(order, heap_pop(&order->runs).item);
-	run_free(order, order->popped_from);
+	run_free(order, order->pending_run);
 	heap_release(&order->runs);
 	heap_release(&order->items);
 	buffer_release(&order->arena);
@@ -56,70 +56,60 @@ void order_release(struct order *order)
 	close_fd(&order->spool);
 }
 
-static const struct stored *run_first(const struct run *run)
+static const struct order_entry *run_first(const struct spool_run *run)
 {
-	return (const void *)(run->read.data + run->next);
+	return (const void *)(run->loaded.data + run->next);
 }
 
 /* Sees to it that `size` bytes of the run are in memory. */
-must_check static struct error *run_load(const struct order *order, struct run *run, size_t size)
+must_check static struct error *run_load(const struct order *order, struct spool_run *run,
+					 size_t size)
 {
 	size_t wanted;
 
-	if (run->read.size - run->next >= size)
+	if (run->loaded.size - run->next >= size)
 		return NULL;
-	buffer_consume(&run->read, run->next);
+	buffer_consume(&run->loaded, run->next);
 	run->next = 0;
-	wanted = MIN(MAX(size, RUN_READ_SIZE) - run->read.size, run->end - run->offset);
+	wanted = MIN(MAX(size, RUN_READ_SIZE) - run->loaded.size, run->end - run->offset);
 	errno = ENODATA;
-	if (read_at(order->spool, buffer_reserve(&run->read, wanted), wanted, run->offset) !=
+	if (read_at(order->spool, buffer_reserve(&run->loaded, wanted), wanted, run->offset) !=
 	    (ssize_t)wanted)
 		return error_errno("cannot read the spool");
-	run->read.size += wanted;
+	run->loaded.size += wanted;
 	run->offset += wanted;
 	return NULL;
 }
 
-/* Puts the run among the others, or frees it if it is used up. */
-must_check static struct error *run_enqueue(struct order *order, struct run *run)
+/* Returns the pending run to the heap, or frees it if it is used up. Failure leaves it pending. */
+must_check static struct error *enqueue_pending_run(struct order *order)
 {
+	struct spool_run *run = order->pending_run;
 	struct error *err;
 
-	if (run->next == run->read.size && run->offset == run->end) {
+	if (run->next == run->loaded.size && run->offset == run->end) {
 		run_free(order, run);
 		if (!order->runs.count && !ftruncate(order->spool, 0))
 			order->spool_size = 0;
-		return NULL;
+	} else {
+		if ((err = run_load(order, run, sizeof(struct order_entry))) ||
+		    (err = run_load(order, run, entry_size(run_first(run)->size))))
+			return err;
+		heap_push(&order->runs, run_first(run)->at, run);
 	}
-	if ((err = run_load(order, run, sizeof(struct stored))) ||
-	    (err = run_load(order, run, footprint(run_first(run)->size)))) {
-		run_free(order, run);
-		return err;
-	}
-	heap_push(&order->runs, run_first(run)->at, run);
+	order->pending_run = NULL;
 	return NULL;
 }
 
-must_check static struct error *end_loan(struct order *order)
+static struct order_entry *next_in_chain(const struct order_entry *item)
 {
-	struct run *run = order->popped_from;
-
-	if (!run)
-		return NULL;
-	order->popped_from = NULL;
-	run->next += footprint(run_first(run)->size);
-	return run_enqueue(order, run);
+	return item->has_next ? (void *)((u8 *)item + entry_size(item->size)) : NULL;
 }
 
-static struct stored *following(const struct stored *item)
+static const struct order_entry *pop_from_memory(struct order *order)
 {
-	return item->is_followed ? (void *)((u8 *)item + footprint(item->size)) : NULL;
-}
-
-static const struct stored *pop_from_memory(struct order *order)
-{
-	const struct stored *item = order->items.entries[0].item;
-	struct stored *next = following(item);
+	const struct order_entry *item = order->items.entries[0].item;
+	struct order_entry *next = next_in_chain(item);
 
 	if (next)
 		heap_replace(&order->items, next->at, next);
@@ -127,8 +117,41 @@ static const struct stored *pop_from_memory(struct order *order)
 		heap_pop(&order->items);
 	if (item == order->newest)
 		order->newest = NULL;
-	order->live_bytes -= footprint(item->size);
+	order->live_bytes -= entry_size(item->size);
 	return item;
+}
+
+/* Packs the live items into a fresh arena, with room for `size` more bytes. */
+static void compact(struct order *order, size_t size)
+{
+	struct buffer fresh = order->spare;
+
+	fresh.size = 0;
+	buffer_reserve(&fresh, MAX(order->memory, order->live_bytes + size));
+	for (size_t i = 0; i < order->items.count; i++) {
+		const struct order_entry *item = order->items.entries[i].item;
+
+		order->items.entries[i].item = fresh.data + fresh.size;
+		for (; item; item = next_in_chain(item))
+			buffer_put(&fresh, item, entry_size(item->size));
+	}
+	order->newest = NULL;
+	order->spare = order->arena;
+	order->arena = fresh;
+}
+
+/* Takes back the items that spill() popped into order->spare and then could not write. */
+static void undo_spill(struct order *order)
+{
+	auto_buffer struct buffer sorted = order->spare;
+	struct order_entry *first = (void *)sorted.data;
+
+	order->spare = (struct buffer){ 0 };
+	for (struct order_entry *item = first; item; item = next_in_chain(item))
+		item->has_next = (u8 *)item + entry_size(item->size) < sorted.data + sorted.size;
+	heap_push(&order->items, first->at, first);
+	order->live_bytes += sorted.size;
+	compact(order, 0);
 }
 
 /*
@@ -139,7 +162,7 @@ must_check static struct error *spill(struct order *order)
 {
 	struct moment first = order->items.entries[0].at, last = first;
 	struct buffer *sorted = &order->spare;
-	struct run *run = order->last_run;
+	struct spool_run *run = order->last_run;
 	bool extends = run && moment_before(run->last, first);
 	struct error *err;
 
@@ -151,50 +174,34 @@ must_check static struct error *spill(struct order *order)
 		return NULL;
 	}
 	for (sorted->size = 0; order->live_bytes > order->memory / 2;) {
-		const struct stored *item = pop_from_memory(order);
+		const struct order_entry *item = pop_from_memory(order);
 
-		buffer_put(sorted, item, footprint(item->size));
+		buffer_put(sorted, item, entry_size(item->size));
 		last = item->at;
 	}
-	if (!write_at(order->spool, sorted->data, sorted->size, order->spool_size))
-		return error_errno("cannot write the spool (set TMPDIR)");
+	if (!write_at(order->spool, sorted->data, sorted->size, order->spool_size)) {
+		err = error_errno("cannot write the spool (set TMPDIR)");
+		undo_spill(order);
+		return err;
+	}
 
 	if (!extends) {
-		run = order->last_run = xzalloc(sizeof(*run));
+		run = order->last_run = order->pending_run = xzalloc(sizeof(*run));
 		run->offset = order->spool_size;
 	}
 	run->end = order->spool_size += sorted->size;
 	run->last = last;
-	return extends ? NULL : run_enqueue(order, run);
-}
-
-/* Packs the live items into a fresh arena, with room for `size` more bytes. */
-static void compact(struct order *order, size_t size)
-{
-	struct buffer fresh = order->spare;
-
-	fresh.size = 0;
-	buffer_reserve(&fresh, MAX(order->memory, order->live_bytes + size));
-	for (size_t i = 0; i < order->items.count; i++) {
-		const struct stored *item = order->items.entries[i].item;
-
-		order->items.entries[i].item = fresh.data + fresh.size;
-		for (; item; item = following(item))
-			buffer_put(&fresh, item, footprint(item->size));
-	}
-	order->newest = NULL;
-	order->spare = order->arena;
-	order->arena = fresh;
+	return extends ? NULL : enqueue_pending_run(order);
 }
 
 struct error *order_push_tagged(struct order *order, u64 time, u64 tag, const void *data,
 				size_t size)
 {
-	size_t needed = footprint(size);
-	struct stored *item;
+	size_t needed = entry_size(size);
+	struct order_entry *item;
 	struct error *err;
 
-	if ((err = end_loan(order)))
+	if (order->pending_run && (err = enqueue_pending_run(order)))
 		return err;
 	if (order->arena.size + needed > MIN(order->memory, order->arena.capacity)) {
 		if (order->live_bytes > order->memory / 4 * 3 && (err = spill(order)))
@@ -206,14 +213,14 @@ struct error *order_push_tagged(struct order *order, u64 time, u64 tag, const vo
 	item->at = (struct moment){ time, order->next_serial++ };
 	item->tag = tag;
 	item->size = size;
-	item->is_followed = false;
+	item->has_next = false;
 	if (size % sizeof(u64))
 		memset(item->bytes + align_down(size, sizeof(u64)), 0, sizeof(u64));
 	memcpy(item->bytes, data, size);
 	order->arena.size += needed;
 	order->live_bytes += needed;
 	if (order->newest && order->newest->at.time <= time)
-		order->newest->is_followed = true;
+		order->newest->has_next = true;
 	else
 		heap_push(&order->items, item->at, item);
 	order->newest = item;
@@ -223,11 +230,11 @@ struct error *order_push_tagged(struct order *order, u64 time, u64 tag, const vo
 struct error *order_pop(struct order *order, u64 limit, struct order_item *item)
 {
 	struct heap *items = &order->items, *runs = &order->runs, *earliest = items;
-	const struct stored *stored;
+	const struct order_entry *entry;
 	struct error *err;
 
 	item->bytes.data = NULL;
-	if ((err = end_loan(order)))
+	if (order->pending_run && (err = enqueue_pending_run(order)))
 		return err;
 	if (runs->count && (!items->count || moment_before(runs->entries->at, items->entries->at)))
 		earliest = runs;
@@ -235,13 +242,14 @@ struct error *order_pop(struct order *order, u64 limit, struct order_item *item)
 		return NULL;
 
 	if (earliest == runs) {
-		order->popped_from = heap_pop(runs).item;
-		stored = run_first(order->popped_from);
+		order->pending_run = heap_pop(runs).item;
+		entry = run_first(order->pending_run);
+		order->pending_run->next += entry_size(entry->size);
 	} else {
-		stored = pop_from_memory(order);
+		entry = pop_from_memory(order);
 	}
-	item->time = stored->at.time;
-	item->tag = stored->tag;
-	item->bytes = (struct span){ stored->bytes, stored->size };
+	item->time = entry->at.time;
+	item->tag = entry->tag;
+	item->bytes = (struct span){ entry->bytes, entry->size };
 	return NULL;
 }

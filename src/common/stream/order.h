@@ -20,14 +20,14 @@ struct order {
 
 	struct buffer arena, spare; /* items in memory, among those already popped */
 	size_t live_bytes;
-	struct heap items;     /* the first of each stretch that arrived in order */
-	struct stored *newest; /* ends the arena and a stretch, or NULL */
+	struct heap items;	    /* the first of each stretch that arrived in order */
+	struct order_entry *newest; /* ends the arena and a stretch, or NULL */
 
 	int spool;
 	u64 spool_size;
-	struct heap runs;	 /* each by its first item */
-	struct run *last_run;	 /* ends the spool, so it can grow */
-	struct run *popped_from; /* out of the heap while its item is on loan */
+	struct heap runs;	       /* each by its first item */
+	struct spool_run *last_run;    /* ends the spool, so it can grow */
+	struct spool_run *pending_run; /* out of the heap while its item is on loan */
 };
 
 struct order_item {
