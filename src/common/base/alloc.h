@@ -11,7 +11,7 @@
 
 void out_of_memory(void) __attribute__((noreturn));
 
-/* For what a library allocated: passes `pointer` through, unless it is NULL. */
+/* Returns `pointer`, which a library allocated, or ends the tool if it is NULL. */
 void *allocated(void *pointer) __attribute__((returns_nonnull));
 
 void *xzalloc(size_t size) __attribute__((returns_nonnull));
@@ -21,7 +21,7 @@ char *xstrdup(const char *string) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) printf_like(1, 2) __attribute__((returns_nonnull));
 char *xvasprintf(const char *format, va_list args) printf_like(1, 0);
 
-/* For a size that only the input bounds. NULL, with `array` as it was, if there is no memory. */
+/* Resizes like xresize(), but returns NULL and keeps `array` if memory runs out. */
 void *try_resize(void *array, size_t count, size_t size);
 
 /* Makes room for element number `count` of an array that only ever grows through here. */

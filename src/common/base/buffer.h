@@ -1,4 +1,4 @@
-/* A growing array of bytes: the cursor's counterpart for writing. All zero is empty. */
+/* A growing array of bytes. A zeroed struct is an empty buffer. */
 #pragma once
 
 #include "base/cursor.h"
@@ -7,7 +7,7 @@ struct buffer {
 	u8 *data;
 	size_t size;
 	size_t capacity;
-	bool swap; /* integers are put in the other byte order */
+	bool swap; /* Integers are written byte-swapped. */
 };
 
 void buffer_release(struct buffer *b);
@@ -24,7 +24,7 @@ static inline u8 *buffer_reserve(struct buffer *b, size_t size)
 	return b->data + b->size;
 }
 
-/* For a size that only the input bounds. False if there is no memory for it. */
+/* Makes room for `size` more bytes. Returns false if memory runs out. */
 must_check bool buffer_try_reserve(struct buffer *b, size_t size);
 
 /* Adds `size` bytes, and returns them to be filled in. */
@@ -65,7 +65,7 @@ static inline void buffer_put_u64(struct buffer *b, u64 value)
 /* Puts `length` bytes of text, then NULs, at least one, up to a multiple of `alignment`. */
 void buffer_put_text(struct buffer *b, const char *text, size_t length, size_t alignment);
 
-/* Puts text, with no NUL. */
+/* Appends formatted text without its NUL. */
 void buffer_printf(struct buffer *b, const char *format, ...) printf_like(2, 3);
 
 /* Removes the first `size` bytes. */

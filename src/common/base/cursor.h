@@ -24,7 +24,7 @@ static inline bool span_equal(struct span a, struct span b)
 	return a.size == b.size && (!a.size || a.data == b.data || !memcmp(a.data, b.data, a.size));
 }
 
-/* What is left after the first `size` bytes, which must be there. */
+/* Returns the span without its first `size` bytes, which must exist. */
 static inline struct span span_after(struct span span, size_t size)
 {
 	return size ? (struct span){ span.data + size, span.size - size } : span;
@@ -33,11 +33,11 @@ static inline struct span span_after(struct span span, size_t size)
 struct cursor {
 	const u8 *next;
 	size_t left;
-	bool swap; /* the bytes are not in this machine's order */
+	bool swap; /* The bytes are not in this machine's order. */
 	bool overrun;
 };
 
-/* Field by field: gcc builds a literal in a copy, and reading that back stalls the CPU. */
+/* The fields are set singly, as gcc would copy a struct literal, which stalls the CPU. */
 static inline struct cursor cursor_over(const void *data, size_t size, bool swap)
 {
 	struct cursor c;
@@ -116,7 +116,7 @@ DEFINE_ACCESSORS(16)
 DEFINE_ACCESSORS(32)
 DEFINE_ACCESSORS(64)
 
-/* Of 1, 2, 4 or 8 bytes. */
+/* Loads an integer of 1, 2, 4 or 8 bytes. */
 static inline u64 load_sized(const u8 *bytes, size_t size, bool swap)
 {
 	return size == sizeof(u64) ? load_u64(bytes, swap) :
@@ -125,7 +125,7 @@ static inline u64 load_sized(const u8 *bytes, size_t size, bool swap)
 				     *bytes;
 }
 
-/* A C bit-field of a loaded word. Big-endian machines fill a word from its top. */
+/* Extracts a C bit-field from a word. Big-endian machines fill a word from its top bit. */
 static inline u64 bit_field(u64 word, unsigned int word_bits, unsigned int first,
 			    unsigned int width, bool swap)
 {

@@ -1,6 +1,6 @@
 /*
- * Messages on stderr, and the run's list of what it left unresolved. That
- * list is what the closing warnings, --report and --strict go by.
+ * Messages on stderr, and the list of what the run left unresolved. The closing warnings, --report
+ * and --strict all use that list.
  */
 #pragma once
 
@@ -17,16 +17,16 @@ struct unresolved {
 	char *reason;
 };
 
-/* Past this many, things are counted but not listed. */
+/* Unresolved entries past this many are counted but not listed. */
 #define MAX_UNRESOLVED_LISTED 10000
 
 struct diagnostics {
 	enum verbosity verbosity;
-	bool line_in_use; /* by the progress meter */
+	bool line_in_use; /* The progress meter has left stderr's line unfinished. */
 	struct unresolved *unresolved;
 	size_t nr_listed;
 	u64 nr_unresolved;
-	bool check_failed; /* one that the user asked for */
+	bool check_failed; /* A check that the user asked for has failed. */
 };
 
 extern struct diagnostics diagnostics;
@@ -41,8 +41,8 @@ void diag_print(enum verbosity level, const char *format, ...) printf_like(2, 3)
 /* Notes that `what` was left unresolved or dropped, and why. */
 void diag_unresolved(const char *what, const char *reason, ...) printf_like(2, 3);
 
-/* Notes that a check which the user asked for has found something, so that the status is 1. */
+/* Makes the exit status 1, because a check that the user asked for has failed. */
 void diag_fail_check(void);
 
-/* Sums up the list in warnings. */
+/* Prints the unresolved entries as warnings. */
 void diag_print_unresolved(void);

@@ -8,7 +8,7 @@
 
 #include "base/types.h"
 
-/* The first three are exit statuses. The others end the tool by a signal. */
+/* Kinds 2 to 4 are exit statuses. The later kinds end the tool by a signal. */
 enum error_kind {
 	ERROR_USAGE = 2,
 	ERROR_INPUT = 3,
@@ -21,8 +21,8 @@ enum error_kind {
 
 struct error {
 	enum error_kind kind;
-	char *name; /* of the input, or NULL */
-	u64 offset; /* in the input, or NO_OFFSET */
+	char *name; /* The input's name, or NULL. */
+	u64 offset; /* The offset in the input, or NO_OFFSET. */
 	char *cause;
 };
 
@@ -35,19 +35,18 @@ void error_clear(struct error **slot);
 /* Adds "; " and more text to the cause. */
 void error_append(struct error *err, const char *format, ...) printf_like(2, 3);
 
-/* A failed system call: the text, then what errno says. */
+/* Returns an error for a failed system call: the text, then errno's description. */
 must_check struct error *error_errno(const char *format, ...) printf_like(1, 2);
 
-/* Says where `err` happened, unless it knows already. Passes NULL through. */
+/* Gives an ERROR_INPUT the name and offset that it lacks. Returns `err`, which may be NULL. */
 must_check struct error *error_at(struct error *err, const char *name, u64 offset);
 
-/* Of two outcomes, returns the first failure and frees the other. */
+/* Returns `first` if it is an error, freeing `second`; otherwise returns `second`. */
 must_check struct error *error_first(struct error *first, struct error *second);
 
-/* The whole message. The caller frees it. */
+/* Returns the whole message, which the caller frees. */
 char *error_text(const struct error *err);
 
-/* Moves the error out of `slot`. */
 must_check static inline struct error *error_take(struct error **slot)
 {
 	struct error *err = *slot;

@@ -1,17 +1,17 @@
-/* uthash, failing as the rest of our allocation does. */
+/* Sets up uthash with a faster hash function, and to end the tool if memory runs out. */
 #pragma once
 
 #include <string.h>
 
 #include "base/alloc.h"
 
-/* Where `key` starts in an open-addressed table of 2^bits slots (Fibonacci hashing). */
+/* Returns the first slot to try for `key` in a table of 2^bits (Fibonacci hashing). */
 static inline size_t hash_slot(u64 key, unsigned int bits)
 {
 	return (key * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - bits);
 }
 
-/* A word at a time, which is several times as fast as uthash's own. */
+/* Hashes a word at a time, which is several times as fast as uthash's function. */
 static inline unsigned int hash_bytes(const void *bytes, size_t size)
 {
 	const u8 *next = bytes;
@@ -25,7 +25,7 @@ static inline unsigned int hash_bytes(const void *bytes, size_t size)
 	word = 0;
 	if (size)
 		memcpy(&word, next, size);
-	/* Mixed again: pids would spread evenly, and every chain be long before the table grows. */
+	/* Mix twice, or consecutive pids make every chain long before the table grows. */
 	hash = hash_slot(hash ^ word, 64);
 	return hash_slot(hash ^ hash >> 32, 32);
 }
@@ -34,7 +34,7 @@ static inline unsigned int hash_bytes(const void *bytes, size_t size)
 #define uthash_fatal(message) out_of_memory()
 #include <uthash.h>
 
-/* A table grows when a chain gets this long. In a large one, each link is a cache miss. */
+/* A table grows when a chain gets this long. Each link may be a cache miss. */
 #undef HASH_BKT_CAPACITY_THRESH
 #define HASH_BKT_CAPACITY_THRESH 6U
 

@@ -1,9 +1,9 @@
-/* Scaling a 64-bit number, on machines that have no wider one too. */
+/* Scaling a 64-bit number without 128-bit integers, which some machines lack. */
 #pragma once
 
 #include "base/types.h"
 
-/* The low 64 bits of value * multiplier / divisor, rounded down. */
+/* Returns the low 64 bits of value * multiplier / divisor, rounded down. */
 static inline u64 multiply_divide(u64 value, u64 multiplier, u64 divisor)
 {
 	const u64 whole = value / divisor * multiplier, part = value % divisor;
@@ -12,7 +12,7 @@ static inline u64 multiply_divide(u64 value, u64 multiplier, u64 divisor)
 	if (likely(!__builtin_mul_overflow(part, multiplier, &product)))
 		return whole + product / divisor;
 
-	/* Long multiplication of `part`, with each partial product kept divided. */
+	/* Multiply `part` bit by bit, holding the product as a quotient and a remainder. */
 	for (int bit = 63; bit >= 0; bit--) {
 		const u64 terms[] = { remainder, multiplier >> bit & 1 ? part : 0 };
 

@@ -1,4 +1,4 @@
-/* Names from a stream are arbitrary bytes. */
+/* String helpers. A name from a capture may hold any bytes, so escape it for output. */
 #pragma once
 
 #include <string.h>
@@ -11,7 +11,7 @@
  */
 char *text_escape(const char *bytes);
 
-/* Is it all printable ASCII, which needs no escape? */
+/* Returns true if `text` is all printable ASCII, which needs no escaping. */
 static inline bool text_is_plain(const char *text)
 {
 	while (*text >= ' ' && *text <= '~')

@@ -23,7 +23,7 @@ typedef int64_t s64;
 #define BIT(n) (UINT64_C(1) << (n))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
-/* For qsort(): -1, 0 or 1. */
+/* Yields -1, 0 or 1, as qsort() expects. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
@@ -48,7 +48,7 @@ static inline u64 align_down(u64 value, u64 alignment)
 	return value - value % alignment;
 }
 
-/* How far apart two times are, whichever is the later. */
+/* Returns how far apart two times are, in either order. */
 static inline u64 distance(u64 a, u64 b)
 {
 	return MIN(a - b, b - a);

@@ -12,13 +12,13 @@
 
 #define OWN_SUBVOLUME 0
 
-struct item {
+struct tree_item {
 	struct btrfs_ioctl_search_header key;
-	struct btrfs_inode_item inode; /* if that is its type */
+	struct btrfs_inode_item inode; /* Valid only for a BTRFS_INODE_ITEM_KEY. */
 };
 
-/* The first item of a tree whose key is from (first, type) to (last, type). */
-static bool find_item(int fd, u64 tree, u64 first, u64 last, u32 type, struct item *item)
+/* Finds a tree's first item with a key from (first, type) to (last, type). */
+static bool find_item(int fd, u64 tree, u64 first, u64 last, u32 type, struct tree_item *item)
 {
 	struct btrfs_ioctl_search_args args = {
 		.key = { .tree_id = tree,
@@ -37,7 +37,7 @@ static bool find_item(int fd, u64 tree, u64 first, u64 last, u32 type, struct it
 	return true;
 }
 
-/* A snapshot's copy that was never written to is the same file. */
+/* Returns true for different files of one generation. An unchanged snapshot is the same file. */
 static bool inodes_clash(const struct btrfs_inode_item *a, const struct btrfs_inode_item *b)
 {
 	return a->generation == b->generation &&
@@ -48,7 +48,7 @@ static bool inodes_clash(const struct btrfs_inode_item *a, const struct btrfs_in
 
 enum inode_clash btrfs_find_inode_clash(int fd)
 {
-	struct item own, tree, other;
+	struct tree_item own, tree, other;
 	struct statfs filesystem;
 	struct stat status;
 

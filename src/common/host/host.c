@@ -38,7 +38,7 @@ static bool differs(const struct header *header, enum feature_id id, const char 
 	return theirs && strcmp(theirs, ours) != 0;
 }
 
-static bool clock_started_elsewhen(const struct header *header)
+static bool clock_epoch_differs(const struct header *header)
 {
 	struct clock_data data;
 
@@ -55,7 +55,7 @@ static void check_header(struct host *host)
 	if (differs(host->header, FEATURE_HOSTNAME, ours.nodename))
 		host->mismatch = other_host;
 	else if (differs(host->header, FEATURE_OSRELEASE, ours.release) ||
-		 clock_started_elsewhen(host->header))
+		 clock_epoch_differs(host->header))
 		host->mismatch = other_boot;
 	host->header_checked = true;
 }
@@ -103,14 +103,14 @@ s64 host_capture_now(struct host *host)
 {
 	s64 offset;
 
-	/* If it cannot be measured it is 0: perf's clock starts with CLOCK_MONOTONIC. */
+	/* An unmeasurable offset is 0, as perf's clock and CLOCK_MONOTONIC start together. */
 	host_clock_offset(host, &offset);
 	return clock_now(CLOCK_MONOTONIC) + offset;
 }
 
 bool host_is_before(struct host *host, s64 converted, u64 time)
 {
-	/* The wall clock runs on in a suspend, which makes all before it look older. */
+	/* The wall clock runs during a suspend, so times before one convert as too early. */
 	bool is_fresh = host_capture_now(host) - (s64)time < FRESH_NS;
 	s64 suspended = is_fresh ? 0 : clock_now(CLOCK_BOOTTIME) - clock_now(CLOCK_MONOTONIC);
 
@@ -121,7 +121,7 @@ bool host_find_process(struct host *host, pid_t pid, u64 time, struct proc_statu
 {
 	if (host_mismatch(host, time) || !proc_read_status(pid, status))
 		return false;
-	/* Records that perf made up for running processes have no time to go by. */
+	/* The records that perf synthesizes for running processes have time 0. */
 	return !time || host_capture_time(host, CLOCK_BOOTTIME, status->started) <=
 				(s64)time + START_SLACK_NS;
 }

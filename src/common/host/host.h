@@ -1,7 +1,6 @@
 /*
- * Did this machine, in this boot, record the capture? If so, what /proc and
- * the clocks say now is evidence about it. A capture holds no boot id, so we
- * look for anything that speaks against.
+ * Decides whether this machine recorded the capture in this boot. Only then are /proc and the
+ * clocks evidence about it. A capture has no boot id, so the answer is yes until a fact disagrees.
  */
 #pragma once
 
@@ -10,10 +9,10 @@
 #include "format/header/header.h"
 #include "host/procfs.h"
 
-/* For a record this young, the clocks stand to each other as they did when it was made. */
+/* We assume that the clocks have not moved apart since a record younger than this was made. */
 #define FRESH_NS (60 * NSEC_PER_SEC)
 
-/* A process's start time is known to a tick. */
+/* /proc gives a process's start time only in whole clock ticks. */
 #define START_SLACK_NS (10 * NSEC_PER_MSEC)
 
 struct host {
@@ -22,30 +21,29 @@ struct host {
 	bool header_checked;
 
 	bool has_offset;
-	s64 offset; /* the capture's clock minus CLOCK_MONOTONIC */
+	s64 offset; /* The capture's clock minus CLOCK_MONOTONIC. */
 	s64 offset_expires;
 };
 
-/* `input` is the file or pipe that the capture comes from. */
 void host_init(struct host *host, const struct header *header, const struct stat *input);
 
-/* Takes evidence from a mapping: the kernel's address changes with each boot. */
+/* Compares a kernel mapping with the running kernel, whose address changes with each boot. */
 void host_observe(struct host *host, const struct record *rec, const struct mmap *mmap);
 
-/* Why a record of this time cannot be from this boot, or NULL. */
+/* Returns the reason why a record of this time cannot be from this boot, or NULL. */
 const char *host_mismatch(struct host *host, u64 time);
 
 clockid_t host_capture_clock(const struct host *host);
 
-/* The capture's clock minus CLOCK_MONOTONIC, at present. False if it cannot be measured. */
+/* Gets the capture's clock minus CLOCK_MONOTONIC. Returns false if it cannot be measured. */
 bool host_clock_offset(struct host *host, s64 *offset);
 
-/* A reading of one of our clocks, on the capture's clock. */
+/* Converts a reading of this machine's `clock` to the capture's clock. */
 s64 host_capture_time(struct host *host, clockid_t clock, s64 reading);
 s64 host_capture_now(struct host *host);
 
-/* Is `converted`, which was a time on the wall clock, surely no later than the capture's `time`? */
+/* Returns true if `converted`, a wall time on the capture's clock, is surely at most `time`. */
 bool host_is_before(struct host *host, s64 converted, u64 time);
 
-/* True if the process that had `pid` at `time` is still in /proc. */
+/* Returns true if the process that had `pid` at `time` is still in /proc. */
 bool host_find_process(struct host *host, pid_t pid, u64 time, struct proc_status *status);

@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "base/os/io.h"
 
-/* There are some 150,000 lines, and strtoull() and strtok() would take most of the time. */
+/* Parses hex by hand, as strtoull() would take most of the time for kallsyms' 150,000 lines. */
 static char *parse_address(char *text, u64 *address)
 {
 	for (*address = 0; isxdigit((u8)*text); text++)
@@ -41,7 +41,7 @@ u64 kallsyms_address_of(int fd, const char *symbol)
 	return 0;
 }
 
-/* name, size, users, dependants, state, address */
+/* A line of /proc/modules holds name, size, use count, dependants, state and address. */
 bool modules_next(struct lines *modules, struct kernel_module *module)
 {
 	for (const char *line; (line = lines_next(modules));) {
@@ -94,7 +94,7 @@ int kernel_open_vdso(void)
 	// NOLINTNEXTLINE(performance-no-int-to-ptr)
 	const ElfW(Ehdr) *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
 
-	/* The section headers come last. */
+	/* The vdso ends with its section headers. */
 	return vdso ? open_in_memory(vdso,
 				     vdso->e_shoff + (size_t)vdso->e_shnum * vdso->e_shentsize,
 				     0644) :

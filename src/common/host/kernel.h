@@ -1,5 +1,5 @@
 /*
- * What /proc and /sys say about a kernel. `root` holds them, or copies of them,
+ * What /proc and /sys say about a kernel. `root` holds proc/ and sys/, or copies,
  * as a guest's directory does; it is AT_FDCWD for the running kernel.
  */
 #pragma once
@@ -12,10 +12,10 @@
 	"its addresses are hidden; that takes CAP_SYSLOG, and kernel.kptr_restrict below 2"
 
 struct kernel_symbol {
-	u64 address; /* 0 for a reader without privilege */
+	u64 address; /* 0 if we lack the privilege to see addresses. */
 	char type;
 	const char *name;
-	const char *module; /* as "[name]", or NULL */
+	const char *module; /* The module's "[name]", or NULL. */
 };
 
 bool kallsyms_next(struct lines *kallsyms, struct kernel_symbol *symbol);
@@ -29,14 +29,14 @@ static inline u64 kernel_address_of(int root, const char *symbol)
 }
 
 struct kernel_module {
-	char name[64]; /* as "[name]" */
+	char name[64]; /* The name, in square brackets. */
 	u64 start, size;
 };
 
 bool modules_next(struct lines *modules, struct kernel_module *module);
 
-/* Of the kernel for KERNEL_PATH, or of a loaded module for its "[name]". */
+/* Reads the build id of the kernel (`name` is KERNEL_PATH) or of a loaded module ("[name]"). */
 bool kernel_read_build_id(int root, const char *name, struct build_id *id);
 
-/* The vdso that the running kernel gave us, as a file; or -1. */
+/* Returns a descriptor for a copy of this process's vdso, or -1. */
 int kernel_open_vdso(void);

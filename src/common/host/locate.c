@@ -27,7 +27,7 @@ static bool try_root(struct file_search *search, int root, enum found_in where)
 	return try_file(search, fd, where);
 }
 
-/* This takes CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE. */
+/* Opening map_files needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE. */
 static bool try_mapping(struct file_search *search)
 {
 	const struct mmap *mmap = search->mapping;
@@ -64,7 +64,7 @@ bool file_search_next(struct file_search *search)
 	const size_t count = search->roots->count, roots_end = 2 * count;
 
 	close_fd(&search->fd);
-	/* Twice over the user's roots: this process's first, then those for all. */
+	/* Go through the user's roots twice: those for this pid first, then those for all pids. */
 	while (search->step < roots_end) {
 		pid_t wanted = search->step < count ? search->pid : 0;
 		const struct root *root = &search->roots->list[search->step++ % count];
@@ -90,7 +90,7 @@ void file_search_end(struct file_search *search)
 
 const char *file_search_failure(const struct file_search *search, struct host *host)
 {
-	/* In another boot's capture, the pid is not that of the process that shut us out. */
+	/* In a capture from another boot, the process that denied us access is unrelated. */
 	if (search->root_is_closed && search->failure == ENOENT && !host_mismatch(host, 0))
 		return "No such file here, and " ROOT_IS_CLOSED;
 	return open_failure(search->failure);
@@ -101,7 +101,7 @@ bool inode_equal(const struct inode *a, const struct inode *b)
 	return a->number && a->number == b->number && a->major == b->major && a->minor == b->minor;
 }
 
-/* On overlayfs and btrfs, stat() gives another device than a mapping does. So map the file. */
+/* Maps the file to learn its device, as stat() gives a different one on overlayfs and btrfs. */
 static bool maps_as(int fd, const struct inode *recorded)
 {
 	void *area = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
@@ -120,7 +120,7 @@ bool file_search_has_inode(const struct file_search *search, const struct inode 
 	const struct stat *status = &search->status;
 	const struct inode stated = { major(status->st_dev), minor(status->st_dev),
 				      status->st_ino };
-	/* The request is declared for a long, and filesystems store an int. */
+	/* FS_IOC_GETVERSION is declared for a long, but filesystems store an int. */
 	u32 generation[2] = { 0 };
 
 	if (!inode_equal(&stated, recorded) && !maps_as(search->fd, recorded))

@@ -17,24 +17,24 @@ int open_process_root(pid_t pid);
 #define ROOT_IS_CLOSED "its process's root is open only to its user, or with CAP_SYS_PTRACE"
 
 enum found_in {
-	FOUND_IN_USER_ROOT, /* that the user vouched for */
-	FOUND_IN_MAPPING,   /* of the process, so it may have been deleted */
-	FOUND_IN_PROCESS,   /* in its root */
+	FOUND_IN_USER_ROOT, /* In a directory that the user gave, as with --root. */
+	FOUND_IN_MAPPING,   /* In /proc/PID/map_files, which has deleted files too. */
+	FOUND_IN_PROCESS,   /* Under /proc/PID/root. */
 	FOUND_IN_OUR_ROOT,
 };
 
-/* A walk over the files that a recorded path may stand for. */
+/* An iterator over the files that a recorded path may stand for. */
 struct file_search {
 	const struct roots *roots;
 	pid_t pid;
 	const char *path;
 	bool only_user_roots;
-	const struct mmap *mapping; /* if set, the file behind it is a candidate too */
+	const struct mmap *mapping; /* The mapping to try in map_files, or NULL. */
 	size_t step;
-	int failure;	     /* the most telling errno so far */
-	bool root_is_closed; /* the process's, to us */
+	int failure;	     /* The first errno other than ENOENT, or else ENOENT. */
+	bool root_is_closed; /* We may not open /proc/PID/root. */
 
-	/* The candidate. The search closes `fd`, unless the caller takes it. */
+	/* The file just found. The search closes `fd`, unless the caller takes it. */
 	int fd;
 	struct stat status;
 	enum found_in where;
@@ -42,16 +42,16 @@ struct file_search {
 
 struct file_search file_search_begin(const struct roots *roots, pid_t pid, const char *path);
 
-/* Tries each place in the order of enum found_in. False when none is left. */
+/* Finds the next file, in the order of enum found_in. Returns false when none is left. */
 bool file_search_next(struct file_search *search);
 void file_search_end(struct file_search *search);
 
 #define auto_file_search on_scope_exit(file_search_end)
 
-/* Why the search found nothing. */
+/* Returns the reason why the search found nothing. */
 const char *file_search_failure(const struct file_search *search, struct host *host);
 
 bool inode_equal(const struct inode *a, const struct inode *b);
 
-/* Is the candidate the inode that the kernel recorded? */
+/* Returns true if the file just found is the inode that the kernel recorded. */
 bool file_search_has_inode(const struct file_search *search, const struct inode *recorded);

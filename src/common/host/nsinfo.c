@@ -5,12 +5,12 @@
 #include "base/os/clock.h"
 #include "base/os/io.h"
 
-/* In a NAMESPACES record's list of u64 device, u64 inode. */
+/* The pid namespace's place among a NAMESPACES record's (device, inode) pairs. */
 #define PID_NAMESPACE_INDEX 3
 
 struct pid_namespace {
 	u64 inode;
-	pid_t first_pid; /* the earliest process seen in it */
+	pid_t first_pid; /* The earliest process seen in the namespace. */
 	u64 first_time;
 	UT_hash_handle hh;
 };
@@ -22,7 +22,7 @@ void pid_namespaces_note(struct pid_namespaces *namespaces, const struct record 
 	struct pid_namespace *known;
 	u64 inode;
 
-	cursor_u32(&c); /* the tid */
+	cursor_u32(&c); /* Skip the tid. */
 	if (cursor_u64(&c) <= PID_NAMESPACE_INDEX)
 		return;
 	cursor_array(&c, 2 * PID_NAMESPACE_INDEX + 1, sizeof(u64));

@@ -1,6 +1,6 @@
 /*
- * How a process sees itself: under which pid, and with which root. The stream
- * tells some of that, and /proc the rest while the recorded process is in it.
+ * A process's pid, root and clock inside its namespaces. They come from /proc while the process
+ * runs, and otherwise in part from the capture's records.
  */
 #pragma once
 
@@ -9,14 +9,14 @@
 #include "host/locate.h"
 
 struct nsinfo {
-	pid_t pid;	 /* as perf saw it */
-	pid_t inner_pid; /* in its own pid namespace; 0 if that is not known */
-	bool was_found;	 /* in /proc, so that the rest is known: */
-	s64 started;	 /* on the capture's clock */
-	s64 clock_shift; /* its CLOCK_MONOTONIC minus the machine's, in a time namespace */
+	pid_t pid;	 /* The pid that perf recorded. */
+	pid_t inner_pid; /* The pid in the process's own namespace, or 0 if unknown. */
+	bool was_found;	 /* The process was in /proc, so the fields below are valid. */
+	s64 started;	 /* The start time, on the capture's clock. */
+	s64 clock_shift; /* The process's CLOCK_MONOTONIC minus the machine's. */
 };
 
-/* What NAMESPACES records told. All zero is empty. */
+/* The pid namespaces that NAMESPACES records have named. A zeroed struct is empty. */
 struct pid_namespaces {
 	struct pid_namespace *by_inode;
 };
@@ -24,10 +24,10 @@ struct pid_namespaces {
 void pid_namespaces_note(struct pid_namespaces *namespaces, const struct record *rec);
 void pid_namespaces_release(struct pid_namespaces *namespaces);
 
-/* Of the process that had `pid` at `time`. */
+/* Reads from /proc the namespaces of the process that had `pid` at `time`. */
 struct nsinfo nsinfo_find(struct host *host, pid_t pid, u64 time);
 
-/* Its inner pid, or the best guess that the stream allows. */
+/* Returns the process's pid in its own namespace, or a guess from NAMESPACES records. */
 pid_t nsinfo_inner_pid(const struct nsinfo *ns, const struct pid_namespaces *namespaces);
 
 /*

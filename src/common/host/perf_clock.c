@@ -12,7 +12,7 @@
 
 #define ATTEMPTS 5
 
-static int watch_own_name(void)
+static int open_comm_event(void)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -28,7 +28,7 @@ static int watch_own_name(void)
 	return (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-/* Setting our name makes a COMM record, which ends with its time. The quickest try counts. */
+/* Times prctl(PR_SET_NAME), whose COMM record ends with perf's time. Uses the quickest try. */
 static bool time_renames(const struct perf_event_mmap_page *control, const u8 *ring, u64 ring_size,
 			 s64 *offset)
 {
@@ -57,7 +57,7 @@ static bool time_renames(const struct perf_event_mmap_page *control, const u8 *r
 bool perf_clock_offset(s64 *offset)
 {
 	size_t page = sysconf(_SC_PAGESIZE);
-	auto_close int fd = watch_own_name();
+	auto_close int fd = open_comm_event();
 	void *area = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	bool measured;
 

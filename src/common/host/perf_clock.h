@@ -3,5 +3,5 @@
 
 #include "base/types.h"
 
-/* Measures that clock minus CLOCK_MONOTONIC, to about a microsecond. False if we may not. */
+/* Measures perf's clock minus CLOCK_MONOTONIC to about 1 us. Returns false if not permitted. */
 bool perf_clock_offset(s64 *offset);

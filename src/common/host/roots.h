@@ -1,20 +1,19 @@
-/* Directories that the user vouched for, as with --root. */
+/* Directories whose files the user declares to be the recorded ones, as with --root. */
 #pragma once
 
 #include "base/error.h"
 
 struct root {
-	pid_t pid; /* 0: for all processes */
+	pid_t pid; /* The process that this root is for, or 0 for all. */
 	int fd;
 };
 
-/* All zero is none. */
 struct roots {
 	struct root *list;
 	size_t count;
 };
 
-/* Option setters, whose target is a struct roots: for [PID=]DIR, PID=DIR, and a plain DIR. */
+/* These option setters parse [PID=]DIR, PID=DIR and DIR into a struct roots. */
 must_check struct error *roots_add(void *roots, const char *value);
 must_check struct error *roots_add_for_pid(void *roots, const char *value);
 must_check struct error *roots_add_directory(void *roots, const char *directory);

@@ -1,4 +1,4 @@
-/* A binary heap of things in order of time and, at equal times, of arrival. */
+/* A binary min-heap, ordered by time and then by serial number. */
 #pragma once
 
 #include "base/types.h"
@@ -13,7 +13,7 @@ struct heap_entry {
 	void *item;
 };
 
-/* All zero is empty. entries[0] is the earliest. */
+/* A zeroed struct is an empty heap. entries[0] is the earliest entry. */
 struct heap {
 	struct heap_entry *entries;
 	size_t count, capacity;
@@ -27,8 +27,8 @@ static inline bool moment_before(struct moment a, struct moment b)
 void heap_release(struct heap *heap);
 void heap_push(struct heap *heap, struct moment at, void *item);
 
-/* The heap must not be empty. */
+/* Removes and returns the earliest entry. The heap must not be empty. */
 struct heap_entry heap_pop(struct heap *heap);
 
-/* A pop and a push in one. */
+/* Replaces the earliest entry, which is cheaper than a pop and a push. */
 void heap_replace(struct heap *heap, struct moment at, void *item);

@@ -8,20 +8,20 @@
 
 #define RUN_READ_SIZE (32 * KIB)
 
-/* In memory and in the spool alike. Padded, so that the bytes are aligned for any use. */
+/* An item as stored in the arena and the spool. It is padded to keep `bytes` aligned. */
 struct order_entry {
 	struct moment at;
 	u64 tag;
 	u64 size : 63;
-	u64 has_next : 1; /* in the arena, by the next of its stretch */
+	u64 has_next : 1; /* The next entry in the arena continues this sorted chain. */
 	u8 bytes[];
 };
 
-/* A sorted stretch of the spool. */
+/* A sorted sequence of entries in the spool. */
 struct spool_run {
-	u64 offset, end; /* of what has not been read */
+	u64 offset, end; /* The part of the spool that is not yet loaded. */
 	struct buffer loaded;
-	size_t next; /* its first item, in `read` */
+	size_t next; /* The offset of the earliest entry in `loaded`. */
 	struct moment last;
 };
 
@@ -61,7 +61,7 @@ static const struct order_entry *run_first(const struct spool_run *run)
 	return (const void *)(run->loaded.data + run->next);
 }
 
-/* Sees to it that `size` bytes of the run are in memory. */
+/* Ensures that the run's next `size` bytes are in memory. */
 must_check static struct error *run_load(const struct order *order, struct spool_run *run,
 					 size_t size)
 {
@@ -81,7 +81,7 @@ must_check static struct error *run_load(const struct order *order, struct spool
 	return NULL;
 }
 
-/* Returns the pending run to the heap, or frees it if it is used up. Failure leaves it pending. */
+/* Puts the pending run in the heap, or frees it if it is used up. On failure it stays pending. */
 must_check static struct error *enqueue_pending_run(struct order *order)
 {
 	struct spool_run *run = order->pending_run;

@@ -1,9 +1,8 @@
 /*
- * Puts items in order of time, and keeps equal times in order of arrival.
- *
- * Push items as they arrive and, after each FINISHED_ROUND, pop those up to
- * the horizon (rounds.h). A stream may have huge rounds, or none, so what
- * does not fit in memory goes to a spool, as sorted runs.
+ * Puts items in order of time, and keeps equal times in order of arrival. Push items as they arrive
+ * and, after each FINISHED_ROUND, pop those up to the horizon (rounds.h). A stream may have huge
+ * rounds, or none, so what does not fit in memory goes to a spool, as sorted runs. After a failed
+ * push or pop, the order still holds every item that it accepted.
  */
 #pragma once
 
@@ -15,31 +14,31 @@
 
 struct order {
 	size_t memory;
-	bool may_grow; /* rather than fail, if there can be no spool */
+	bool may_grow; /* Use more memory, rather than fail, if no spool can be created. */
 	u64 next_serial;
 
-	struct buffer arena, spare; /* items in memory, among those already popped */
+	struct buffer arena, spare; /* The arena holds items, popped or not, until compacted. */
 	size_t live_bytes;
-	struct heap items;	    /* the first of each stretch that arrived in order */
-	struct order_entry *newest; /* ends the arena and a stretch, or NULL */
+	struct heap items; /* The head of each chain: items that arrived in order, back to back. */
+	struct order_entry *newest; /* The arena's last item, whose chain may grow, or NULL. */
 
 	int spool;
 	u64 spool_size;
-	struct heap runs;	       /* each by its first item */
-	struct spool_run *last_run;    /* ends the spool, so it can grow */
-	struct spool_run *pending_run; /* out of the heap while its item is on loan */
+	struct heap runs;	       /* The spool's runs, keyed by their earliest items. */
+	struct spool_run *last_run;    /* The run at the end of the spool, which may grow. */
+	struct spool_run *pending_run; /* Not in `runs` until its next item is loaded. */
 };
 
 struct order_item {
 	u64 time, tag;
-	struct span bytes; /* data is NULL if nothing is due */
+	struct span bytes; /* bytes.data is NULL if no item is due. */
 };
 
-/* Holds about `memory` bytes of items, and uses about three times that. */
+/* Sets up an order that holds about `memory` bytes of items and allocates three times that. */
 void order_init(struct order *order, size_t memory);
 void order_release(struct order *order);
 
-/* The tag is the caller's, and comes back with the item. */
+/* Adds a copy of an item. order_pop() gives `tag` back unchanged. */
 must_check struct error *order_push_tagged(struct order *order, u64 time, u64 tag, const void *data,
 					   size_t size);
 
@@ -49,5 +48,5 @@ must_check static inline struct error *order_push(struct order *order, u64 time,
 	return order_push_tagged(order, time, 0, data, size);
 }
 
-/* Takes the earliest item, if it is no later than `limit`. It is valid until the next call. */
+/* Takes the earliest item, unless it is after `limit`. It is valid until the next push or pop. */
 must_check struct error *order_pop(struct order *order, u64 limit, struct order_item *item);

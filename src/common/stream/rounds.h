@@ -12,9 +12,9 @@
 #include "base/types.h"
 
 struct rounds {
-	u64 newest;	  /* of all records so far */
-	u64 next_horizon; /* the newest before the last round */
-	u64 horizon;	  /* no record to come is older than this */
+	u64 newest;	  /* The newest time seen so far. */
+	u64 next_horizon; /* The newest time seen before the last FINISHED_ROUND. */
+	u64 horizon;	  /* No record still to come is older than this time. */
 };
 
 static inline void rounds_note(struct rounds *rounds, u64 time)

@@ -18,7 +18,7 @@ void sorter_release(struct sorter *sorter)
 
 struct error *sorter_push(struct sorter *sorter, const struct record *rec)
 {
-	/* perf's own records have no time. At the horizon, they still precede all that followed. */
+	/* perf's own records have no time. The horizon keeps them ahead of all later records. */
 	u64 time = rec->type < FIRST_USER_RECORD_TYPE ? rec->time : sorter->rounds.horizon;
 
 	if (rec->type < FIRST_USER_RECORD_TYPE && !record_has_time_field(rec))

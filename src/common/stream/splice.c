@@ -7,10 +7,10 @@
 #include "base/alloc.h"
 #include "base/os/io.h"
 
-/* Room for a batch that starts in the middle of a page. */
+/* The pipe has room for a batch that starts in the middle of a page. */
 #define PIPE_SIZE ((int)(512 * KIB))
 
-/* Less is as cheap to copy, and would leave the output pipe's pages half empty. */
+/* Fewer bytes are as cheap to copy, and would leave the output pipe's pages half empty. */
 #define MIN_SPLICE_SIZE (16 * KIB)
 
 static bool is_pipe(int fd)
@@ -28,7 +28,7 @@ struct splicer *splicer_new(int from, int to)
 		return NULL;
 	splicer = xzalloc(sizeof(*splicer));
 	*splicer = (struct splicer){ { -1, -1 }, open("/dev/null", O_WRONLY | O_CLOEXEC) };
-	if (splicer->drain >= 0 && !pipe2(splicer->pipe, O_CLOEXEC) &&
+	if (splicer->dev_null >= 0 && !pipe2(splicer->pipe, O_CLOEXEC) &&
 	    fcntl(splicer->pipe[1], F_SETPIPE_SZ, PIPE_SIZE) >= 0)
 		return splicer;
 	splicer_free(splicer);
@@ -41,11 +41,11 @@ void splicer_free(struct splicer *splicer)
 		return;
 	close_fd(&splicer->pipe[0]);
 	close_fd(&splicer->pipe[1]);
-	close_fd(&splicer->drain);
+	close_fd(&splicer->dev_null);
 	free(splicer);
 }
 
-/* Moves the first bytes out of our pipe, and returns how many. */
+/* Splices up to `size` bytes from our pipe to `fd`, and returns how many it moved. */
 static size_t move(struct splicer *splicer, int fd, size_t size)
 {
 	size_t done = 0;
@@ -64,7 +64,7 @@ ssize_t splicer_read(struct splicer *splicer, int fd, void *data, size_t size)
 	ssize_t teed = 0, count;
 
 	splicer->mirror.size = 0;
-	move(splicer, splicer->drain, splicer->held);
+	move(splicer, splicer->dev_null, splicer->held);
 	if (!splicer->held && (teed = tee(fd, splicer->pipe[1], size, SPLICE_F_NONBLOCK)) > 0)
 		splicer->held = size = teed;
 	count = read(fd, data, size);
@@ -88,6 +88,7 @@ size_t splicer_send(struct splicer *splicer, int fd, struct span found)
 {
 	const size_t skipped = found.data - splicer->mirror.data;
 
-	return move(splicer, splicer->drain, skipped) == skipped ? move(splicer, fd, found.size) :
-								   0;
+	return move(splicer, splicer->dev_null, skipped) == skipped ?
+		       move(splicer, fd, found.size) :
+		       0;
 }

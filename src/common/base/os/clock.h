@@ -7,7 +7,7 @@
 
 static inline s64 timespec_ns(struct timespec time)
 {
-	/* File times can be set to anything, so let them wrap. */
+	/* A file's time can be set to any value, so let the product wrap. */
 	return (s64)((u64)time.tv_sec * NSEC_PER_SEC + time.tv_nsec);
 }
 

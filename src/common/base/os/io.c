@@ -54,7 +54,7 @@ u64 size_without_holes(int fd)
 	return at < 0 && errno == ENXIO ? total : total + lseek(fd, 0, SEEK_END);
 }
 
-/* After a failed write: is it worth another try? Waits if `fd` is non-blocking and full. */
+/* Returns true if a failed write should be retried. Waits if a non-blocking `fd` is full. */
 static bool may_retry(int fd)
 {
 	struct pollfd writable = { .fd = fd, .events = POLLOUT };

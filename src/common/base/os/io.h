@@ -1,4 +1,4 @@
-/* File descriptors: whole reads and writes, whatever signals and short counts do. */
+/* Helpers for file descriptors. Reads and writes resume after signals and short counts. */
 #pragma once
 
 #include <stdio.h>
@@ -19,7 +19,6 @@ static inline void close_file(FILE **file)
 
 #define auto_fclose on_scope_exit(close_file)
 
-/* Moves the descriptor out of `slot`. */
 static inline int take_fd(int *slot)
 {
 	int fd = *slot;
@@ -28,35 +27,38 @@ static inline int take_fd(int *slot)
 	return fd;
 }
 
-/* Opens the same file for reading, with an offset of its own. Returns -1 and errno. */
+/* Opens the file behind `fd` again, for reading. Returns -1 and errno on failure. */
 int reopen(int fd);
 
 /* Reads until `size` bytes or the end of the file. Returns the count, or -1 and errno. */
 ssize_t read_at(int fd, void *data, size_t size, u64 offset);
 
-/* Of a regular file. It moves the file's offset. */
+/* Returns a regular file's size less its holes. Moves the file offset. */
 u64 size_without_holes(int fd);
 
-/* These return false and errno on failure. write_parts() uses up `parts`. */
+/* The writes return false and errno on failure. write_parts() modifies `parts`. */
 must_check bool write_all(int fd, const void *data, size_t size);
 must_check bool write_parts(int fd, struct iovec *parts, int count);
 must_check bool write_at(int fd, const void *data, size_t size, u64 offset);
 
-/* $TMPDIR, or its default. */
+/* Returns $TMPDIR, or "/tmp". */
 const char *temporary_directory(void);
 
-/* Opens an unlinked file in $TMPDIR, for what cannot wait in memory. */
+/* Opens a spool: an unlinked file in $TMPDIR, for data too large for memory. */
 must_check struct error *open_spool(int *fd);
 
 #define MEMORY_FILE_NAME "pd-tools"
-/* An unnamed file in memory that holds `data`, or -1. */
+/* Returns a memfd that holds `data`, or -1. */
 int open_in_memory(const void *data, size_t size, mode_t mode);
 
-/* Asks for a large pipe buffer, if `fd` is a pipe: fewer wake-ups, and slack for perf record. */
+/* Enlarges a pipe's buffer, so that there are fewer wake-ups and perf record blocks less. */
 void widen_pipe(int fd);
 
 /* Lifts the limit on open files as far as it goes. Returns the limit. */
 u64 raise_file_limit(void);
 
-/* Else a capture could get a closed stderr's number, and our messages. Using one still fails. */
+/*
+ * Fills any closed descriptor from 0 to 2 with one that fails when used. Otherwise an output could
+ * be opened as descriptor 2 and receive our messages.
+ */
 void reserve_standard_descriptors(void);

@@ -14,10 +14,10 @@ struct lines lines_open(int fd)
 void lines_close(struct lines *lines)
 {
 	close_file(&lines->file);
-	buffer_release(&lines->read);
+	buffer_release(&lines->text);
 }
 
-/* At an LF, or at a CR that is known not to precede one. */
+/* Returns the first LF, or the first CR that is known not to precede an LF, or NULL. */
 static const u8 *find_line_end(const u8 *text, size_t size)
 {
 	const u8 *feed = memchr(text, '\n', size);
@@ -27,20 +27,20 @@ static const u8 *find_line_end(const u8 *text, size_t size)
 	return bare ? bare : feed;
 }
 
-/* Reads on until there is a whole line, or too much of one. Returns its length. */
+/* Reads until a whole line, or more than MAX_LINE_SIZE, is buffered. Returns the line's length. */
 static size_t gather_line(struct lines *lines)
 {
-	struct buffer *read = &lines->read;
+	struct buffer *text = &lines->text;
 
-	for (size_t count = 1;; read->size += count) {
-		const size_t left = read->size - lines->next;
-		const u8 *end = left ? find_line_end(read->data + lines->next, left) : NULL;
+	for (size_t count = 1;; text->size += count) {
+		const size_t left = text->size - lines->next;
+		const u8 *end = left ? find_line_end(text->data + lines->next, left) : NULL;
 
 		if (end || !count || left > MAX_LINE_SIZE)
-			return end ? (size_t)(end - read->data) - lines->next : left;
-		buffer_consume(read, lines->next);
+			return end ? (size_t)(end - text->data) - lines->next : left;
+		buffer_consume(text, lines->next);
 		lines->next = 0;
-		count = fread(buffer_reserve(read, READ_SIZE + 1), 1, READ_SIZE, lines->file);
+		count = fread(buffer_reserve(text, READ_SIZE + 1), 1, READ_SIZE, lines->file);
 	}
 }
 
@@ -52,11 +52,11 @@ char *lines_next(struct lines *lines)
 	if (!lines->file || lines->is_too_long)
 		return NULL;
 	length = gather_line(lines);
-	if (lines->next == lines->read.size)
+	if (lines->next == lines->text.size)
 		return NULL;
-	line = (char *)lines->read.data + lines->next;
+	line = (char *)lines->text.data + lines->next;
 	line[length] = '\0';
-	lines->next = MIN(lines->next + length + 1, lines->read.size);
+	lines->next = MIN(lines->next + length + 1, lines->text.size);
 	lines->number++;
 	lines->has_nul = strlen(line) != length;
 	lines->is_too_long = length > MAX_LINE_SIZE;

@@ -1,4 +1,4 @@
-/* A text file, line by line, however it was saved. */
+/* Reads a text file by lines, which may end in LF, CR LF or CR. */
 #pragma once
 
 #include <stdio.h>
@@ -9,12 +9,12 @@
 #define LINE_IS_TOO_LONG "a line past the limit of 1 MiB"
 
 struct lines {
-	FILE *file; /* NULL if it could not be opened */
-	struct buffer read;
-	size_t next;	  /* in that */
-	bool is_too_long; /* the last one, which ends the reading */
-	size_t number;	  /* of the last line read */
-	bool has_nul;	  /* it holds a NUL, where it then ends */
+	FILE *file; /* NULL if the file could not be opened. */
+	struct buffer text;
+	size_t next;	  /* The offset of the next line in `text`. */
+	bool is_too_long; /* A line was too long, which ends the reading. */
+	size_t number;	  /* The number of the last line read. */
+	bool has_nul;	  /* The last line read is cut short by a NUL. */
 };
 
 /* Takes over `fd`, which may be -1. */
@@ -23,5 +23,5 @@ void lines_close(struct lines *lines);
 
 #define auto_lines on_scope_exit(lines_close)
 
-/* The next line, trimmed and valid until the next call; or NULL. */
+/* Returns the next line, trimmed and valid until the next call, or NULL. */
 char *lines_next(struct lines *lines);

@@ -14,65 +14,65 @@
 #include "base/alloc.h"
 #include "base/os/io.h"
 
-/* As in the kernel. */
+/* The kernel follows this many symbolic links in one path. */
 #define MAX_LINKS 40
 
-/* The directories that lead from the root to where a path has got. */
-struct trail {
+/* The open directories from the root down to the path's current component. */
+struct path_walk {
 	int root;
-	int steps[PATH_MAX / 2];
+	int dirs[PATH_MAX / 2];
 	size_t depth;
 };
 
-static int trail_end(const struct trail *trail)
+static int walk_current(const struct path_walk *walk)
 {
-	return trail->depth ? trail->steps[trail->depth - 1] : trail->root;
+	return walk->depth ? walk->dirs[walk->depth - 1] : walk->root;
 }
 
-static void trail_back_to(struct trail *trail, size_t depth)
+static void walk_back_to(struct path_walk *walk, size_t depth)
 {
-	while (trail->depth > depth)
-		close_fd(&trail->steps[--trail->depth]);
+	while (walk->depth > depth)
+		close_fd(&walk->dirs[--walk->depth]);
 }
 
-static void trail_release(struct trail *trail)
+static void walk_release(struct path_walk *walk)
 {
-	trail_back_to(trail, 0);
+	walk_back_to(walk, 0);
 }
 
-/* If `name` is a link, takes no step and fills in `target`. Returns false and errno. */
-static bool trail_step(struct trail *trail, const char *name, char target[PATH_MAX])
+/* Enters `name`, or fills in `target` if it is a link. Returns false and errno on failure. */
+static bool walk_step(struct path_walk *walk, const char *name, char target[PATH_MAX])
 {
 	auto_close int next =
-		openat(trail_end(trail), strcmp(name, "..") != 0 && *name ? name : ".",
+		openat(walk_current(walk), strcmp(name, "..") != 0 && *name ? name : ".",
 		       O_PATH | O_NOFOLLOW | O_CLOEXEC);
 
 	if (next < 0)
 		return false;
-	/* The kernel is never asked for a parent, so a directory that moves leads nowhere else. */
+	/* Pop ".." from our own list, so that a moved directory cannot lead out of the root. */
 	if (!strcmp(name, ".."))
-		trail_back_to(trail, trail->depth - !!trail->depth);
+		walk_back_to(walk, walk->depth - !!walk->depth);
 	if (!*name || !strcmp(name, ".") || !strcmp(name, "..") ||
 	    readlinkat(next, "", target, PATH_MAX - 1) > 0)
 		return true;
 	errno = ENAMETOOLONG;
-	if (trail->depth == ARRAY_SIZE(trail->steps))
+	if (walk->depth == ARRAY_SIZE(walk->dirs))
 		return false;
-	trail->steps[trail->depth++] = take_fd(&next);
+	walk->dirs[walk->depth++] = take_fd(&next);
 	return true;
 }
 
-/* What RESOLVE_IN_ROOT does, one name at a time. A magic link counts as the text that it shows. */
+/* Emulates RESOLVE_IN_ROOT. A magic link of /proc is followed by its text, like any link. */
 static int walk_in_root(int root, const char *path)
 {
-	on_scope_exit(trail_release) struct trail trail = { root };
+	on_scope_exit(walk_release) struct path_walk walk = { root };
 	auto_free char *text = xstrdup(path);
 	int nr_links = 0;
 
 	for (char *rest = text; rest;) {
 		char target[PATH_MAX] = "";
 
-		if (!trail_step(&trail, strsep(&rest, "/"), target))
+		if (!walk_step(&walk, strsep(&rest, "/"), target))
 			return -1;
 		if (!*target)
 			continue;
@@ -80,12 +80,12 @@ static int walk_in_root(int root, const char *path)
 		if (++nr_links > MAX_LINKS)
 			return -1;
 		if (*target == '/')
-			trail_back_to(&trail, 0);
+			walk_back_to(&walk, 0);
 		rest = rest ? xasprintf("%s/%s", target, rest) : xstrdup(target);
 		free(text);
 		text = rest;
 	}
-	return fcntl(trail_end(&trail), F_DUPFD_CLOEXEC, 0);
+	return fcntl(walk_current(&walk), F_DUPFD_CLOEXEC, 0);
 }
 
 /* An O_PATH descriptor opens nothing, so a FIFO or a device is never touched. */
@@ -100,7 +100,7 @@ int resolve_in_root(int root, const char *path)
 	if (root == AT_FDCWD)
 		return open(path, O_PATH | O_CLOEXEC);
 	fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-	/* A kernel before 5.6; a seccomp filter of that age; a rename anywhere, during a "..". */
+	/* openat2() fails before Linux 5.6, under old seccomp rules, or if ".." races a rename. */
 	if (fd < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN))
 		return walk_in_root(root, path);
 	return fd;
@@ -152,7 +152,7 @@ const char *open_failure(int number)
 {
 	if (number == EACCES)
 		return "Permission denied (it takes read access, or CAP_DAC_READ_SEARCH)";
-	/* reopen() goes through it. */
+	/* reopen() needs /proc/self/fd. */
 	if (number == ENOENT && access("/proc/self/fd", F_OK))
 		return "No file can be opened, as /proc is not mounted";
 	if (number == EMFILE)

@@ -5,15 +5,15 @@
 
 #define NOT_REGULAR EBADFD
 
-/* Returns an O_PATH descriptor, or -1 and errno. `root` may be AT_FDCWD, for our own. */
+/* Returns an O_PATH descriptor, or -1 and errno. A `root` of AT_FDCWD means our own root. */
 int resolve_in_root(int root, const char *path);
 
-/* These open a regular file for reading, or return -1 and errno. */
+/* Opens a regular file for reading. Returns -1 and errno on failure. */
 int open_in_root(int root, const char *path);
-/* Takes over an O_PATH descriptor, which may be -1. */
+/* Opens the regular file behind an O_PATH descriptor, and closes `handle`, which may be -1. */
 int open_if_regular(int handle);
-/* Also refuses the files of /proc, /sys and their like, where a read may have effects. */
+/* Does open_in_root(), but refuses /proc, /sys and the like, where a read may have effects. */
 int open_stored_in_root(int root, const char *path);
 
-/* What such an errno means. */
+/* Describes the errno of a failed open, with advice for the user. */
 const char *open_failure(int number);

@@ -12,11 +12,11 @@
 #include "base/os/io.h"
 #include "base/text.h"
 
-/* A longer ACL counts as closed. */
+/* A file whose ACL has more entries counts as private. */
 #define MAX_ACL_ENTRIES 64
 
-/* `right` is S_IROTH or S_IXOTH. The group, or anyone in an ACL, may have less than the others. */
-static bool grants_all(const char *path, mode_t right)
+/* Returns true if the group, the others and all ACL entries have `right`: S_IROTH or S_IXOTH. */
+static bool everyone_has(const char *path, mode_t right)
 {
 	struct {
 		struct posix_acl_xattr_header header;
@@ -35,13 +35,13 @@ static bool grants_all(const char *path, mode_t right)
 	return true;
 }
 
-static bool has_open_directories(char *path, const char *destination)
+static bool everyone_can_reach(char *path, const char *destination)
 {
 	for (char *slash; (slash = strrchr(path, '/')) && slash > path; *slash = '\0') {
 		slash[1] = '\0';
 		if (destination && starts_with(destination, path))
 			break;
-		if (!grants_all(path, S_IXOTH))
+		if (!everyone_has(path, S_IXOTH))
 			return false;
 	}
 	return true;
@@ -53,14 +53,14 @@ static bool is_public(int fd, const char *destination)
 	char path[PATH_MAX] = "";
 	struct stat file, there;
 
-	if (fstat(fd, &file) || !grants_all(link, S_IROTH) ||
+	if (fstat(fd, &file) || !everyone_has(link, S_IROTH) ||
 	    readlink(link, path, sizeof(path) - 1) < 0)
 		return false;
 	if (starts_with(path, "/memfd:" MEMORY_FILE_NAME " "))
 		return true;
-	/* What has been deleted, or lies in a container, is not at its path. */
+	/* A file that is deleted or in a container is not at `path`, and counts as private. */
 	return !stat(path, &there) && there.st_dev == file.st_dev && there.st_ino == file.st_ino &&
-	       has_open_directories(path, destination);
+	       everyone_can_reach(path, destination);
 }
 
 mode_t mode_for_copy(int fd, const char *destination)

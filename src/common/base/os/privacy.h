@@ -4,8 +4,7 @@
 #include <sys/types.h>
 
 /*
- * 0644 if everyone can reach and read the open file, and otherwise 0600, as our group
- * need not be its. A closed directory does not count if it also holds `destination`,
- * which may be NULL.
+ * Returns 0644 if everyone can reach and read the file `fd`, else 0600, as the copy's group may
+ * differ. A private directory is ignored if it also holds `destination`, which may be NULL.
  */
 mode_t mode_for_copy(int fd, const char *destination);

@@ -8,7 +8,7 @@
 
 #include "base/os/clock.h"
 
-/* timeout(1) signals its child and then its group: signals this close together are one. */
+/* Signals this close together count as one: timeout(1) signals its child and then its group. */
 #define SAME_SIGNAL_NS (100 * NSEC_PER_MSEC)
 
 static volatile sig_atomic_t signals_to_pass, stopped_by;
@@ -59,7 +59,7 @@ void stop_catch_signals(bool let_first_pass)
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 
-	/* These become errors from write(), so that the tool can tidy up. */
+	/* Turn these signals into errors from write(), so that the tool can tidy up. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 }
@@ -87,7 +87,7 @@ bool stop_or_readable(int fd, int timeout_ms)
 	if (ready > 0)
 		return true;
 
-	/* Blocked outside ppoll(), or a signal could slip in between the check and the wait. */
+	/* Block the signals outside ppoll(), or one could come between the check and the wait. */
 	sigprocmask(SIG_BLOCK, &blocked, &before);
 	do
 		ready = stopped_by ? 1 :

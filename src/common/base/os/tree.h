@@ -1,11 +1,11 @@
-/* Directory trees. Links are met, not followed, except for one that names the top. */
+/* Walking directory trees. A symbolic link is followed only if it names the top. */
 #pragma once
 
 #include <fts.h>
 
 #include "base/error.h"
 
-/* `tops` ends with NULL. Read it with fts_read(3); the entries of a directory come sorted. */
+/* Opens the NULL-terminated `tops` for fts_read(3), which gives entries sorted by name. */
 FTS *tree_open(char *const *tops);
 
 static inline void tree_close(FTS **tree)
@@ -15,5 +15,5 @@ static inline void tree_close(FTS **tree)
 
 #define auto_tree on_scope_exit(tree_close)
 
-/* What has gone already is no failure. */
+/* Removes a tree. A file that has already gone is not an error. */
 must_check struct error *tree_remove(const char *top);

@@ -4,8 +4,8 @@
 
 #include "base/alloc.h"
 
-struct queued {
-	struct queued *next;
+struct worker_item {
+	struct worker_item *next;
 	void *item;
 };
 
@@ -21,10 +21,10 @@ void worker_init(struct worker *worker, worker_function *work, void *context, si
 	};
 }
 
-/* NULL when there will be no more. */
-static struct queued *take_next(struct worker *worker)
+/* Waits for the next item. Returns NULL once the worker is finishing and the queue is empty. */
+static struct worker_item *take_next(struct worker *worker)
 {
-	struct queued *next;
+	struct worker_item *next;
 
 	pthread_mutex_lock(&worker->lock);
 	while (!worker->first && !worker->is_finishing)
@@ -43,12 +43,12 @@ static void *run(void *argument)
 {
 	struct worker *worker = argument;
 
-	for (struct queued *next; (next = take_next(worker)); free(next))
+	for (struct worker_item *next; (next = take_next(worker)); free(next))
 		worker->work(worker->context, next->item);
 	return NULL;
 }
 
-/* Signals must go on waking the thread that reads. */
+/* Starts the thread with all signals blocked, so that they wake the main thread instead. */
 static bool start(struct worker *worker)
 {
 	sigset_t all, before;
@@ -62,13 +62,13 @@ static bool start(struct worker *worker)
 
 void worker_push(struct worker *worker, void *item)
 {
-	struct queued *queued;
+	struct worker_item *queued;
 
 	if (!worker->is_running && !start(worker)) {
 		worker->work(worker->context, item);
 		return;
 	}
-	queued = xmemdup(&(struct queued){ .item = item }, sizeof(*queued));
+	queued = xmemdup(&(struct worker_item){ .item = item }, sizeof(*queued));
 	pthread_mutex_lock(&worker->lock);
 	while (worker->nr_waiting >= worker->max_waiting)
 		pthread_cond_wait(&worker->changed, &worker->lock);

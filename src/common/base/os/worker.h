@@ -14,17 +14,17 @@ struct worker {
 
 	pthread_t thread;
 	bool is_running;
-	pthread_mutex_t lock; /* over the rest */
+	pthread_mutex_t lock; /* Guards the fields below. */
 	pthread_cond_t changed;
-	struct queued *first, **last;
+	struct worker_item *first, **last;
 	size_t nr_waiting;
 	bool is_finishing;
 };
 
 void worker_init(struct worker *worker, worker_function *work, void *context, size_t max_waiting);
 
-/* Waits if the queue is full. If there can be no thread, does the work itself. */
+/* Queues `item`, waiting for room. If no thread can be started, the caller does the work. */
 void worker_push(struct worker *worker, void *item);
 
-/* Returns when all is done. */
+/* Waits until every queued item is done. */
 void worker_finish(struct worker *worker);

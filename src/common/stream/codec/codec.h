@@ -7,16 +7,16 @@
 #define CODEC_MAGIC_SIZE 4
 
 enum codec_flush {
-	CODEC_MORE,  /* more is to come */
-	CODEC_FLUSH, /* make all so far decodable */
+	CODEC_MORE,  /* More input is to come. */
+	CODEC_FLUSH, /* Make all the output so far decodable. */
 	CODEC_END,
 };
 
 struct decoding {
-	struct span in; /* advanced past what was used */
+	struct span in; /* The input; decode() advances it past what it used. */
 	u8 *out;
 	size_t room, produced;
-	bool at_boundary; /* the stream may end here */
+	bool at_boundary; /* The compressed stream may validly end here. */
 };
 
 struct codec {
@@ -25,19 +25,19 @@ struct codec {
 
 	void *(*decoder_new)(void);
 	void (*decoder_free)(void *decoder);
-	/* Takes a step, over any number of concatenated streams. Returns NULL or a cause. */
+	/* Decodes some input, across concatenated streams. Returns NULL, or why it failed. */
 	const char *(*decode)(void *decoder, struct decoding *step);
 
 	/* Level 0 is the library's default. */
 	void *(*encoder_new)(int level);
 	void (*encoder_free)(void *encoder);
-	/* Takes all of `in` and appends to `out`. Only memory can fail. */
+	/* Compresses all of `in` and appends the result to `out`. */
 	void (*encode)(void *encoder, struct span in, enum codec_flush flush, struct buffer *out);
 };
 
 extern const struct codec gzip_codec, lz4_codec, zstd_codec;
 
-/* In the order of CODEC_NAMES, then NULL. */
+/* The codecs, in the order of CODEC_NAMES and ending with NULL. */
 extern const struct codec *const codecs[];
 
 static inline void decoding_advance(struct decoding *step, size_t used, size_t produced)

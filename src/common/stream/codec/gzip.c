@@ -4,11 +4,11 @@
 #include "base/alloc.h"
 #include "stream/codec/codec.h"
 
-/* The largest window, with gzip's header and trailer. */
+/* Adding 16 to the largest window size selects gzip's header and trailer. */
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define MEMORY_LEVEL 8
 
-/* zlib counts in 32 bits. */
+/* Each call's size is limited, because zlib counts in 32 bits. */
 #define MAX_STEP (256 * KIB)
 
 static bool has_magic(const u8 *start)

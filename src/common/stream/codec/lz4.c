@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "stream/codec/codec.h"
 
-struct encoder {
+struct lz4_encoder {
 	LZ4F_cctx *context;
 	LZ4F_preferences_t preferences;
 	bool has_begun;
@@ -41,7 +41,7 @@ static const char *decode(void *context, struct decoding *step)
 
 	decoding_advance(step, used, produced);
 	step->at_boundary = !result;
-	/* The codes themselves are not exported. */
+	/* liblz4 does not export its error codes, so compare the name. */
 	if (LZ4F_isError(result) && !strcmp(LZ4F_getErrorName(result), "ERROR_allocation_failed"))
 		out_of_memory();
 	return LZ4F_isError(result) ? LZ4F_getErrorName(result) : NULL;
@@ -49,7 +49,7 @@ static const char *decode(void *context, struct decoding *step)
 
 static void *encoder_new(int level)
 {
-	struct encoder *encoder = xzalloc(sizeof(*encoder));
+	struct lz4_encoder *encoder = xzalloc(sizeof(*encoder));
 
 	encoder->preferences.compressionLevel = level;
 	encoder->preferences.frameInfo.contentChecksumFlag = LZ4F_contentChecksumEnabled;
@@ -59,13 +59,13 @@ static void *encoder_new(int level)
 
 static void encoder_free(void *encoder)
 {
-	LZ4F_freeCompressionContext(((struct encoder *)encoder)->context);
+	LZ4F_freeCompressionContext(((struct lz4_encoder *)encoder)->context);
 	free(encoder);
 }
 
 static void encode(void *state, struct span in, enum codec_flush flush, struct buffer *out)
 {
-	struct encoder *encoder = state;
+	struct lz4_encoder *encoder = state;
 	LZ4F_cctx *context = encoder->context;
 	size_t room = LZ4F_compressBound(in.size, &encoder->preferences);
 

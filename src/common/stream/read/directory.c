@@ -15,28 +15,28 @@
 
 #define SORT_MEMORY (4 * MIB)
 
-struct merger {
-	struct source source;
+struct dir_source {
+	struct input_source source;
 	struct sorter sorter;
-	struct span unsent; /* of the last record popped */
+	struct span unsent; /* The unread rest of the last record popped. */
 	struct error *damage;
 };
 
-struct listing {
+struct dirents {
 	struct dirent **entries;
 	int count;
 };
 
-static void listing_release(struct listing *listing)
+static void dirents_release(struct dirents *list)
 {
-	for (int i = 0; i < listing->count; i++)
-		free(listing->entries[i]);
-	free(listing->entries);
+	for (int i = 0; i < list->count; i++)
+		free(list->entries[i]);
+	free(list->entries);
 }
 
-#define auto_listing on_scope_exit(listing_release)
+#define auto_dirents on_scope_exit(dirents_release)
 
-/* Only a regular file will do, so nothing waits for the other end of a FIFO. */
+/* Opens a file of the directory. It must be regular, so that a FIFO cannot block us. */
 must_check static struct error *open_part(struct input *part, int directory,
 					  const char *directory_name, const char *file)
 {
@@ -78,7 +78,7 @@ static int is_extra(const struct dirent *entry)
 
 void directory_note_extras(int directory, const char *name)
 {
-	auto_listing struct listing found = { 0 };
+	auto_dirents struct dirents found = { 0 };
 
 	found.count = scandirat(directory, ".", &found.entries, is_extra, alphasort);
 	for (int i = 0; i < found.count; i++) {
@@ -97,11 +97,11 @@ void directory_note_extras(int directory, const char *name)
 	}
 }
 
-must_check static struct error *merger_read(struct source *source, void *data, size_t size,
-					    size_t *count)
+must_check static struct error *dir_source_read(struct input_source *source, void *data,
+						size_t size, size_t *count)
 {
-	struct merger *merger = (struct merger *)source;
-	struct span *unsent = &merger->unsent;
+	struct dir_source *dir = (struct dir_source *)source;
+	struct span *unsent = &dir->unsent;
 	struct error *err;
 
 	while (*count < size) {
@@ -109,7 +109,7 @@ must_check static struct error *merger_read(struct source *source, void *data, s
 		size_t part;
 
 		if (!unsent->size) {
-			if ((err = sorter_pop(&merger->sorter, &rec)))
+			if ((err = sorter_pop(&dir->sorter, &rec)))
 				return err;
 			if (!rec.data)
 				break;
@@ -120,39 +120,39 @@ must_check static struct error *merger_read(struct source *source, void *data, s
 		*unsent = (struct span){ unsent->data + part, unsent->size - part };
 		*count += part;
 	}
-	return *count ? NULL : error_take(&merger->damage);
+	return *count ? NULL : error_take(&dir->damage);
 }
 
-static bool merger_is_ready(const struct source *source, int timeout_ms)
+static bool dir_source_is_ready(const struct input_source *source, int timeout_ms)
 {
 	return true;
 }
 
-static void merger_free(struct source *source)
+static void dir_source_free(struct input_source *source)
 {
-	struct merger *merger = (struct merger *)source;
+	struct dir_source *dir = (struct dir_source *)source;
 
-	sorter_release(&merger->sorter);
-	error_clear(&merger->damage);
-	free(merger);
+	sorter_release(&dir->sorter);
+	error_clear(&dir->damage);
+	free(dir);
 }
 
-/* Damage in one file does not cost the others' records. */
-must_check static struct error *take_part(struct merger *merger, struct input *part, u64 end,
-					  enum on_damage on_damage)
+/* Pushes a file's records to the sorter. Damage is saved, so that other files are still read. */
+must_check static struct error *push_records(struct dir_source *dir, struct input *part, u64 end,
+					     enum on_damage on_damage)
 {
-	const struct header *header = merger->sorter.header;
+	const struct header *header = dir->sorter.header;
 	struct framer framer;
 	struct error *err;
 	struct record rec;
 
 	framer_init(&framer, part, header, end, on_damage);
-	sorter_next_input(&merger->sorter);
+	sorter_next_input(&dir->sorter);
 	while (!(err = framer_fill(&framer)) && !framer.at_end) {
 		while (!err && framer_next(&framer, &rec)) {
 			if (rec.type < FIRST_USER_RECORD_TYPE)
 				header_attribute(header, &rec);
-			err = sorter_push(&merger->sorter, &rec);
+			err = sorter_push(&dir->sorter, &rec);
 		}
 		if (err)
 			break;
@@ -160,7 +160,7 @@ must_check static struct error *take_part(struct merger *merger, struct input *p
 	framer_release(&framer);
 	if (!err || err->kind != ERROR_INPUT)
 		return err;
-	merger->damage = error_first(merger->damage, error_at(err, part->name, NO_OFFSET));
+	dir->damage = error_first(dir->damage, error_at(err, part->name, NO_OFFSET));
 	return NULL;
 }
 
@@ -169,15 +169,15 @@ static int is_data_file(const struct dirent *entry)
 	return !fnmatch("data.+([0-9])", entry->d_name, FNM_EXTMATCH);
 }
 
-/* Each thread of perf record has a file, even if that is empty. */
-static void check_number(struct merger *merger, const char *directory_name, const char *file,
+/* Reports a gap in the files' numbers, since perf record writes a file even for an idle thread. */
+static void check_number(struct dir_source *dir, const char *directory_name, const char *file,
 			 unsigned long *expected)
 {
 	unsigned long number = strtoul(file + strlen("data."), NULL, 10);
 
 	if (number > *expected)
-		merger->damage = error_first(
-			merger->damage,
+		dir->damage = error_first(
+			dir->damage,
 			error_at(error_new(ERROR_INPUT, "data.%lu is missing", *expected),
 				 directory_name, NO_OFFSET));
 	*expected = number + 1;
@@ -188,8 +188,8 @@ struct error *directory_merge(int directory, struct input *in, const struct head
 {
 	auto_free char *name = xstrdup(in->name);
 	const char *directory_name = dirname(name);
-	auto_listing struct listing files = { 0 };
-	struct merger *merger;
+	auto_dirents struct dirents files = { 0 };
+	struct dir_source *dir;
 	struct input own;
 	unsigned long expected = 0;
 	struct error *err;
@@ -198,19 +198,20 @@ struct error *directory_merge(int directory, struct input *in, const struct head
 	if (files.count <= 0)
 		return files.count ? error_errno("cannot list %s", directory_name) : NULL;
 
-	merger = xzalloc(sizeof(*merger));
-	merger->source = (struct source){ merger_read, merger_is_ready, merger_free };
-	sorter_init(&merger->sorter, header, SORT_MEMORY);
-	input_interpose(in, &merger->source, &own);
-	err = take_part(merger, &own, end, on_damage);
+	dir = xzalloc(sizeof(*dir));
+	dir->source =
+		(struct input_source){ dir_source_read, dir_source_is_ready, dir_source_free };
+	sorter_init(&dir->sorter, header, SORT_MEMORY);
+	input_interpose(in, &dir->source, &own);
+	err = push_records(dir, &own, end, on_damage);
 	input_close(&own);
 
 	for (int i = 0; !err && i < files.count; i++) {
 		struct input part;
 
-		check_number(merger, directory_name, files.entries[i]->d_name, &expected);
+		check_number(dir, directory_name, files.entries[i]->d_name, &expected);
 		if (!(err = open_part(&part, directory, directory_name, files.entries[i]->d_name)))
-			err = take_part(merger, &part, UNTIL_END_OF_INPUT, on_damage);
+			err = push_records(dir, &part, UNTIL_END_OF_INPUT, on_damage);
 		input_close(&part);
 	}
 	return err;

@@ -8,17 +8,17 @@
 #include "stream/read/framer.h"
 
 /*
- * If `in` is a directory, makes it the "data" inside. `*directory` gets a
- * descriptor for the directory, also if `in` was named as DIR/data; or -1.
+ * If `in` is a directory, replaces it with the file "data" inside. Sets `*directory` to the
+ * directory's descriptor, also if `in` was named as DIR/data, and otherwise to -1.
  */
 must_check struct error *directory_enter(struct input *in, int *directory);
 
-/* Leaves unresolved what a stream cannot carry. */
+/* Reports as unresolved the directory's files that are not read, such as kcore_dir. */
 void directory_note_extras(int directory, const char *name);
 
 /*
- * If there are data files, makes `in` give their records, and its own up to
- * `end`, in order of time.
+ * If there are data.N files, makes `in` yield their records merged by time with its own, which stop
+ * at offset `end`.
  */
 must_check struct error *directory_merge(int directory, struct input *in,
 					 const struct header *header, u64 end,

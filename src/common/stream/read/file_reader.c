@@ -56,7 +56,7 @@ must_check static struct error *read_events(struct input *in, const struct file_
 	return NULL;
 }
 
-/* Takes every feature that is whole, and returns the first failure. */
+/* Reads every feature that is whole, and returns the first failure. */
 must_check static struct error *read_features(struct input *in, const struct file_header *file,
 					      struct header *header)
 {

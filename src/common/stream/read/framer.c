@@ -4,7 +4,7 @@
 #include "base/os/stop.h"
 #include "stream/codec/codec.h"
 
-/* Large enough to hide the system calls, small enough to stay in the CPU's cache. */
+/* A batch is large enough to need few system calls, and small enough for the CPU's cache. */
 #define BATCH_SIZE (256 * KIB)
 
 void framer_init(struct framer *f, struct input *input, const struct header *header, u64 end,
@@ -32,7 +32,7 @@ void framer_release(struct framer *f)
 	*f = (struct framer){ 0 };
 }
 
-static size_t unread(const struct window *w)
+static size_t unread(const struct read_window *w)
 {
 	return w->bytes.size - w->next;
 }
@@ -56,8 +56,8 @@ static void note_skipped(struct framer *f, u64 offset, u64 size)
 	f->skipped += size;
 }
 
-/* Returns true if a record comes next. */
-static bool skip_damage(struct framer *f, struct window *w)
+/* Skips damaged bytes, and returns true if a record follows them. */
+static bool skip_damage(struct framer *f, struct read_window *w)
 {
 	struct span rest = { w->bytes.data + w->next, unread(w) };
 	bool found;
@@ -68,8 +68,8 @@ static bool skip_damage(struct framer *f, struct window *w)
 	return found;
 }
 
-/* Views the next record in `w`. Leaves rec->data NULL if it is not all there. */
-must_check static struct error *peek(struct framer *f, struct window *w, struct record *rec)
+/* Points `rec` at the next record in `w`. Leaves rec->data NULL if the record is incomplete. */
+must_check static struct error *peek(struct framer *f, struct read_window *w, struct record *rec)
 {
 	u64 payload;
 
@@ -88,7 +88,7 @@ must_check static struct error *peek(struct framer *f, struct window *w, struct 
 	if (payload > MAX_PAYLOAD_SIZE)
 		return error_new(ERROR_INPUT, "%s: a payload past the limit of %" PRIu64 " GiB",
 				 record_type_name(rec->type), MAX_PAYLOAD_SIZE >> 30);
-	/* The header would refuse it, but only once it was all in memory. */
+	/* The header checks this limit too, but only once the payload is in memory. */
 	if (rec->type == RECORD_TRACING_DATA && payload > MAX_FEATURE_SIZE &&
 	    f->on_damage == DAMAGE_FAILS)
 		return error_new(ERROR_INPUT,
@@ -121,7 +121,7 @@ static void begin_inflating(struct framer *f, const struct record *rec)
 		f->zstd = zstd_codec.decoder_new();
 		buffer_reserve(&f->inflated.bytes, BATCH_SIZE);
 	}
-	/* Some perfs overstate the size. */
+	/* Some versions of perf overstate the size. */
 	f->compressed = (struct span){ c.next, MIN(stated_size, c.left) };
 	f->zstd_has_more = true;
 	f->inflated.offset = rec->offset;
@@ -131,7 +131,7 @@ static void begin_inflating(struct framer *f, const struct record *rec)
 /* A compressed record that is cut short may still hold whole records. */
 static void inflate_if_cut(struct framer *f)
 {
-	const struct window *w = &f->raw;
+	const struct read_window *w = &f->raw;
 	struct record rec;
 
 	if (!f->input_ended || f->tried_cut_record || unread(w) < RECORD_HEADER_SIZE)
@@ -170,7 +170,7 @@ must_check static struct error *inflate(struct framer *f)
 bool framer_next_slowly(struct framer *f, struct record *rec)
 {
 	while (!f->error) {
-		struct window *w;
+		struct read_window *w;
 		struct error *err;
 
 		if (f->active == &f->raw)
@@ -204,8 +204,8 @@ bool framer_is_ready(const struct framer *f, int timeout_ms)
 	       input_is_ready(f->input, timeout_ms);
 }
 
-/* A payload may be larger than our memory, which must not cost the records before it. */
-must_check static struct error *make_room(const struct framer *f, struct window *w)
+/* Reserves room for a batch. Lack of memory is an error, so that earlier records are written. */
+must_check static struct error *make_room(const struct framer *f, struct read_window *w)
 {
 	buffer_consume(&w->bytes, w->next);
 	w->next = 0;
@@ -218,7 +218,7 @@ must_check static struct error *make_room(const struct framer *f, struct window 
 
 must_check static struct error *check_end(struct framer *f)
 {
-	const struct window *w = unread(&f->raw) ? &f->raw : &f->inflated;
+	const struct read_window *w = unread(&f->raw) ? &f->raw : &f->inflated;
 	u64 position = f->input->position;
 	struct error *err;
 
@@ -261,7 +261,7 @@ struct error *framer_fill(struct framer *f)
 	err = input_read(f->input, raw->data + raw->size,
 			 MIN(BATCH_SIZE, f->end - f->input->position), &count);
 	raw->size += count;
-	/* There is then one more batch, for what was waiting to see what follows it. */
+	/* One more batch follows, for records that salvage held until it saw what came next. */
 	f->input_ended = !count;
 	return err;
 }

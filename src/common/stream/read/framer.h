@@ -15,43 +15,43 @@
 
 enum on_damage {
 	DAMAGE_FAILS,
-	DAMAGE_IS_SKIPPED, /* and left unresolved */
+	DAMAGE_IS_SKIPPED, /* Damage is skipped and reported as unresolved. */
 	DAMAGE_IS_SKIPPED_QUIETLY,
 };
 
-struct window {
+struct read_window {
 	struct buffer bytes;
-	size_t next; /* the first byte not handed out */
-	u64 offset;  /* of bytes.data[0] in the input; if inflated, of the last record unpacked */
+	size_t next; /* The offset of the first byte not yet handed out. */
+	u64 offset;  /* The input offset of `bytes`, or of the last compressed record. */
 };
 
 struct framer {
 	struct input *input;
-	u64 end; /* of the records in the input */
-	struct window raw, inflated, *active;
-	u32 plain_types;     /* those below this need no second look */
-	struct error *error; /* met by framer_next(), for framer_fill() to return */
+	u64 end; /* The input offset at which the records end. */
+	struct read_window raw, inflated, *active;
+	u32 plain_types;     /* Record types below this take the fast path. */
+	struct error *error; /* An error from framer_next(), which framer_fill() returns. */
 	bool input_ended, at_end;
 
-	u32 compressed_type; /* of the last such record */
+	u32 compressed_type; /* The type of the last compressed record. */
 	u64 nr_compressed, compressed_bytes, inflated_bytes;
 	void *zstd;
-	struct span compressed; /* in `raw` */
+	struct span compressed; /* The bytes of `raw` that zstd has yet to decode. */
 	bool zstd_has_more, zstd_is_broken, tried_cut_record;
 
 	enum on_damage on_damage;
 	struct salvage salvage;
-	u64 skipped_from, skipped; /* the stretch not yet reported */
+	u64 skipped_from, skipped; /* The offset and size of damage not yet reported. */
 };
 
-/* Frames from the input's present position. */
+/* Starts cutting records at the input's current position. */
 void framer_init(struct framer *f, struct input *input, const struct header *header, u64 end,
 		 enum on_damage on_damage);
 void framer_release(struct framer *f);
 
 bool framer_next_slowly(struct framer *f, struct record *rec);
 
-static inline u64 framer_offset(const struct framer *f, const struct window *w)
+static inline u64 framer_offset(const struct framer *f, const struct read_window *w)
 {
 	return w->offset + (w == &f->raw ? w->next : 0);
 }
@@ -64,12 +64,12 @@ static inline void framer_consume(struct framer *f, struct record *rec)
 
 static inline bool framer_next(struct framer *f, struct record *rec)
 {
-	struct window *w = f->active;
+	struct read_window *w = f->active;
 	size_t left = w->bytes.size - w->next;
 
 	if (unlikely(left < RECORD_HEADER_SIZE))
 		return framer_next_slowly(f, rec);
-	/* Each record's place depends on the one before, which keeps the CPU from looking ahead. */
+	/* The CPU cannot read ahead itself, as each record's offset depends on the last. */
 	__builtin_prefetch(w->bytes.data + w->next + MIN(left, PREFETCH_DISTANCE));
 	record_view(rec, w->bytes.data + w->next, w->bytes.swap);
 	if (unlikely(rec->type >= f->plain_types || rec->size < RECORD_HEADER_SIZE ||
@@ -79,7 +79,7 @@ static inline bool framer_next(struct framer *f, struct record *rec)
 	return true;
 }
 
-/* Would framer_fill() return within `timeout_ms`? */
+/* Returns true if framer_fill() would not block, waiting up to `timeout_ms` for that. */
 bool framer_is_ready(const struct framer *f, int timeout_ms);
 
 /* Starts the next batch, or sets f->at_end. */

@@ -8,7 +8,7 @@
 #include "base/os/io.h"
 #include "base/os/stop.h"
 
-/* Idle stacks shrink a few thousand times; only sheer repetition shrinks more. */
+/* This limit stops decompression bombs. Even an idle machine's stacks compress less. */
 #define MAX_EXPANSION 8192
 #define UNCHECKED_EXPANSION (32 * MIB)
 
@@ -57,7 +57,7 @@ void input_close(struct input *in)
 	*in = (struct input){ 0 };
 }
 
-void input_interpose(struct input *in, struct source *source, struct input *old)
+void input_interpose(struct input *in, struct input_source *source, struct input *old)
 {
 	*old = *in;
 	*in = (struct input){
@@ -116,7 +116,7 @@ struct error *input_check_expansion(const struct input *in, u64 size)
 			 MAX_EXPANSION);
 }
 
-/* To whoever frames its bytes, a damaged source is one that ends early. */
+/* Reads from the source. Damage looks like the end of the input, and is kept in in->damage. */
 must_check static struct error *read_source(struct input *in, void *data, size_t size,
 					    size_t *count)
 {

@@ -1,4 +1,4 @@
-/* The bytes of a capture: from a file, down a pipe, or from a source that makes them. */
+/* The bytes of a capture, from a file, a pipe or an input_source. */
 #pragma once
 
 #include <sys/stat.h>
@@ -7,40 +7,40 @@
 #include "base/error.h"
 #include "stream/splice.h"
 
-/* Makes bytes that no descriptor gives. Implementations start with one of these. */
-struct source {
-	/* As input_read(); `*count` starts at 0. */
-	must_check struct error *(*read)(struct source *source, void *data, size_t size,
+/* A producer of bytes, such as a decompressor. Implementations embed it as their first member. */
+struct input_source {
+	/* Reads like input_read(). `*count` is 0 on entry. */
+	must_check struct error *(*read)(struct input_source *source, void *data, size_t size,
 					 size_t *count);
-	bool (*is_ready)(const struct source *source, int timeout_ms);
-	void (*free)(struct source *source);
-	u64 packed_size; /* of what it has unpacked so far, if that is what it does */
+	bool (*is_ready)(const struct input_source *source, int timeout_ms);
+	void (*free)(struct input_source *source);
+	u64 packed_size; /* The compressed bytes consumed so far, or 0. */
 };
 
 struct input {
-	char *name; /* for messages */
+	char *name; /* The name for messages. */
 	int fd;
-	struct source *source;	 /* instead of `fd` */
-	struct splicer *splicer; /* if set, `fd` is read through it */
-	struct error *damage;	 /* why the source ended early */
-	struct stat identity;	 /* of what the user named */
-	bool is_stream;		 /* it can only be read in order */
+	struct input_source *source; /* What is read instead of `fd`, or NULL. */
+	struct splicer *splicer;     /* What `fd` is read through, or NULL. */
+	struct error *damage;	     /* The reason why `source` ended early. */
+	struct stat identity;	     /* The status of the file that the user named. */
+	bool is_stream;		     /* The input cannot seek. */
 	u64 position;
-	u64 packed_size; /* how many of the user's bytes gave all so far; 0 if not compressed */
+	u64 packed_size; /* The compressed bytes read so far, or 0 if not compressed. */
 
-	/* Unless it is a stream: */
-	u64 origin; /* where the capture starts in the file */
+	/* These fields are valid only if the input can seek. */
+	u64 origin; /* The file offset at which the capture starts. */
 	u64 size;
 };
 
-/* `path` is NULL or "-" for stdin. */
+/* Opens `path`, or stdin if it is NULL or "-". */
 must_check struct error *input_open(struct input *in, const char *path);
 /* Takes over `fd`, which may be the -1 of a failed open. */
 must_check struct error *input_adopt(struct input *in, int fd, const char *name);
 void input_close(struct input *in);
 
-/* Makes `in` a stream that reads from `source`, and moves what it was to `old`. */
-void input_interpose(struct input *in, struct source *source, struct input *old);
+/* Moves `in` to `old`, and makes `in` a stream that reads from `source`. */
+void input_interpose(struct input *in, struct input_source *source, struct input *old);
 
 /* Counts positions from `offset` on, as if nothing came before it. */
 void input_start_at(struct input *in, u64 offset);
@@ -51,11 +51,11 @@ must_check struct error *input_read(struct input *in, void *data, size_t size, s
 /* Appends to `out` until it holds `size` bytes, or the input ends. */
 must_check struct error *input_read_up_to(struct input *in, struct buffer *out, size_t size);
 
-/* Would input_read() return within `timeout_ms`? */
+/* Returns true if input_read() would not block, waiting up to `timeout_ms` for that. */
 bool input_is_ready(const struct input *in, int timeout_ms);
 
 /* Makes a stream seekable, by copying `consumed` and all the rest to a spool. */
 must_check struct error *input_spool(struct input *in, const struct buffer *consumed);
 
-/* Fails if what has been read cannot honestly have unpacked to `size` bytes. */
+/* Fails if `size` unpacked bytes are implausibly many for the compressed bytes read. */
 must_check struct error *input_check_expansion(const struct input *in, u64 size);

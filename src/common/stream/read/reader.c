@@ -8,7 +8,7 @@
 #include "stream/read/file_reader.h"
 #include "stream/read/unwrap.h"
 
-/* How much a salvage skips in search of the magic number. */
+/* --salvage skips at most this many bytes in search of the magic number. */
 #define MAX_LEADING_TEXT (64 * KIB)
 
 struct error *reader_open(struct reader *r, const char *path)
@@ -40,11 +40,11 @@ static bool has_magic(const struct buffer *start)
 	return magic == PERF_MAGIC || magic == __builtin_bswap64(PERF_MAGIC);
 }
 
-must_check static struct error *refuse(const struct buffer *start)
+must_check static struct error *unsupported_format(const struct buffer *start)
 {
 	static const struct {
 		const char *magic, *cause;
-	} strangers[] = {
+	} formats[] = {
 		{ "PERFFILE", "perf.data of version 1 is not supported" },
 		{ "\xfd"
 		  "7zXZ",
@@ -54,10 +54,10 @@ must_check static struct error *refuse(const struct buffer *start)
 		{ "BZh", "bzip2 is not supported; pipe the file through bzcat" },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(strangers); i++)
-		if (start->size >= strlen(strangers[i].magic) &&
-		    !memcmp(start->data, strangers[i].magic, strlen(strangers[i].magic)))
-			return error_new(ERROR_INPUT, "%s", strangers[i].cause);
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (start->size >= strlen(formats[i].magic) &&
+		    !memcmp(start->data, formats[i].magic, strlen(formats[i].magic)))
+			return error_new(ERROR_INPUT, "%s", formats[i].cause);
 	return error_new(ERROR_INPUT,
 			 start->size ? "not a perf.data capture" : "the input is empty");
 }
@@ -97,7 +97,8 @@ must_check static struct error *read_preamble(struct reader *r, struct buffer *p
 	if (err)
 		return err;
 	if (!has_magic(preamble))
-		return r->input.damage ? error_take(&r->input.damage) : refuse(preamble);
+		return r->input.damage ? error_take(&r->input.damage) :
+					 unsupported_format(preamble);
 
 	c = buffer_cursor(preamble);
 	c.swap = header->swap = header->event_types.swap = cursor_u64(&c) != PERF_MAGIC;
@@ -118,7 +119,7 @@ static enum on_damage damage_policy(const struct reader *r)
 	return r->is_replay ? DAMAGE_IS_SKIPPED_QUIETLY : DAMAGE_IS_SKIPPED;
 }
 
-/* `may_have_files`: the features are lost, so they cannot say. */
+/* Merges in a directory's data.N files. `may_have_files` means that DIR_FORMAT may be lost. */
 must_check static struct error *take_directory(struct reader *r, bool may_have_files)
 {
 	bool needs_files = r->header.features[FEATURE_DIR_FORMAT];
@@ -140,10 +141,10 @@ must_check static struct error *take_directory(struct reader *r, bool may_have_f
 	return NULL;
 }
 
-/* What we hand out is not compressed, so this goes. perf stat has the feature, saying "none". */
+/* Returns true unless a COMPRESSED feature says "none", as that of perf stat does. */
 static bool announces_compression(struct cursor feature)
 {
-	cursor_u32(&feature); /* the version */
+	cursor_u32(&feature); /* Skip the version. */
 	return cursor_u32(&feature);
 }
 
@@ -156,7 +157,7 @@ must_check static struct error *begin_file(struct reader *r, const struct buffer
 	if (r->input.is_stream && (err = input_spool(&r->input, preamble)))
 		return err;
 	if ((err = file_read_sections(&r->input, &r->header, &data, &r->damage)))
-		/* A wrapper that ended early is why the header is not all there. */
+		/* If decompression ended early, that is why the header is incomplete. */
 		return error_first(error_take(&r->input.damage), err);
 	if (!r->only_shows && announces_compression(header_cursor(&r->header, FEATURE_COMPRESSED)))
 		header_drop_feature(&r->header, FEATURE_COMPRESSED);
@@ -192,7 +193,7 @@ struct error *reader_read_header(struct reader *r)
 
 void reader_rewind(struct reader *r)
 {
-	/* The file may have grown since. */
+	/* Stop where the first pass stopped, as the file may have grown since. */
 	if (!r->is_replay)
 		r->data_end = r->input.position;
 	r->is_replay = true;
@@ -238,7 +239,7 @@ bool reader_is_ready(const struct reader *r, int timeout_ms)
 
 u64 reader_peek_time(const struct reader *r)
 {
-	const struct window *w = r->framer.active;
+	const struct read_window *w = r->framer.active;
 	struct cursor c = buffer_cursor(&w->bytes);
 
 	for (cursor_bytes(&c, w->next); c.left >= RECORD_HEADER_SIZE;) {

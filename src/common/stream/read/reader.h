@@ -15,10 +15,10 @@
 #include "stream/read/framer.h"
 
 struct reader {
-	/* Choices, made between reader_open() and reader_read_header(): */
-	bool salvage;	 /* damage is skipped and left unresolved */
-	bool rewindable; /* a stream is spooled first */
-	bool only_shows; /* nothing is written, so the COMPRESSED feature may stay */
+	/* The caller may set these options between reader_open() and reader_read_header(). */
+	bool salvage;	 /* Skip damage, and report it as unresolved. */
+	bool rewindable; /* Spool a stream first, so that reader_rewind() works. */
+	bool only_shows; /* Keep the COMPRESSED feature, as no capture is written. */
 
 	struct input input;
 	struct header header;
@@ -30,33 +30,34 @@ struct reader {
 	u64 data_start, data_end;
 	u64 nr_header_records;
 	bool never_finished, is_replay;
-	struct error *error;  /* met by reader_next() */
-	struct error *damage; /* in a file's other sections */
+	struct error *error;  /* An error from reader_next(), which reader_fill() returns. */
+	struct error *damage; /* Damage outside a file's data, returned after the records. */
 };
 
-/* `path` is NULL or "-" for stdin. Whatever these return, reader_close() follows. */
+/* Opens `path`, or stdin if it is NULL or "-". Call reader_close() even after a failure. */
 must_check struct error *reader_open(struct reader *r, const char *path);
 must_check struct error *reader_read_header(struct reader *r);
 void reader_close(struct reader *r);
 
 /*
- * After the end: gives the same records again. The header is complete and stays
- * as it is, and damage, which has been reported, now simply ends them.
+ * Starts the records again after their end. The header no longer changes. Damage, which the first
+ * pass has reported, now ends the records without an error.
  */
 void reader_rewind(struct reader *r);
 
 /* Starts the next batch, or sets r->at_end. Damage is returned after all records before it. */
 must_check struct error *reader_fill(struct reader *r);
 
-/* Would reader_fill() return within `timeout_ms`? */
+/* Returns true if reader_fill() would not block, waiting up to `timeout_ms` for that. */
 bool reader_is_ready(const struct reader *r, int timeout_ms);
 
-/* The first time among the records that have been read and are still to come; or 0. */
+/* Returns the first time among the buffered records not yet handed out, or 0. */
 u64 reader_peek_time(const struct reader *r);
 
+/* Adds one of perf's own records to the header. Returns false if it is not to be handed out. */
 bool reader_keeps_user_record(struct reader *r, struct record *rec);
 
-/* False at the end of the batch. */
+/* Gets the next record. Returns false at the end of the batch. */
 static inline bool reader_next(struct reader *r, struct record *rec)
 {
 	for (;;) {

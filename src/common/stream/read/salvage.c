@@ -4,19 +4,19 @@
 
 #include "format/sample.h"
 
-/* Later perfs will go on counting from ours, and simpleperf counts from here. */
+/* Future record types are expected just above perf's, and simpleperf's start at 32768. */
 #define NR_FUTURE_TYPES 256
 #define FIRST_PRIVATE_TYPE 32768
 
-/* Among other bytes, it takes this many records in a row to rule out chance. */
-#define RECORDS_TO_REGAIN_STEP 3
+/* After damage, it takes this many valid records in a row to rule out chance. */
+#define RECORDS_TO_RESYNC 3
 
-/* How much is held in memory for what may be a record by chance. */
+/* At most this many bytes are buffered to decide whether a record starts after damage. */
 #define MAX_UNPROVEN_SIZE (16 * MIB)
 
-enum verdict {
-	SOUND,
-	UNSOUND,
+enum validity {
+	VALID,
+	INVALID,
 	UNDECIDED,
 };
 
@@ -24,7 +24,7 @@ bool starts_with_text(const u8 *bytes, bool swap)
 {
 	if (record_type_name(load_u32(bytes, swap)))
 		return false;
-	/* As long as a type, or shorter and followed by a known one. */
+	/* Text must fill the type field, or be shorter and followed by a known type. */
 	for (size_t length = 1; length <= sizeof(u32); length++) {
 		u8 c = bytes[length - 1];
 
@@ -61,8 +61,8 @@ static bool fits_its_event(const struct header *header, struct record *rec)
 	return rec->event && !err;
 }
 
-/* Is a whole record at the cursor? Steps over it if so. */
-static enum verdict take_record(const struct header *header, struct cursor *c, struct record *rec)
+/* Checks for a whole record at the cursor, and steps over it if it is valid. */
+static enum validity take_record(const struct header *header, struct cursor *c, struct record *rec)
 {
 	u64 payload;
 
@@ -70,53 +70,53 @@ static enum verdict take_record(const struct header *header, struct cursor *c, s
 		return UNDECIDED;
 	*rec = record_at(c->next, c->swap);
 	if (!may_be_a_header(rec))
-		return UNSOUND;
+		return INVALID;
 	if (rec->size > c->left)
 		return UNDECIDED;
 	payload = record_payload_size(rec);
 	if (payload > MAX_PAYLOAD_SIZE || !fits_its_event(header, rec))
-		return UNSOUND;
+		return INVALID;
 	if (payload > c->left - rec->size)
 		return UNDECIDED;
 	cursor_bytes(c, rec->size + payload);
-	return SOUND;
+	return VALID;
 }
 
-/* Where a record is due, one of a known type needs no proof, and any other little. */
-static enum verdict judge_in_step(const struct header *header, struct cursor c, bool no_more)
+/* Checks a record where one is expected. An unknown type must be followed by a header or text. */
+static enum validity check_in_sync(const struct header *header, struct cursor c, bool no_more)
 {
 	struct record rec;
-	enum verdict verdict = take_record(header, &c, &rec);
+	enum validity validity = take_record(header, &c, &rec);
 
-	if (verdict != SOUND || record_type_name(rec.type))
-		return verdict;
+	if (validity != VALID || record_type_name(rec.type))
+		return validity;
 	if (c.left < RECORD_HEADER_SIZE)
-		return no_more ? SOUND : UNDECIDED;
+		return no_more ? VALID : UNDECIDED;
 	rec = record_at(c.next, c.swap);
-	return may_be_a_header(&rec) || !memchr(c.next, 0, 2) || isspace(*c.next) ? SOUND : UNSOUND;
+	return may_be_a_header(&rec) || !memchr(c.next, 0, 2) || isspace(*c.next) ? VALID : INVALID;
 }
 
-static enum verdict judge_out_of_step(const struct header *header, struct cursor c, bool no_more)
+static enum validity check_out_of_sync(const struct header *header, struct cursor c, bool no_more)
 {
-	bool saw_a_usual_one = false;
+	bool saw_common_type = false;
 	struct record rec;
 
-	for (int i = 0; i < RECORDS_TO_REGAIN_STEP; i++) {
-		enum verdict verdict = take_record(header, &c, &rec);
+	for (int i = 0; i < RECORDS_TO_RESYNC; i++) {
+		enum validity validity = take_record(header, &c, &rec);
 
-		if (verdict == UNDECIDED && c.left > MAX_UNPROVEN_SIZE)
-			return UNSOUND;
-		/* Fewer will do before text or the end, but not of types that chance makes. */
-		if (verdict != SOUND && saw_a_usual_one &&
-		    (verdict == UNDECIDED ? no_more : starts_with_text(c.next, c.swap)))
-			return SOUND;
-		if (verdict != SOUND)
-			return verdict;
-		saw_a_usual_one |=
+		if (validity == UNDECIDED && c.left > MAX_UNPROVEN_SIZE)
+			return INVALID;
+		/* Before text or the end, fewer records suffice if one is a sample or a round. */
+		if (validity != VALID && saw_common_type &&
+		    (validity == UNDECIDED ? no_more : starts_with_text(c.next, c.swap)))
+			return VALID;
+		if (validity != VALID)
+			return validity;
+		saw_common_type |=
 			(rec.type == RECORD_SAMPLE && record_cpumode(&rec)) ||
 			(rec.type == RECORD_FINISHED_ROUND && rec.size == RECORD_HEADER_SIZE);
 	}
-	return SOUND;
+	return VALID;
 }
 
 size_t salvage_skip(struct salvage *salvage, struct span bytes, bool no_more, bool *found)
@@ -125,13 +125,15 @@ size_t salvage_skip(struct salvage *salvage, struct span bytes, bool no_more, bo
 	struct cursor c = cursor_over(bytes.data, bytes.size, header->swap);
 
 	for (*found = false; c.left; cursor_bytes(&c, 1)) {
-		/* Text has no zeros, and a hole nothing else. A mix may be part of a record. */
-		bool in_step = !salvage->skipped_text || !salvage->skipped_zeros;
-		enum verdict verdict = in_step ? judge_in_step(header, c, no_more) :
-						 judge_out_of_step(header, c, no_more);
+		/*
+		 * Text alone, or zeros alone, fall between records. A mix may be a broken record.
+		 */
+		bool in_sync = !salvage->skipped_text || !salvage->skipped_zeros;
+		enum validity validity = in_sync ? check_in_sync(header, c, no_more) :
+						   check_out_of_sync(header, c, no_more);
 
-		*found = verdict == SOUND;
-		if (*found || (verdict == UNDECIDED && !no_more))
+		*found = validity == VALID;
+		if (*found || (validity == UNDECIDED && !no_more))
 			break;
 		salvage->skipped_text |= *c.next != 0;
 		salvage->skipped_zeros |= *c.next == 0;

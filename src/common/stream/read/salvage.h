@@ -1,18 +1,18 @@
-/* Telling records from whatever else a damaged stream holds. */
+/* Finding the records among the other bytes of a damaged stream. */
 #pragma once
 
 #include "format/header/header.h"
 
 struct salvage {
 	const struct header *header;
-	bool skipped_text, skipped_zeros; /* since the last record */
+	bool skipped_text, skipped_zeros; /* The kinds of bytes skipped since the last record. */
 };
 
-/* Does text start here? The first RECORD_HEADER_SIZE bytes must be there. */
+/* Returns true if text starts at `bytes`, which must hold RECORD_HEADER_SIZE bytes. */
 bool starts_with_text(const u8 *bytes, bool swap);
 
 /*
- * Returns how many of the bytes come before the next record. `*found` is false
- * if that cannot be told without more of them, or there is none.
+ * Returns how many bytes to skip, and sets `*found` if a record follows them. `no_more` means that
+ * the input ends with `bytes`.
  */
 size_t salvage_skip(struct salvage *salvage, struct span bytes, bool no_more, bool *found);

@@ -8,14 +8,14 @@
 const struct codec *const codecs[] = { &gzip_codec, &lz4_codec, &zstd_codec, NULL };
 
 struct unwrapper {
-	struct source source;
+	struct input_source source;
 	struct input wrapped;
 	const struct codec *codec;
 	void *decoder;
 	struct buffer bytes;
 	struct span undecoded;
 	bool may_hold_more, at_boundary;
-	const char *failure; /* told after what was decoded before it */
+	const char *failure; /* An error, reported after the bytes decoded before it. */
 };
 
 static bool needs_input(const struct unwrapper *u)
@@ -23,7 +23,7 @@ static bool needs_input(const struct unwrapper *u)
 	return !u->undecoded.size && !u->may_hold_more && !u->failure;
 }
 
-must_check static struct error *unwrap_read(struct source *source, void *data, size_t size,
+must_check static struct error *unwrap_read(struct input_source *source, void *data, size_t size,
 					    size_t *count)
 {
 	struct unwrapper *u = (struct unwrapper *)source;
@@ -55,14 +55,14 @@ must_check static struct error *unwrap_read(struct source *source, void *data, s
 	return error_new(ERROR_INPUT, "%s: %s", u->codec->name, u->failure);
 }
 
-static bool unwrap_is_ready(const struct source *source, int timeout_ms)
+static bool unwrap_is_ready(const struct input_source *source, int timeout_ms)
 {
 	const struct unwrapper *u = (const struct unwrapper *)source;
 
 	return u->undecoded.size || input_is_ready(&u->wrapped, timeout_ms);
 }
 
-static void unwrap_free(struct source *source)
+static void unwrap_free(struct input_source *source)
 {
 	struct unwrapper *u = (struct unwrapper *)source;
 
@@ -85,7 +85,7 @@ bool input_unwrap(struct input *in, const struct buffer *start)
 		return false;
 
 	u = xzalloc(sizeof(*u));
-	u->source = (struct source){ unwrap_read, unwrap_is_ready, unwrap_free };
+	u->source = (struct input_source){ unwrap_read, unwrap_is_ready, unwrap_free };
 	u->codec = *codec;
 	u->decoder = u->codec->decoder_new();
 	buffer_reserve(&u->bytes, READ_SIZE);

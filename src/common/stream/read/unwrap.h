@@ -1,10 +1,10 @@
-/* An input that is compressed as a whole. */
+/* Decompressing an input that is a gzip, lz4 or zstd stream. */
 #pragma once
 
 #include "stream/read/input.h"
 
 /*
- * `start` holds the input's first bytes. If they are a codec's, makes the input
- * give what that decodes to, from its start, and returns true.
+ * If `start`, the input's first bytes, has a codec's magic number, makes `in` yield the
+ * decompressed bytes from their beginning and returns true.
  */
 bool input_unwrap(struct input *in, const struct buffer *start);

@@ -27,7 +27,7 @@ static bool is_among(const struct stat *file, struct protected_files files)
 	return false;
 }
 
-/* False if there is no such file yet. */
+/* Returns false if the output file does not exist yet. */
 static bool stat_target(const struct output *out, struct stat *status)
 {
 	return !(out->path ? stat(out->path, status) : fstat(out->fd, status));
@@ -65,7 +65,7 @@ must_check static struct error *open_directly(struct output *out, int fd)
 	return NULL;
 }
 
-/* If it is a symbolic link, it is the file that gets replaced and not the link. */
+/* Resolves symbolic links, so that the rename replaces a link's target and not the link. */
 static char *resolve(const char *path)
 {
 	auto_free char *copy = xstrdup(path), *directory = realpath(dirname(copy), NULL);
@@ -82,7 +82,7 @@ must_check static struct error *open_temporary(struct output *out, const char *p
 	const char *name;
 
 	out->path = resolve(path);
-	/* The name itself may be as long as a name can be. */
+	/* Shorten the name if the suffix would take it past NAME_MAX. */
 	name = last_component(out->path);
 	temporary = xasprintf("%.*s%.*s" TEMPORARY_SUFFIX, (int)(name - out->path), out->path,
 			      NAME_MAX - (int)strlen(TEMPORARY_SUFFIX), name);
@@ -94,7 +94,7 @@ must_check static struct error *open_temporary(struct output *out, const char *p
 	return NULL;
 }
 
-/* The descriptor that the path stands for, or -1. A file behind it is the shell's to replace. */
+/* Returns the descriptor that a path like /dev/fd/3 names, or -1. Its file is never replaced. */
 static int named_descriptor(const char *path)
 {
 	int fd, length = 0;
@@ -122,7 +122,7 @@ struct error *output_open(struct output *out, const char *path, struct protected
 	return open_temporary(out, path);
 }
 
-/* With no `path`, a file keeps its temporary name. */
+/* Closes the output and renames it to `path`. If that is NULL, the temporary name stays. */
 must_check static struct error *commit_as(struct output *out, const char *path)
 {
 	if (close(take_fd(&out->fd)) && errno != EINTR)

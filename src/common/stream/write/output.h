@@ -13,27 +13,26 @@ struct protected_files {
 
 struct output {
 	struct protected_files inputs;
-	char *name; /* for messages */
+	char *name; /* The name for messages. */
 	int fd;
-	bool is_seekable;	     /* a regular file, written from its start */
-	char *path, *temporary_path; /* NULL if written directly */
+	bool is_seekable;	     /* The output is a regular file, written from its start. */
+	char *path, *temporary_path; /* Both are NULL if the output is written in place. */
 };
 
-/* `path` is NULL or "-" for stdout. Whatever this returns, output_close() follows. */
+/* Opens `path`, or stdout if it is NULL or "-". Call output_close() even after a failure. */
 must_check struct error *output_open(struct output *out, const char *path,
 				     struct protected_files inputs);
 
-/* Would writing one of the two destroy the other? */
+/* Returns true if writing one output would destroy the other. */
 bool outputs_collide(const struct output *a, const struct output *b);
 
-/* Does it stand for one of these files? */
 bool output_is_among(const struct output *out, struct protected_files files);
 
-/* Closes the output and gives a file its name. */
+/* Closes the output and renames a temporary file to its final name. */
 must_check struct error *output_commit(struct output *out);
 
-/* Likewise for what was saved of a failed run, but as FILE.partial. Updates out->name. */
+/* Commits a failed run's output as FILE.partial, and updates out->name. */
 must_check struct error *output_commit_partial(struct output *out);
 
-/* Removes a file that was not committed. */
+/* Frees the output, and removes its temporary file unless it was committed. */
 void output_close(struct output *out);

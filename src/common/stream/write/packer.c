@@ -3,10 +3,10 @@
 #include "format/record.h"
 #include "stream/codec/codec.h"
 
-/* This much fits one record even if it does not shrink, so records seldom span two. */
+/* A chunk fits one COMPRESSED record even if it does not shrink. */
 #define CHUNK_SIZE (60 * KIB)
 
-/* A reader sets this much aside for what one record unpacks to. */
+/* perf reserves this many bytes for what one COMPRESSED record unpacks to. */
 #define UNPACKED_SIZE (516 * KIB)
 
 #define COMPRESSION_ZSTD 1
@@ -32,7 +32,7 @@ void packer_add(struct packer *packer, const u8 *record, size_t size, struct sin
 	buffer_put(&packer->plain, record, size);
 }
 
-/* The frame is never ended: perf's readers expect one stream. */
+/* The zstd frame is never ended, because perf expects one continuous stream. */
 void packer_flush(struct packer *packer, struct sink *sink)
 {
 	const size_t room = MAX_RECORD_SIZE - RECORD_HEADER_SIZE;
@@ -56,7 +56,7 @@ void packer_flush(struct packer *packer, struct sink *sink)
 
 void packer_put_feature(const struct packer *packer, struct buffer *out)
 {
-	buffer_put_u32(out, 0); /* the version */
+	buffer_put_u32(out, 0); /* The feature's version. */
 	buffer_put_u32(out, COMPRESSION_ZSTD);
 	buffer_put_u32(out, packer->level);
 	buffer_put_u32(out, packer->plain_total / MAX(packer->packed_total, 1));

@@ -1,11 +1,11 @@
-/* Compresses records as perf record -z does, into the type that old and new perfs read. */
+/* Compresses records as perf record -z does, into COMPRESSED records, which old perfs read too. */
 #pragma once
 
 #include "stream/write/sink.h"
 
 #define MAX_ZSTD_LEVEL 22
 
-/* All zero is off. */
+/* A zeroed packer means that compression is off. */
 struct packer {
 	int level;
 	void *zstd;
@@ -18,7 +18,7 @@ void packer_release(struct packer *packer);
 
 void packer_add(struct packer *packer, const u8 *record, size_t size, struct sink *sink);
 
-/* Writes what has been added, so that a record outside can follow it. */
+/* Writes the records added so far, so that an uncompressed record can follow them. */
 void packer_flush(struct packer *packer, struct sink *sink);
 
 /* Puts the COMPRESSED feature, without which perf does not unpack. */

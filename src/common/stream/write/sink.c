@@ -2,7 +2,7 @@
 
 #include "base/os/io.h"
 
-/* A larger one saves the kernel less than it costs us to copy what is left over. */
+/* Writes end at multiples of this size. With a larger one, copying the rest costs too much. */
 #define ALIGNMENT (32 * KIB)
 
 void sink_init(struct sink *sink, int fd, const char *name, const struct codec *codec)
@@ -21,7 +21,7 @@ void sink_release(struct sink *sink)
 	error_clear(&sink->error);
 }
 
-static void put_out(struct sink *sink, struct span first, struct span second)
+static void write_spans(struct sink *sink, struct span first, struct span second)
 {
 	struct iovec parts[] = {
 		{ (void *)first.data, first.size },
@@ -42,15 +42,15 @@ static void emit(struct sink *sink, struct span more, enum codec_flush flush)
 		sink->encoded.size = 0;
 		sink->codec->encode(sink->encoder, staged, CODEC_MORE, &sink->encoded);
 		sink->codec->encode(sink->encoder, more, flush, &sink->encoded);
-		put_out(sink, buffer_span(&sink->encoded), none);
+		write_spans(sink, buffer_span(&sink->encoded), none);
 	} else if (found.size) {
 		size_t done = found.data - more.data;
 
-		put_out(sink, staged, (struct span){ more.data, done });
+		write_spans(sink, staged, (struct span){ more.data, done });
 		done += sink->error ? 0 : splicer_send(sink->splicer, sink->fd, found);
-		put_out(sink, span_after(more, done), none);
+		write_spans(sink, span_after(more, done), none);
 	} else {
-		put_out(sink, staged, more);
+		write_spans(sink, staged, more);
 	}
 	sink->written += staged.size + more.size;
 	sink->staged.size = 0;
@@ -59,28 +59,28 @@ static void emit(struct sink *sink, struct span more, enum codec_flush flush)
 void sink_settle(struct sink *sink)
 {
 	u64 boundary = align_down(sink_position(sink), ALIGNMENT);
-	struct span run = sink->run;
+	struct span borrowed = sink->borrowed;
 
 	if (boundary >= sink->written + MAX(sink->staged.size, SINK_BLOCK_SIZE / 2)) {
 		size_t part = boundary - sink->written - sink->staged.size;
 
-		emit(sink, (struct span){ run.data, part }, CODEC_MORE);
-		run = span_after(run, part);
+		emit(sink, (struct span){ borrowed.data, part }, CODEC_MORE);
+		borrowed = span_after(borrowed, part);
 	}
-	buffer_put(&sink->staged, run.data, run.size);
-	sink->run = (struct span){ 0 };
+	buffer_put(&sink->staged, borrowed.data, borrowed.size);
+	sink->borrowed = (struct span){ 0 };
 }
 
 void sink_flush(struct sink *sink)
 {
-	emit(sink, sink->run, CODEC_FLUSH);
-	sink->run = (struct span){ 0 };
+	emit(sink, sink->borrowed, CODEC_FLUSH);
+	sink->borrowed = (struct span){ 0 };
 }
 
 struct error *sink_finish(struct sink *sink)
 {
-	emit(sink, sink->run, CODEC_END);
-	sink->run = (struct span){ 0 };
+	emit(sink, sink->borrowed, CODEC_END);
+	sink->borrowed = (struct span){ 0 };
 	return error_take(&sink->error);
 }
 

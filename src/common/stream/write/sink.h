@@ -1,11 +1,8 @@
 /*
- * Gathers bytes into large writes.
- *
- * Borrowed bytes that follow one another in memory form a run, which is
- * written from where it lies. Writes are of about SINK_BLOCK_SIZE, and end at round
- * offsets, where the page cache takes them fastest; only what is left over is copied.
- *
- * The first failure is kept in `error`, and all later bytes are discarded.
+ * Gathers bytes into large writes. Borrowed bytes that are adjacent in memory are written from
+ * where they lie. A write has about SINK_BLOCK_SIZE bytes and ends at an aligned offset, which
+ * suits the page cache; only the remainder is copied. The first failure is kept in `error`, and all
+ * later bytes are discarded.
  */
 #pragma once
 
@@ -19,12 +16,12 @@ struct sink {
 	int fd;
 	const char *name;
 	u64 written;
-	struct buffer staged; /* goes next ... */
-	struct span run;      /* ... and then this */
+	struct buffer staged; /* Copied bytes, which are written next. */
+	struct span borrowed; /* The caller's bytes, which are written after `staged`. */
 	struct error *error;
-	struct splicer *splicer; /* if set, it sends what it can */
+	struct splicer *splicer; /* What splices bytes from the input pipe, or NULL. */
 
-	const struct codec *codec; /* NULL unless the bytes are to be compressed */
+	const struct codec *codec; /* The codec that compresses the output, or NULL. */
 	void *encoder;
 	struct buffer encoded;
 };
@@ -33,28 +30,27 @@ void sink_init(struct sink *sink, int fd, const char *name, const struct codec *
 
 void sink_release(struct sink *sink);
 
-/* Ends the loan of all borrowed bytes. */
+/* Writes or copies all borrowed bytes, so that the caller may reuse their memory. */
 void sink_settle(struct sink *sink);
 
-/* Writes out everything. */
 void sink_flush(struct sink *sink);
 
-/* Writes out everything for the last time, and returns the first failure. */
+/* Flushes the sink, ends any compressed stream, and returns the first failure. */
 must_check struct error *sink_finish(struct sink *sink);
 
 void sink_copy(struct sink *sink, const void *data, size_t size);
 
-/* `data` must stay valid until the next sink_settle(), sink_flush() or sink_copy(). */
+/* Adds `data` uncopied. It must stay valid until sink_settle(), sink_flush() or sink_copy(). */
 static inline void sink_borrow(struct sink *sink, const u8 *data, size_t size)
 {
-	if (unlikely((uintptr_t)data != (uintptr_t)sink->run.data + sink->run.size)) {
+	if (unlikely((uintptr_t)data != (uintptr_t)sink->borrowed.data + sink->borrowed.size)) {
 		sink_settle(sink);
-		sink->run.data = data;
+		sink->borrowed.data = data;
 	}
-	sink->run.size += size;
+	sink->borrowed.size += size;
 }
 
 static inline u64 sink_position(const struct sink *sink)
 {
-	return sink->written + sink->staged.size + sink->run.size;
+	return sink->written + sink->staged.size + sink->borrowed.size;
 }

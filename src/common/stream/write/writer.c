@@ -73,7 +73,7 @@ static void begin_data(struct writer *w)
 	w->in_data = true;
 }
 
-bool writer_admits(struct writer *w, const struct record *rec)
+bool writer_prepare(struct writer *w, const struct record *rec)
 {
 	if (rec->in_header && w->mode == MODE_FILE)
 		return false;
@@ -96,7 +96,7 @@ void writer_put(struct writer *w, struct buffer *built)
 	built->size = 0;
 }
 
-/* u64 count, then each record's u64 offset and u64 size */
+/* Rewrites the AUXTRACE feature: a u64 count, then each record's u64 offset and u64 size. */
 static void update_auxtrace_index(struct writer *w)
 {
 	bool lost_in_pipe = w->header->mode == MODE_PIPE && w->auxtrace_index.size;
@@ -109,7 +109,7 @@ static void update_auxtrace_index(struct writer *w)
 	buffer_put(feature, w->auxtrace_index.data, w->auxtrace_index.size);
 }
 
-/* A pipe announces its sample times before it knows them, as zeros. */
+/* Fills in the SAMPLE_TIME feature, which a pipe sends as zeros before the times are known. */
 static void update_sample_times(struct writer *w)
 {
 	static const u8 unknown[2 * sizeof(u64)];
@@ -124,7 +124,7 @@ static void update_sample_times(struct writer *w)
 	buffer_put_u64(feature, w->last_sample_time);
 }
 
-/* Events that a pipe announced late no longer fit before the data. */
+/* Puts the attrs after the data if a pipe announced more events once the data had begun. */
 static void put_late_events(struct writer *w, struct buffer *tail)
 {
 	auto_buffer struct buffer now = { .swap = w->header->swap };
@@ -161,7 +161,7 @@ must_check static struct error *finish_file(struct writer *w)
 	auto_buffer struct buffer bytes = { .swap = w->header->swap };
 	struct error *err;
 
-	/* An empty data section is the mark of a killed recording. */
+	/* Write one record, as an empty data section would mark a killed recording. */
 	if (!w->in_data) {
 		finished_round_put(&bytes);
 		writer_put(w, &bytes);

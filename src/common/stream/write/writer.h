@@ -1,7 +1,7 @@
 /*
  * The one writer: a header and records become a capture in either mode.
  *
- * Writing returns nothing. A failure is kept, for writer_finish() to return.
+ * The functions that write return no error. writer_finish() returns the first failure.
  */
 #pragma once
 
@@ -9,10 +9,10 @@
 #include "stream/write/output.h"
 #include "stream/write/packer.h"
 
-/* All zero is uncompressed. */
+/* A zeroed struct means no compression. */
 struct compression {
-	int zstd_level;		   /* of perf's own compressed records */
-	const struct codec *codec; /* around the whole stream */
+	int zstd_level;		   /* The level for COMPRESSED records, or 0. */
+	const struct codec *codec; /* The codec for the whole stream, or NULL. */
 };
 
 struct writer {
@@ -20,24 +20,23 @@ struct writer {
 	enum stream_mode mode;
 	struct sink sink;
 	struct packer packer;
-	bool in_data; /* what precedes the data has been written */
+	bool in_data; /* Everything before the data section has been written. */
 	u64 nr_records, nr_samples;
 
-	/* File mode: */
+	/* The remaining fields are for file mode. */
 	const struct output *output;
 	const struct codec *codec;
-	int spool; /* stands in for an output that cannot seek */
+	int spool; /* A temporary file for an output that cannot seek, or -1. */
 	struct file_header file;
 	struct buffer events_written;
 	struct buffer auxtrace_index;
 	u64 first_sample_time, last_sample_time;
-	bool fills_sample_times; /* if the header gives them as zeros */
+	bool fills_sample_times; /* A SAMPLE_TIME feature of zeros is to be filled in. */
 };
 
 /*
- * `header` may go on growing until writer_finish(). In pipe mode, what it
- * gains must also be written as records. Whatever this returns,
- * writer_close() follows.
+ * Starts a capture. `header` may grow until writer_finish(); in pipe mode the caller must also
+ * write the additions as records. Call writer_close() even after a failure.
  */
 must_check struct error *writer_open(struct writer *w, const struct output *output,
 				     enum stream_mode mode, struct compression compression,
@@ -45,12 +44,13 @@ must_check struct error *writer_open(struct writer *w, const struct output *outp
 must_check struct error *writer_finish(struct writer *w);
 void writer_close(struct writer *w);
 
-bool writer_admits(struct writer *w, const struct record *rec);
+/* Prepares for the first record or one of perf's own. Returns false if `rec` is not written. */
+bool writer_prepare(struct writer *w, const struct record *rec);
 
 /* Writes `rec` without copying: it must stay valid until writer_settle() or writer_flush(). */
 static inline void writer_pass(struct writer *w, const struct record *rec)
 {
-	if (unlikely(rec->type >= FIRST_USER_RECORD_TYPE || !w->in_data) && !writer_admits(w, rec))
+	if (unlikely(rec->type >= FIRST_USER_RECORD_TYPE || !w->in_data) && !writer_prepare(w, rec))
 		return;
 	if (likely(rec->type == RECORD_SAMPLE)) {
 		w->nr_samples++;
@@ -66,7 +66,7 @@ static inline void writer_pass(struct writer *w, const struct record *rec)
 		sink_borrow(&w->sink, rec->data, rec->size);
 }
 
-/* Writes the one record in `built`, and empties that for the next. */
+/* Writes the one record in `built`, and empties the buffer. */
 void writer_put(struct writer *w, struct buffer *built);
 
 static inline void writer_settle(struct writer *w)
@@ -74,7 +74,7 @@ static inline void writer_settle(struct writer *w)
 	sink_settle(&w->sink);
 }
 
-/* Sends on everything so far. */
+/* Writes out all buffered records. */
 static inline void writer_flush(struct writer *w)
 {
 	packer_flush(&w->packer, &w->sink);
