@@ -8,28 +8,28 @@
 #include "base/text.h"
 #include "summary.h"
 
-#define STEP_MEMORY (4 * MIB)
+#define QUEUE_MEMORY (4 * MIB)
 
-/* How often --max-delay is checked while no input comes. */
+/* --max-delay is checked this often while no input comes. */
 #define IDLE_MS 50
 
 must_check static struct error *begin(void *state, struct filter *filter)
 {
 	struct injector *injector = state;
-	struct context *context = &injector->context;
-	struct error *err = cache_init(&context->cache, injector->cache_directory);
+	struct jit_env *env = &injector->env;
+	struct error *err = cache_init(&env->images.cache, injector->cache_directory);
 
 	if (err)
 		return err;
-	if (!context->cache.path)
+	if (!env->images.cache.path)
 		return error_new(ERROR_USAGE, "JIT images need a cache; name one with --cache");
 	injector->filter = filter;
 	filter->idle_ms = injector->max_delay == NO_LIMIT ? 0 : IDLE_MS;
 	injector->record.swap = filter->reader.header.swap;
-	placer_init(&injector->placer, context, &filter->job.writer, injector->record.swap);
-	host_init(&context->host, &filter->reader.header, &filter->reader.input.identity);
-	order_init(&context->steps, STEP_MEMORY);
-	context->steps.may_grow = true;
+	replay_init(&injector->replay, env, &filter->job.writer, injector->record.swap);
+	host_init(&env->host, &filter->reader.header, &filter->reader.input.identity);
+	order_init(&env->queue, QUEUE_MEMORY);
+	env->queue.may_grow = true;
 	raise_file_limit();
 	return NULL;
 }
@@ -40,7 +40,7 @@ static bool is_scratch_file(const char *path)
 	return starts_with(path, "/dev/shm/") || strstr(path, " (deleted)");
 }
 
-/* Ours, or one of perf inject's. */
+/* Recognizes an image that this tool or perf inject wrote. */
 static bool is_jit_image(const char *path)
 {
 	return !fnmatch("jitted-+([0-9])?(-+([0-9])).so", last_component(path), FNM_EXTMATCH);
@@ -50,49 +50,52 @@ static void classify_mapping(struct injector *injector, const struct mmap *mmap,
 			     struct change *change)
 {
 	const struct header *header = &injector->filter->reader.header;
-	struct context *context = &injector->context;
+	struct jit_env *env = &injector->env;
 	struct mapping *mapping = &change->mapping;
 
-	mapping->path_hash = hash_bytes(mmap->path, strlen(mmap->path));
 	if (mapping->kind == MAPPING_FILE && is_jit_image(mmap->path))
-		mapping->object = mapper_leave_alone(&injector->placer.mapper, change->pid);
+		mapping->object = mmap_writer_skip_pid(&injector->replay.mmaps, change->pid);
 	else if (mapping->kind == MAPPING_FILE && !mmap->build_id.size &&
-		 is_scratch_file(mmap->path) && sources_find(&injector->sources, change->pid) &&
+		 is_scratch_file(mmap->path) && runtimes_find(&injector->runtimes, change->pid) &&
 		 (mmap->flags & MAP_SHARED))
 		mapping->kind = MAPPING_ANONYMOUS;
+	else if (mapping->kind == MAPPING_FILE)
+		mapping->object =
+			tagged_object((uintptr_t)hash_bytes(mmap->path, strlen(mmap->path)) << 2,
+				      OBJECT_PATH_HASH);
 
 	for (; injector->nr_events_seen < header->nr_events; injector->nr_events_seen++)
-		context->has_user_stacks |= !!(
-			header->events[injector->nr_events_seen]->sample_type & SAMPLE_STACK_USER);
-	/* Unwinding tables may hide anonymous data, which nothing looks up. */
-	if (context->has_user_stacks &&
+		env->has_user_stacks |= !!(header->events[injector->nr_events_seen]->sample_type &
+					   SAMPLE_STACK_USER);
+	/* Unwinding tables may be mapped over anonymous data, which nothing looks up. */
+	if (env->has_user_stacks &&
 	    (mapping->kind != MAPPING_ANONYMOUS || (mmap->prot & PROT_EXEC)))
-		machine_apply(&context->taken, change);
+		machine_apply(&env->images.used_addresses, change);
 }
 
 must_check static struct error *on_change(struct injector *injector, const struct record *rec)
 {
 	struct writer *writer = &injector->filter->job.writer;
-	struct context *context = &injector->context;
-	struct step step = { STEP_CHANGE };
-	const struct mapping *mapping = &step.change.mapping;
+	struct jit_env *env = &injector->env;
+	struct replay_item item = { REPLAY_CHANGE };
+	const struct mapping *mapping = &item.change.mapping;
 	struct mmap mmap = { 0 };
 	struct error *err;
 
-	if ((err = change_decode(rec, &step.change, &mmap)))
+	if ((err = change_decode(rec, &item.change, &mmap)))
 		return err;
 	if (record_is_mmap(rec))
-		host_observe(&context->host, rec, &mmap);
-	if (step.change.kind == CHANGE_NONE) {
+		host_observe(&env->host, rec, &mmap);
+	if (item.change.kind == CHANGE_NONE) {
 		writer_pass(writer, rec);
 		return NULL;
 	}
-	if (step.change.kind == CHANGE_MAP)
-		classify_mapping(injector, &mmap, &step.change);
-	else if (step.change.kind == CHANGE_EXIT)
-		machine_apply(&context->taken, &step.change);
+	if (item.change.kind == CHANGE_MAP)
+		classify_mapping(injector, &mmap, &item.change);
+	else if (item.change.kind == CHANGE_EXIT)
+		machine_apply(&env->images.used_addresses, &item.change);
 
-	if (sources_note(&injector->sources, context, rec, &mmap, &step)) {
+	if (runtimes_note(&injector->runtimes, env, rec, &mmap, &item)) {
 		mmap.start = mapping->start;
 		mmap.size = mapping->end - mapping->start;
 		mmap.pgoff = mapping->pgoff;
@@ -102,24 +105,24 @@ must_check static struct error *on_change(struct injector *injector, const struc
 	} else {
 		writer_pass(writer, rec);
 	}
-	return step_push(&context->steps, &step);
+	return replay_push(&env->queue, &item);
 }
 
 must_check static struct error *on_sample(struct injector *injector, const struct record *rec)
 {
-	struct sources *sources = &injector->sources;
+	struct runtime_table *runtimes = &injector->runtimes;
 	struct sample_id id;
 
 	writer_pass(&injector->filter->job.writer, rec);
 	if (unlikely(!rec->event))
 		return NULL;
 	id = sample_id_decode(rec);
-	if (unlikely(sources->nr_unsampled) && id.pid != sources->last_sampled)
-		sources_note_sampled(sources, id.pid);
+	if (unlikely(runtimes->nr_unsampled) && id.pid != runtimes->last_sampled)
+		runtimes_note_sampled(runtimes, id.pid);
 	if (record_cpumode(rec) != CPUMODE_USER)
 		return NULL;
-	return tally_note(&injector->placer.tally, &injector->context.steps,
-			  (struct run_sample){ id.time, id.ip, id.pid });
+	return counter_note(&injector->replay.counter, &injector->env.queue,
+			    (struct run_sample){ id.time, id.ip, id.pid });
 }
 
 static bool is_overdue(const struct injector *injector)
@@ -132,24 +135,24 @@ static bool is_overdue(const struct injector *injector)
 			injector->max_delay * NSEC_PER_SEC);
 }
 
-/* Injects what is known, and says if that is enough for a round to pass. */
+/* Injects the functions known so far, and sets `*may_pass` if the round is then complete. */
 must_check static struct error *catch_up(struct injector *injector, bool *may_pass)
 {
-	struct context *context = &injector->context;
-	u64 known = injector->in.horizon;
+	struct jit_env *env = &injector->env;
+	u64 known_until = injector->in.horizon;
 	struct error *err;
 
-	context->batch = injector->filter->batch;
-	if ((err = sources_advance(&injector->sources, context,
-				   is_overdue(injector) ? OVERDUE : CAN_WAIT, &known)) ||
-	    (err = placer_play(&injector->placer, known)))
+	env->poll = injector->filter->batch;
+	if ((err = runtimes_advance(&injector->runtimes, env,
+				    is_overdue(injector) ? OVERDUE : CAN_WAIT, &known_until)) ||
+	    (err = replay_until(&injector->replay, known_until)))
 		return err;
 
-	*may_pass = known >= injector->out.next_horizon;
+	*may_pass = known_until >= injector->out.next_horizon;
 	if (*may_pass) {
 		rounds_note(&injector->out, injector->in.newest);
 		rounds_finish(&injector->out);
-		injector->placer.mapper.earliest = injector->out.horizon;
+		injector->replay.mmaps.earliest = injector->out.horizon;
 		injector->withheld_since = 0;
 	}
 	return NULL;
@@ -189,43 +192,45 @@ must_check static struct error *on_idle(void *state)
 must_check static struct error *on_record(void *state, const struct record *rec)
 {
 	struct injector *injector = state;
-	struct context *context = &injector->context;
+	struct jit_env *env = &injector->env;
 
 	rounds_note(&injector->in, rec->time);
-	if (unlikely(rec->time < injector->placer.recording_start) && rec->time)
-		injector->placer.recording_start = rec->time;
+	if (unlikely(rec->time < injector->replay.recording_start) && rec->time)
+		injector->replay.recording_start = rec->time;
 	if (likely(rec->type == RECORD_SAMPLE))
 		return on_sample(injector, rec);
 	if (rec->type == RECORD_FINISHED_ROUND)
 		return on_round(injector, rec);
 
 	if (rec->type == RECORD_NAMESPACES)
-		pid_namespaces_note(&context->pid_namespaces, rec);
-	if (rec->type == RECORD_TIME_CONV && !context->cycles.mult)
-		context->cycles = cycle_clock_decode(rec);
+		pid_namespaces_note(&env->pid_namespaces, rec);
+	if (rec->type == RECORD_TIME_CONV && !env->cycles.mult)
+		env->cycles = cycle_clock_decode(rec);
 	return on_change(injector, rec);
 }
 
 must_check static struct error *end(void *state)
 {
 	struct injector *injector = state;
-	struct context *context = &injector->context;
+	struct jit_env *env = &injector->env;
 	struct report *report = &injector->filter->job.report;
-	u64 known = injector->in.newest;
+	u64 known_until = injector->in.newest;
 	struct error *err;
 
-	context->batch = injector->filter->batch + 1;
-	err = sources_advance(&injector->sources, context, LAST_CHANCE, &known);
-	err = error_first(err, placer_play(&injector->placer, injector->in.newest));
-	give_account(report, &injector->sources, &injector->placer, injector->max_unnamed);
+	env->poll = injector->filter->batch + 1;
+	err = runtimes_advance(&injector->runtimes, env, LAST_CHANCE, &known_until);
+	err = error_first(err, replay_until(&injector->replay, injector->in.newest));
+	summarize(report, &injector->runtimes, &injector->replay, injector->max_unnamed);
 	report_count(report, "mappings_trimmed", injector->nr_trimmed);
 	report_count(report, "rounds_withheld", injector->nr_rounds_withheld);
-	err = error_first(err, error_take(&context->cache_error));
+	err = error_first(err, error_take(&env->images.error));
 
-	sources_release(&injector->sources);
-	placer_release(&injector->placer);
+	runtimes_release(&injector->runtimes);
+	replay_release(&injector->replay);
 	buffer_release(&injector->record);
-	context_release(context);
+	image_store_release(&env->images);
+	pid_namespaces_release(&env->pid_namespaces);
+	order_release(&env->queue);
 	return err;
 }
 

@@ -1,8 +1,8 @@
 /*
- * Every record is passed on at once, except FINISHED_ROUND. That one promises
- * the reader that nothing older is to come (rounds.h), so it is withheld while a
- * running process may still write such functions into its dump or its map. The
- * reader's round grows meanwhile, and our memory does not.
+ * Every record is passed on at once, except FINISHED_ROUND. That record promises that nothing
+ * older is to come (rounds.h), so it is withheld while a running process may still write older
+ * functions to its jitdump or perf map. The next tool's round grows meanwhile, and this tool's
+ * memory does not.
  */
 #pragma once
 
@@ -14,16 +14,15 @@
 #define NO_LIMIT (-1.0)
 
 struct injector {
-	/* From the command line, with the context's roots: */
 	const char *cache_directory;
 	double max_delay, max_unnamed;
 
 	struct filter *filter;
-	struct context context;
-	struct sources sources;
-	struct placer placer;
+	struct jit_env env;
+	struct runtime_table runtimes;
+	struct jit_replay replay;
 	struct rounds in, out;
-	s64 withheld_since; /* on our own clock; 0 if no round is owed */
+	s64 withheld_since; /* The CLOCK_MONOTONIC time since which a round is owed, or 0. */
 	struct buffer record;
 	size_t nr_events_seen;
 	u64 nr_rounds_withheld, nr_trimmed;

@@ -2,7 +2,7 @@
 #include "cli/status.h"
 #include "injector.h"
 
-/* `unit` may follow the number. */
+/* Parses a number from 0 to `limit`, which `unit` may follow. */
 must_check static struct error *set_amount(double *amount, const char *value, const char *unit,
 					   double limit)
 {
@@ -31,9 +31,9 @@ int main(int argc, char **argv)
 		{ "cache", 0, "DIR", .help = "write the images there (default: perf's, ~/.debug)",
 		  .set = option_set_string, &injector.cache_directory },
 		{ "jit-dir", 0, "DIR", .help = "look for dumps and perf maps in DIR too",
-		  .set = roots_add_directory, &injector.context.jit_dirs },
+		  .set = roots_add_directory, &injector.env.jit_dirs },
 		{ "root", 0, "[PID=]DIR", .help = "resolve recorded paths inside DIR",
-		  .set = roots_add, &injector.context.roots },
+		  .set = roots_add, &injector.env.roots },
 		{ "max-delay", 0, "SECONDS", .help = "withhold a round no longer than this",
 		  .set = set_seconds, &injector.max_delay },
 		{ "max-unnamed", 0, "PERCENT",
@@ -51,7 +51,7 @@ int main(int argc, char **argv)
 
 	if (!err)
 		err = filter_run(&options, &injector_hooks, &injector);
-	roots_release(&injector.context.jit_dirs);
-	roots_release(&injector.context.roots);
+	roots_release(&injector.env.jit_dirs);
+	roots_release(&injector.env.roots);
 	return conclude(err, options.strict);
 }

@@ -16,15 +16,15 @@ static const char *advice_for(const struct runtime *runtime)
 		       "its perf map does not list that code, or is older than the process";
 }
 
-static void account_for_samples(struct report *report, const struct sources *sources,
-				const struct tally *tally, double max_unnamed)
+static void summarize_samples(struct report *report, const struct runtime_table *runtimes,
+			      const struct sample_counter *counter, double max_unnamed)
 {
 	u64 all = 0, unnamed = 0;
 
-	for (const struct jit_samples *counts = tally->by_pid; counts; counts = counts->hh.next) {
+	for (const struct jit_samples *counts = counter->by_pid; counts; counts = counts->hh.next) {
 		auto_free char *what = xasprintf("pid %d", counts->pid);
-		u64 total = counts->named + counts->doubtful + counts->unnamed;
-		const struct runtime *runtime = sources_find(sources, counts->pid);
+		u64 total = counts->named + counts->ambiguous + counts->unnamed;
+		const struct runtime *runtime = runtimes_find(runtimes, counts->pid);
 		const char *problem = runtime && !runtime->map.path ? runtime->map.problem : NULL;
 
 		if (counts->unnamed)
@@ -34,13 +34,13 @@ static void account_for_samples(struct report *report, const struct sources *sou
 					counts->unnamed, total,
 					problem ? "its perf map cannot be read: " : "",
 					problem ? problem : advice_for(runtime));
-		if (counts->doubtful)
+		if (counts->ambiguous)
 			diag_unresolved(
 				what,
 				"%" PRIu64
 				" samples are at addresses that its perf map lists more than "
 				"once, and got the last name; a jitdump has the times",
-				counts->doubtful);
+				counts->ambiguous);
 		all += total;
 		unnamed += counts->unnamed;
 	}
@@ -54,12 +54,12 @@ static void account_for_samples(struct report *report, const struct sources *sou
 	}
 }
 
-static void note_losses(const struct dump *dump)
+static void warn_of_losses(const struct jitdump *dump)
 {
 	const char *path = dump->marker.path;
 	const pid_t pid = dump->marker.runtime->ns.pid;
 
-	if (dump->is_garbled) {
+	if (dump->is_corrupt) {
 		diag_unresolved(
 			path,
 			"pid %d and another process wrote to it at once; give each container "
@@ -67,44 +67,45 @@ static void note_losses(const struct dump *dump)
 			pid);
 		return;
 	}
-	if (dump->nr_malformed)
+	if (dump->stats.malformed)
 		diag_unresolved(path, "%" PRIu64 " malformed records were skipped",
-				dump->nr_malformed);
-	if (dump->nr_strangers)
+				dump->stats.malformed);
+	if (dump->stats.unknown_pid)
 		diag_unresolved(path,
 				"%" PRIu64 " functions are of processes that cannot be told apart",
-				dump->nr_strangers);
-	if (dump->nr_packed)
+				dump->stats.unknown_pid);
+	if (dump->stats.not_unwindable)
 		diag_unresolved(path,
 				"%" PRIu64
 				" functions reuse addresses too often to be unwound through",
-				dump->nr_packed);
-	if (dump->nr_late)
+				dump->stats.not_unwindable);
+	if (dump->stats.late)
 		diag_unresolved(
 			path, "%" PRIu64 " functions were written too late for their first samples",
-			dump->nr_late);
+			dump->stats.late);
 }
 
-static json_t *describe_dump(const struct dump *dump)
+static json_t *describe_dump(const struct jitdump *dump)
 {
 	return json_pack("{so si sI sI ss?}", "path", json_text(dump->marker.path), "pid",
-			 dump->marker.runtime->ns.pid, "functions", (json_int_t)dump->nr_placed,
-			 "clock_offset", (json_int_t)dump->clock.offset, "clock_method",
-			 dump->has_clock ? offset_method_name(dump->clock.method) : NULL);
+			 dump->marker.runtime->ns.pid, "functions",
+			 (json_int_t)dump->stats.injected, "clock_offset",
+			 (json_int_t)dump->clock.offset, "clock_method",
+			 align_method_name(dump->clock.method));
 }
 
-void give_account(struct report *report, const struct sources *sources, const struct placer *placer,
-		  double max_unnamed)
+void summarize(struct report *report, const struct runtime_table *runtimes,
+	       const struct jit_replay *replay, double max_unnamed)
 {
-	u64 functions = placer->map_filler.nr_placed, maps = 0;
+	u64 functions = replay->fallback.nr_injected, maps = 0;
 
-	for (size_t i = 0; i < sources->nr_dumps; i++) {
-		note_losses(sources->dumps[i]);
-		functions += sources->dumps[i]->nr_placed;
-		report_append(report, "dumps", describe_dump(sources->dumps[i]));
+	for (size_t i = 0; i < runtimes->nr_dumps; i++) {
+		warn_of_losses(runtimes->dumps[i]);
+		functions += runtimes->dumps[i]->stats.injected;
+		report_append(report, "dumps", describe_dump(runtimes->dumps[i]));
 	}
-	for (size_t i = 0; i < sources->nr_runtimes; i++) {
-		const struct perf_map *map = &sources->runtimes[i]->map;
+	for (size_t i = 0; i < runtimes->count; i++) {
+		const struct perf_map *map = &runtimes->all[i]->map;
 
 		maps += !!map->path;
 		if (map->nr_malformed)
@@ -113,10 +114,10 @@ void give_account(struct report *report, const struct sources *sources, const st
 					" lines are not START SIZE NAME, and were skipped",
 					map->nr_malformed);
 	}
-	report_count(report, "dumps", sources->nr_dumps);
+	report_count(report, "dumps", runtimes->nr_dumps);
 	report_count(report, "perf_maps", maps);
 	report_count(report, "functions", functions);
-	report_count(report, "images", placer->context->nr_images_written);
-	report_count(report, "mappings_injected", placer->mapper.nr_mappings);
-	account_for_samples(report, sources, &placer->tally, max_unnamed);
+	report_count(report, "images", replay->env->images.nr_written);
+	report_count(report, "mappings_injected", replay->mmaps.nr_mappings);
+	summarize_samples(report, runtimes, &replay->counter, max_unnamed);
 }

@@ -1,4 +1,4 @@
-/* What the run has to say for itself: counts, and why samples stayed unnamed. */
+/* Reports the run's counts, and warns why samples stayed unnamed. */
 #pragma once
 
 #include "cli/report.h"
@@ -6,5 +6,5 @@
 #include "pd-inject-jit/runtime/table.h"
 
 /* `max_unnamed` is a percentage of the samples in JIT code. */
-void give_account(struct report *report, const struct sources *sources, const struct placer *placer,
-		  double max_unnamed);
+void summarize(struct report *report, const struct runtime_table *runtimes,
+	       const struct jit_replay *replay, double max_unnamed);

@@ -1,7 +1,7 @@
 /*
- * A sorted array of blocks, each a sorted array of mappings. A JIT maps tens of
- * thousands of functions, and this takes them several times as fast as a tree.
- * Blocks are shared too, so a child that changes one mapping copies one block.
+ * The mappings lie in a sorted array of sorted blocks, which is several times as fast as a
+ * tree for the tens of thousands of functions that a JIT maps. Blocks are shared, so a forked
+ * child that changes one mapping copies one block.
  */
 #include "machine/maps.h"
 
@@ -9,47 +9,46 @@
 
 #define MAX_BLOCK_LENGTH 128
 
-struct block {
+struct maps_block {
 	u32 references;
-	u32 count, capacity; /* it is never empty */
+	u32 count, capacity; /* A block is never empty. */
 	struct mapping items[];
 };
 
-struct position {
+struct maps_position {
 	size_t block, item;
 };
 
 struct maps {
-	struct block **blocks;
+	struct maps_block **blocks;
 	size_t count, capacity;
 	size_t references;
-	struct position latest; /* of the last insertion; only a hint */
+	struct maps_position last_insert; /* A hint for seek(), which may be stale. */
 };
 
-static u64 block_end(const struct block *block)
+static u64 block_end(const struct maps_block *block)
 {
 	return block->items[block->count - 1].end;
 }
 
-static struct position step(const struct maps *maps, struct position at)
+static struct maps_position next_position(const struct maps *maps, struct maps_position at)
 {
 	if (++at.item == maps->blocks[at.block]->count && at.block + 1 < maps->count)
-		return (struct position){ at.block + 1 };
+		return (struct maps_position){ at.block + 1 };
 	return at;
 }
 
-/* NULL if there is none there. */
-static const struct mapping *item_at(const struct maps *maps, struct position at)
+static const struct mapping *item_at(const struct maps *maps, struct maps_position at)
 {
 	return at.block < maps->count && at.item < maps->blocks[at.block]->count ?
 		       &maps->blocks[at.block]->items[at.item] :
 		       NULL;
 }
 
-static struct position bisect(const struct maps *maps, u64 address)
+static struct maps_position bisect(const struct maps *maps, u64 address)
 {
-	struct position at = { 0 };
-	const struct block *block;
+	struct maps_position at = { 0 };
+	const struct maps_block *block;
 
 	for (size_t high = maps->count - 1, middle; at.block < high;) {
 		middle = (at.block + high) / 2;
@@ -69,14 +68,14 @@ static struct position bisect(const struct maps *maps, u64 address)
 	return at;
 }
 
-/* Of the first mapping that ends after `address`; if there is none, just past the last. */
-static struct position seek(const struct maps *maps, u64 address)
+/* Returns the position of the first mapping that ends after `address`, or the end position. */
+static struct maps_position seek(const struct maps *maps, u64 address)
 {
-	const struct mapping *latest = item_at(maps, maps->latest);
+	const struct mapping *last_insert = item_at(maps, maps->last_insert);
 
 	/* A JIT puts most functions right after the one before. */
-	if (latest && latest->end <= address) {
-		const struct position at = step(maps, maps->latest);
+	if (last_insert && last_insert->end <= address) {
+		const struct maps_position at = next_position(maps, maps->last_insert);
 		const struct mapping *next = item_at(maps, at);
 
 		if (!next || address < next->end)
@@ -85,8 +84,8 @@ static struct position seek(const struct maps *maps, u64 address)
 	return bisect(maps, address);
 }
 
-/* The mapping there, if there is one and it starts before `end`. */
-static const struct mapping *item_before(const struct maps *maps, struct position at, u64 end)
+/* Returns the mapping at `at` if it starts before `end`, or NULL. */
+static const struct mapping *item_before(const struct maps *maps, struct maps_position at, u64 end)
 {
 	const struct mapping *mapping = item_at(maps, at);
 
@@ -109,22 +108,22 @@ void maps_visit(const struct maps *maps, u64 start, u64 end, mapping_visitor *vi
 
 	if (!maps || start >= end)
 		return;
-	for (struct position at = seek(maps, start); (mapping = item_before(maps, at, end));
-	     at = step(maps, at))
+	for (struct maps_position at = seek(maps, start); (mapping = item_before(maps, at, end));
+	     at = next_position(maps, at))
 		visit(context, mapping);
 }
 
-static struct block *block_new(const struct mapping *items, u32 count)
+static struct maps_block *block_new(const struct mapping *items, u32 count)
 {
 	const u32 capacity = MIN(count + count / 2 + 2, MAX_BLOCK_LENGTH);
-	struct block *block = xresize(NULL, 1, sizeof(*block) + capacity * sizeof(*items));
+	struct maps_block *block = xresize(NULL, 1, sizeof(*block) + capacity * sizeof(*items));
 
-	*block = (struct block){ 1, count, capacity };
+	*block = (struct maps_block){ 1, count, capacity };
 	memcpy(block->items, items, count * sizeof(*items));
 	return block;
 }
 
-static void block_release(struct block *block)
+static void block_release(struct maps_block *block)
 {
 	if (!--block->references)
 		free(block);
@@ -163,7 +162,7 @@ static struct maps *make_private(struct maps **shared)
 	return *shared = copy;
 }
 
-static void add_block(struct maps *maps, size_t index, struct block *block)
+static void add_block(struct maps *maps, size_t index, struct maps_block *block)
 {
 	if (maps->count == maps->capacity) {
 		maps->capacity = 2 * maps->count + 1;
@@ -174,10 +173,10 @@ static void add_block(struct maps *maps, size_t index, struct block *block)
 	maps->blocks[index] = block;
 }
 
-/* Makes it ours alone, with room for one more unless it is as long as can be. */
-static struct block *edit_block(struct maps *maps, size_t index)
+/* Returns the block unshared, with room for one more mapping unless it has the maximum. */
+static struct maps_block *edit_block(struct maps *maps, size_t index)
 {
-	struct block *old = maps->blocks[index];
+	struct maps_block *old = maps->blocks[index];
 
 	if (old->references > 1 || (old->count == old->capacity && old->count < MAX_BLOCK_LENGTH)) {
 		maps->blocks[index] = block_new(old->items, old->count);
@@ -186,16 +185,16 @@ static struct block *edit_block(struct maps *maps, size_t index)
 	return maps->blocks[index];
 }
 
-/* Returns where it is then. */
-static struct position insert_at(struct maps *maps, struct position at,
-				 const struct mapping *mapping)
+/* Returns the inserted mapping's position. */
+static struct maps_position insert_at(struct maps *maps, struct maps_position at,
+				      const struct mapping *mapping)
 {
-	struct block *block = edit_block(maps, at.block);
+	struct maps_block *block = edit_block(maps, at.block);
 
 	if (block->count == MAX_BLOCK_LENGTH) {
 		/*
-		 * Just before the place: rising addresses leave blocks nearly full
-		 * behind them, and falling ones move on to where there is room.
+		 * Split just before the new mapping. Rising addresses then leave nearly full
+		 * blocks behind, and falling addresses go where there is room.
 		 */
 		const u32 half = MAX_BLOCK_LENGTH / 2;
 		const u32 kept = at.item > half ? MIN(at.item - 1, MAX_BLOCK_LENGTH / 8 * 7) : half;
@@ -213,10 +212,10 @@ static struct position insert_at(struct maps *maps, struct position at,
 	return at;
 }
 
-/* There must be another mapping. */
-static void remove_at(struct maps *maps, struct position at)
+/* Removes a mapping, which must not be the only one in `maps`. */
+static void remove_at(struct maps *maps, struct maps_position at)
 {
-	struct block *block = edit_block(maps, at.block);
+	struct maps_block *block = edit_block(maps, at.block);
 
 	memmove(block->items + at.item, block->items + at.item + 1,
 		(--block->count - at.item) * sizeof(*block->items));
@@ -227,7 +226,7 @@ static void remove_at(struct maps *maps, struct position at)
 		(--maps->count - at.block) * sizeof(*maps->blocks));
 }
 
-static struct mapping *edit_item(struct maps *maps, struct position at)
+static struct mapping *edit_item(struct maps *maps, struct maps_position at)
 {
 	return &edit_block(maps, at.block)->items[at.item];
 }
@@ -238,11 +237,11 @@ static void move_start(struct mapping *mapping, u64 start)
 	mapping->start = start;
 }
 
-/* Unmaps the range, and returns its place. One mapping may be left inside, to be overwritten. */
-static struct position clear_range(struct maps *maps, u64 start, u64 end)
+/* Unmaps the range and returns its position. One mapping may remain there, to be overwritten. */
+static struct maps_position clear_range(struct maps *maps, u64 start, u64 end)
 {
 	for (;;) {
-		const struct position at = seek(maps, start);
+		const struct maps_position at = seek(maps, start);
 		const struct mapping *old = item_before(maps, at, end);
 		struct mapping tail;
 
@@ -253,11 +252,12 @@ static struct position clear_range(struct maps *maps, u64 start, u64 end)
 			edit_item(maps, at)->end = start;
 			move_start(&tail, end);
 			if (end < tail.end)
-				insert_at(maps, (struct position){ at.block, at.item + 1 }, &tail);
+				insert_at(maps, (struct maps_position){ at.block, at.item + 1 },
+					  &tail);
 		} else if (end < old->end) {
 			move_start(edit_item(maps, at), end);
 			return at;
-		} else if (item_before(maps, step(maps, at), end)) {
+		} else if (item_before(maps, next_position(maps, at), end)) {
 			remove_at(maps, at);
 		} else {
 			return at;
@@ -267,8 +267,8 @@ static struct position clear_range(struct maps *maps, u64 start, u64 end)
 
 void maps_insert(struct maps **shared, const struct mapping *mapping)
 {
-	const struct mapping added = *mapping; /* it may be one of these */
-	struct position at;
+	const struct mapping added = *mapping; /* `mapping` may point into a block that moves. */
+	struct maps_position at;
 
 	if (added.start >= added.end)
 		return;
@@ -282,5 +282,5 @@ void maps_insert(struct maps **shared, const struct mapping *mapping)
 		*edit_item(*shared, at) = added;
 	else
 		at = insert_at(*shared, at, &added);
-	(*shared)->latest = at;
+	(*shared)->last_insert = at;
 }

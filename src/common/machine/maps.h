@@ -1,6 +1,6 @@
 /*
- * An address space. Ranges are half open and never overlap: a new mapping
- * splits or replaces what was there. NULL is the empty one.
+ * An address space. Ranges are half open and never overlap: a new mapping splits or replaces
+ * what was there. A NULL pointer is the empty address space.
  */
 #pragma once
 
@@ -8,28 +8,26 @@
 
 struct mapping {
 	u64 start, end, pgoff;
-	u64 since; /* when it was mapped */
-	enum mapping_kind kind : 8;
-	bool is_doubtful; /* something else may have been there at the same time */
-	u32 path_hash;	  /* if the tool sets it: equal for mappings of one file */
-	void *object;	  /* the tool's idea of what is mapped; not owned */
+	u64 since; /* The time at which it was mapped. */
+	enum mapping_kind kind;
+	void *object; /* The tool's own description of what is mapped, never freed here. */
 };
 
 struct maps;
 
-/* Another reference to the same mappings. They are copied when either side changes them. */
+/* Returns another reference to the mappings, which are copied when either holder changes them. */
 struct maps *maps_share(struct maps *maps);
 void maps_release(struct maps **maps);
 
 void maps_insert(struct maps **shared, const struct mapping *mapping);
 
-/* The mapping at `address`, or NULL. Valid until the next change. */
+/* Returns the mapping at `address`, or NULL. The pointer is valid until the next change. */
 const struct mapping *maps_find(const struct maps *maps, u64 address);
 
-/* Any one of the mappings that overlap the range, or NULL. */
+/* Returns the lowest mapping that overlaps the range, or NULL. */
 const struct mapping *maps_find_overlap(const struct maps *maps, u64 start, u64 end);
 
 typedef void mapping_visitor(void *context, const struct mapping *mapping);
 
-/* Visits, in order of address, the mappings that overlap the range. It must not change them. */
+/* Visits the mappings that overlap the range, in order. The visitor must not change `maps`. */
 void maps_visit(const struct maps *maps, u64 start, u64 end, mapping_visitor *visit, void *context);

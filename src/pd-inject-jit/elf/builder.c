@@ -4,32 +4,32 @@
 
 #define CODE_ALIGNMENT 16
 
-/* To libdw, all between an image's ends is that image's, so it should not span other files. */
+/* libdw takes an image to own its gaps, so a gap must be too small to hold other files. */
 #define MAX_GAP MIB
 
 /* Unwinding tables reach 2 GiB, and must lie somewhere past the code. */
 #define MAX_SPAN (256 * MIB)
 
-void draft_release(struct draft *draft)
+void builder_release(struct elf_builder *builder)
 {
-	maps_release(&draft->occupied);
-	HASH_RELEASE(draft->files, free);
-	free(draft->functions);
-	free(draft->lines);
-	buffer_release(&draft->names);
-	buffer_release(&draft->code);
-	buffer_release(&draft->eh_frames);
-	*draft = (struct draft){ 0 };
+	maps_release(&builder->occupied);
+	HASH_RELEASE(builder->files, free);
+	free(builder->functions);
+	free(builder->lines);
+	buffer_release(&builder->names);
+	buffer_release(&builder->code);
+	buffer_release(&builder->eh_frames);
+	*builder = (struct elf_builder){ 0 };
 }
 
-bool draft_has_room(const struct draft *draft, u64 address, u64 size)
+bool builder_has_room(const struct elf_builder *builder, u64 address, u64 size)
 {
 	u64 end = range_end(address, size);
 
-	return address <= range_end(draft->high, MAX_GAP) &&
-	       range_end(end, MAX_GAP) >= draft->low &&
-	       MAX(end, draft->high) - MIN(address, draft->low) <= MAX_SPAN &&
-	       !maps_find_overlap(draft->occupied, address, end);
+	return address <= range_end(builder->high, MAX_GAP) &&
+	       range_end(end, MAX_GAP) >= builder->low &&
+	       MAX(end, builder->high) - MIN(address, builder->low) <= MAX_SPAN &&
+	       !maps_find_overlap(builder->occupied, address, end);
 }
 
 u32 string_table_add(struct buffer *table, const char *string)
@@ -41,65 +41,65 @@ u32 string_table_add(struct buffer *table, const char *string)
 	return offset;
 }
 
-static u32 file_number(struct draft *draft, struct span name)
+static u32 file_number(struct elf_builder *builder, struct span name)
 {
-	struct source_file *file;
+	struct elf_source_file *file;
 
-	HASH_FIND(hh, draft->files, name.data, name.size, file);
+	HASH_FIND(hh, builder->files, name.data, name.size, file);
 	if (!file) {
 		file = xzalloc(sizeof(*file) + name.size + 1);
 		memcpy(file->name, name.data, name.size);
-		file->number = HASH_COUNT(draft->files) + 1;
-		HASH_ADD_KEYPTR(hh, draft->files, file->name, name.size, file);
+		file->number = HASH_COUNT(builder->files) + 1;
+		HASH_ADD_KEYPTR(hh, builder->files, file->name, name.size, file);
 	}
 	return file->number;
 }
 
-static void add_lines(struct draft *draft, const struct source_line *lines, size_t count)
+static void add_lines(struct elf_builder *builder, const struct jit_line *lines, size_t count)
 {
-	struct drafted_line line;
+	struct elf_line line;
 
 	for (size_t i = 0; i < count; i++) {
 		if (!i || !span_equal(lines[i].file, lines[i - 1].file))
-			line.file = file_number(draft, lines[i].file);
+			line.file = file_number(builder, lines[i].file);
 		line.offset = lines[i].offset;
 		line.number = lines[i].number;
-		ARRAY_APPEND(draft->lines, draft->nr_lines, line);
+		ARRAY_APPEND(builder->lines, builder->nr_lines, line);
 	}
 }
 
-u64 draft_add(struct draft *draft, const struct function *function)
+u64 builder_add(struct elf_builder *builder, const struct jit_function *function)
 {
-	const struct drafted_function drafted = {
-		.position = draft->keeps_addresses ? function->address :
-						     align_up(draft->high, CODE_ALIGNMENT),
+	const struct elf_function added = {
+		.position = builder->keeps_addresses ? function->address :
+						       align_up(builder->high, CODE_ALIGNMENT),
 		.size = function->size,
-		.name = string_table_add(&draft->names, function->name),
-		.code = draft->code.size,
+		.name = string_table_add(&builder->names, function->name),
+		.code = builder->code.size,
 		.code_size = function->code ? function->size : 0,
 		.nr_lines = function->nr_lines,
-		.eh_frame_size = draft->keeps_addresses ? function->eh_frame.size : 0,
+		.eh_frame_size = builder->keeps_addresses ? function->eh_frame.size : 0,
 	};
-	const u64 end = range_end(drafted.position, drafted.size);
+	const u64 end = range_end(added.position, added.size);
 
-	draft->low = draft->nr_functions ? MIN(draft->low, drafted.position) : drafted.position;
-	draft->high = MAX(draft->high, end);
-	if (draft->keeps_addresses)
-		maps_insert(&draft->occupied, &(struct mapping){ drafted.position, end });
-	ARRAY_APPEND(draft->functions, draft->nr_functions, drafted);
+	builder->low = builder->nr_functions ? MIN(builder->low, added.position) : added.position;
+	builder->high = MAX(builder->high, end);
+	if (builder->keeps_addresses)
+		maps_insert(&builder->occupied, &(struct mapping){ added.position, end });
+	ARRAY_APPEND(builder->functions, builder->nr_functions, added);
 
-	/* Padded like the positions, so that a dense image's code is one piece. */
-	buffer_put(&draft->code, function->code, drafted.code_size);
-	buffer_put_zeros(&draft->code,
-			 align_up(drafted.code_size, CODE_ALIGNMENT) - drafted.code_size);
-	buffer_put(&draft->eh_frames, function->eh_frame.data, drafted.eh_frame_size);
-	add_lines(draft, function->lines, function->nr_lines);
-	return drafted.position;
+	/* The code is padded like the positions, so a packed image takes one write. */
+	buffer_put(&builder->code, function->code, added.code_size);
+	buffer_put_zeros(&builder->code,
+			 align_up(added.code_size, CODE_ALIGNMENT) - added.code_size);
+	buffer_put(&builder->eh_frames, function->eh_frame.data, added.eh_frame_size);
+	add_lines(builder, function->lines, function->nr_lines);
+	return added.position;
 }
 
-size_t draft_size(const struct draft *draft)
+size_t builder_size(const struct elf_builder *builder)
 {
-	return draft->code.size + draft->names.size + draft->eh_frames.size +
-	       draft->nr_functions * sizeof(struct drafted_function) +
-	       draft->nr_lines * sizeof(struct drafted_line);
+	return builder->code.size + builder->names.size + builder->eh_frames.size +
+	       builder->nr_functions * sizeof(struct elf_function) +
+	       builder->nr_lines * sizeof(struct elf_line);
 }

@@ -1,10 +1,10 @@
 /*
- * The functions that will share an image. Each has a position, which is its file
- * offset plus the image's origin.
+ * Collects the functions that will share an ELF image. A function's position is its file
+ * offset plus a constant, the image's origin.
  *
- * Usually they are packed densely. An unwinder, though, needs all mappings of a
- * file to have one bias, so for captures with user stacks a function's position
- * is its address, and the file has holes.
+ * Functions are usually packed densely. But an unwinder needs all mappings of a file to have
+ * one bias, so for captures with user stacks a function's position is its address, and the
+ * file has holes.
  */
 #pragma once
 
@@ -13,61 +13,65 @@
 #include "machine/maps.h"
 #include "pd-inject-jit/jitdump/debug_info.h"
 
-/* A draft is kept in memory, so it is sealed at about this size. */
-#define FULL_DRAFT_SIZE (8 * MIB)
+/* A builder is held in memory, so its image is written at about this size. */
+#define FULL_IMAGE_SIZE (8 * MIB)
 
-struct function {
+struct jit_function {
 	const char *name;
 	u64 address, size;
-	const u8 *code; /* NULL if it is not known */
-	const struct source_line *lines;
+	const u8 *code; /* The machine code, or NULL if it is not known. */
+	const struct jit_line *lines;
 	size_t nr_lines;
 	struct span eh_frame;
 };
 
-struct drafted_line {
+struct elf_line {
 	u32 offset, number;
-	u32 file; /* counted from 1 */
+	u32 file; /* The source file's number, counted from 1. */
 };
 
-struct drafted_function {
+struct elf_function {
 	u64 position;
 	u32 size, name;
 	u32 code, code_size;
-	u32 nr_lines; /* they follow those of the function before, as does its eh_frame */
+	u32 nr_lines; /* Each function's lines and eh_frame follow the previous function's. */
 	u32 eh_frame_size;
 };
 
-struct source_file {
+struct elf_source_file {
 	u32 number;
 	UT_hash_handle hh;
 	char name[];
 };
 
-/* All zero is empty and dense. */
-struct draft {
+struct elf_builder {
 	bool keeps_addresses;
-	u64 low, high; /* positions */
+	u64 low, high; /* The range of the functions' positions. */
 	struct maps *occupied;
 
-	struct drafted_function *functions;
+	struct elf_function *functions;
 	size_t nr_functions;
-	struct drafted_line *lines;
+	struct elf_line *lines;
 	size_t nr_lines;
-	struct source_file *files;
+	struct elf_source_file *files;
 	struct buffer names, code, eh_frames;
 };
 
-void draft_release(struct draft *draft);
+static inline struct elf_builder builder_empty(bool keeps_addresses)
+{
+	return (struct elf_builder){ .keeps_addresses = keeps_addresses };
+}
 
-/* Can a draft that keeps addresses take this too? It must be near the others, and over none. */
-bool draft_has_room(const struct draft *draft, u64 address, u64 size);
+void builder_release(struct elf_builder *builder);
 
-/* Returns the function's position. Its size must fit 32 bits. */
-u64 draft_add(struct draft *draft, const struct function *function);
+/* Tells whether the range is near the builder's functions and overlaps none of them. */
+bool builder_has_room(const struct elf_builder *builder, u64 address, u64 size);
 
-/* The memory that it takes. */
-size_t draft_size(const struct draft *draft);
+/* Adds a function, whose size must fit 32 bits, and returns its position. */
+u64 builder_add(struct elf_builder *builder, const struct jit_function *function);
 
-/* Adds to an ELF string table, which starts with the empty string. Returns the offset. */
+/* Returns the bytes of memory that the builder holds. */
+size_t builder_size(const struct elf_builder *builder);
+
+/* Returns the string's offset in the ELF string table. */
 u32 string_table_add(struct buffer *table, const char *string);

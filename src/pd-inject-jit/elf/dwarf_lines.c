@@ -47,20 +47,20 @@ static void begin_unit(struct buffer *out)
 {
 	buffer_put_u32(out, 0);
 	buffer_put_u16(out, DWARF_VERSION);
-	buffer_put_u32(out, 0); /* an offset into another section, or the header's length */
+	buffer_put_u32(out, 0); /* An offset into another section, or the line header's length. */
 }
 
-static void put_line_header(const struct draft *draft, struct buffer *out)
+static void put_line_header(const struct elf_builder *builder, struct buffer *out)
 {
-	/* Instruction size, is_stmt, line base and range, opcode base; each opcode's operands. */
-	static const u8 machine[] = { 1, 1, 0, 1, 10, 0, 1, 1, 1, 1, 0, 0, 0, 1 };
+	/* Instruction size, is_stmt, line base and range, opcode base, and operand counts. */
+	static const u8 parameters[] = { 1, 1, 0, 1, 10, 0, 1, 1, 1, 1, 0, 0, 0, 1 };
 
 	begin_unit(out);
-	buffer_put(out, machine, sizeof(machine));
-	put_u8(out, 0); /* no directories */
-	for (const struct source_file *file = draft->files; file; file = file->hh.next) {
+	buffer_put(out, parameters, sizeof(parameters));
+	put_u8(out, 0); /* The list of directories is empty. */
+	for (const struct elf_source_file *file = builder->files; file; file = file->hh.next) {
 		buffer_put_text(out, file->name, strlen(file->name), 1);
-		buffer_put_zeros(out, 3); /* its directory, time and size */
+		buffer_put_zeros(out, 3); /* The file's directory, time and size. */
 	}
 	put_u8(out, 0);
 	set_length(out, sizeof(u32) + sizeof(u16));
@@ -78,15 +78,15 @@ static void put_extended(struct buffer *out, u8 opcode, u8 operand_size)
 	put_u8(out, opcode);
 }
 
-static void put_sequence(const struct drafted_function *function, const struct drafted_line *lines,
+static void put_sequence(const struct elf_function *function, const struct elf_line *lines,
 			 u64 address, u8 address_size, struct buffer *out)
 {
-	struct drafted_line state = { .number = 1, .file = 1 };
+	struct elf_line state = { .number = 1, .file = 1 };
 
 	put_extended(out, DW_LNE_set_address, address_size);
 	put_address(out, address, address_size);
-	for (const struct drafted_line *line = lines; line < lines + function->nr_lines; line++) {
-		/* Of several lines at one address, the last has the code. */
+	for (const struct elf_line *line = lines; line < lines + function->nr_lines; line++) {
+		/* If several lines share an address, the code belongs to the last. */
 		if (line + 1 < lines + function->nr_lines && line[1].offset == line->offset)
 			continue;
 		if (line->file != state.file)
@@ -127,23 +127,23 @@ static void put_unit(u64 low, u64 high, u8 address_size, struct dwarf_sections *
 
 	begin_unit(&out->aranges);
 	put_u8(&out->aranges, address_size);
-	buffer_put_zeros(&out->aranges, 5); /* no segments, and padding */
+	buffer_put_zeros(&out->aranges, 5); /* A segment size of 0, and padding. */
 	put_address(&out->aranges, low, address_size);
 	put_address(&out->aranges, high - low, address_size);
 	buffer_put_zeros(&out->aranges, 2 * address_size);
 	set_length(&out->aranges, 0);
 }
 
-void dwarf_put_lines(const struct draft *draft, u64 origin, u8 address_size, bool swap,
+void dwarf_put_lines(const struct elf_builder *builder, u64 origin, u8 address_size, bool swap,
 		     struct dwarf_sections *out)
 {
-	const struct drafted_line *lines = draft->lines;
+	const struct elf_line *lines = builder->lines;
 
 	out->info.swap = out->line.swap = out->aranges.swap = swap;
-	put_unit(draft->low - origin, draft->high - origin, address_size, out);
-	put_line_header(draft, &out->line);
-	for (size_t i = 0; i < draft->nr_functions; i++) {
-		const struct drafted_function *function = &draft->functions[i];
+	put_unit(builder->low - origin, builder->high - origin, address_size, out);
+	put_line_header(builder, &out->line);
+	for (size_t i = 0; i < builder->nr_functions; i++) {
+		const struct elf_function *function = &builder->functions[i];
 
 		if (function->nr_lines)
 			put_sequence(function, lines, function->position - origin, address_size,

@@ -1,4 +1,4 @@
-/* An image's source lines, as one DWARF 2 compile unit. */
+/* Encodes an image's source lines as one DWARF 2 compile unit. */
 #pragma once
 
 #include "builder.h"
@@ -9,6 +9,6 @@ struct dwarf_sections {
 
 void dwarf_sections_release(struct dwarf_sections *sections);
 
-/* `origin` is what a position exceeds its address in the image by. */
-void dwarf_put_lines(const struct draft *draft, u64 origin, u8 address_size, bool swap,
+/* A function's address in the DWARF is its position minus `origin`. */
+void dwarf_put_lines(const struct elf_builder *builder, u64 origin, u8 address_size, bool swap,
 		     struct dwarf_sections *out);

@@ -1,24 +1,24 @@
-/* The format: the Linux Standard Base, "Exception Frames". */
+/* The Linux Standard Base describes the format, under "Exception Frames". */
 #include "eh_frame.h"
 
 #include <dwarf.h>
 
 #define RELATIVE_POINTER (DW_EH_PE_pcrel | DW_EH_PE_sdata4)
 
-/* A version, three encodings, a pointer to .eh_frame, and a count. */
+/* .eh_frame_hdr starts with a version, three encodings, a pointer and a count. */
 #define INDEX_HEADER_SIZE 12
 
-/* u32 length, u32 distance back to its CIE; then where its code starts. */
+/* An FDE's code address follows its u32 length and its u32 distance back to the CIE. */
 #define FDE_START 8
 
-struct index_entry {
+struct eh_frame_hdr_entry {
 	u64 code, fde;
 };
 
 struct joined_frames {
 	struct buffer *bytes;
 	u64 at;
-	struct index_entry *entries;
+	struct eh_frame_hdr_entry *entries;
 	size_t nr_entries;
 };
 
@@ -26,14 +26,14 @@ struct span eh_frame_in_record(struct cursor record)
 {
 	u64 size = cursor_u64(&record), index_size = cursor_u64(&record);
 
-	/* The specification has the index first; runtimes and perf have it last. */
-	cursor_u64(&record); /* how much is mapped */
+	/* The specification puts .eh_frame_hdr first, but runtimes and perf put it last. */
+	cursor_u64(&record); /* The mapped size. */
 	return cursor_array(&record, size - MIN(size, index_size), 1);
 }
 
-size_t eh_frame_bound(const struct draft *draft)
+size_t eh_frame_bound(const struct elf_builder *builder)
 {
-	return 2 * draft->eh_frames.size + sizeof(u64) + INDEX_HEADER_SIZE;
+	return 2 * builder->eh_frames.size + sizeof(u64) + INDEX_HEADER_SIZE;
 }
 
 static void skip_leb128(struct cursor *c)
@@ -42,14 +42,14 @@ static void skip_leb128(struct cursor *c)
 		continue;
 }
 
-/* `cie` is at its version. Only such pointers can be moved. */
+/* Tells whether a CIE's pointers can be relocated. `cie` starts at the version field. */
 static bool uses_relative_pointers(struct cursor cie)
 {
 	const char *augmentation;
 
 	cursor_bytes(&cie, 1);
 	augmentation = cursor_string(&cie);
-	for (int i = 0; i < 4; i++) /* two factors, the return register, the data's length */
+	for (int i = 0; i < 4; i++) /* Two alignment factors, a register and a length. */
 		skip_leb128(&cie);
 	if (!strcmp(augmentation, "zLR"))
 		cursor_bytes(&cie, 1);
@@ -58,8 +58,8 @@ static bool uses_relative_pointers(struct cursor cie)
 	return cie.left && *cie.next == RELATIVE_POINTER;
 }
 
-/* Returns false, having added to `all` what must be taken back, if the table is malformed. */
-static bool add_table(struct joined_frames *all, const struct drafted_function *function,
+/* Appends a function's table. If it is malformed, returns false and the caller undoes that. */
+static bool add_table(struct joined_frames *all, const struct elf_function *function,
 		      struct cursor table)
 {
 	struct buffer *out = all->bytes;
@@ -71,7 +71,7 @@ static bool add_table(struct joined_frames *all, const struct drafted_function *
 		struct span bytes = cursor_array(&table, length, 1);
 		struct cursor entry = cursor_over(bytes.data, bytes.size, table.swap);
 		u32 back_to_cie = cursor_u32(&entry);
-		struct index_entry indexed = { .fde = all->at + at };
+		struct eh_frame_hdr_entry indexed = { .fde = all->at + at };
 		u64 code;
 
 		buffer_put_u32(out, length);
@@ -85,8 +85,7 @@ static bool add_table(struct joined_frames *all, const struct drafted_function *
 			continue;
 		}
 
-		/* Runtimes guess where perf will put the table, so only the FDEs' distances count.
-		 */
+		/* Runtimes guess the table's address, so trust only the distances between FDEs. */
 		code = at + (s32)cursor_u32(&entry);
 		if (all->nr_entries == first_entry)
 			first_code = code;
@@ -102,8 +101,8 @@ static bool add_table(struct joined_frames *all, const struct drafted_function *
 
 static int compare_entries(const void *a, const void *b)
 {
-	return COMPARE(((const struct index_entry *)a)->code,
-		       ((const struct index_entry *)b)->code);
+	return COMPARE(((const struct eh_frame_hdr_entry *)a)->code,
+		       ((const struct eh_frame_hdr_entry *)b)->code);
 }
 
 static void put_index(const struct joined_frames *all, struct buffer *out)
@@ -123,13 +122,14 @@ static void put_index(const struct joined_frames *all, struct buffer *out)
 	}
 }
 
-void eh_frame_put(const struct draft *draft, u64 at, struct buffer *frames, struct buffer *index)
+void eh_frame_put(const struct elf_builder *builder, u64 at, struct buffer *frames,
+		  struct buffer *index)
 {
 	struct joined_frames all = { frames, at };
-	struct cursor tables = buffer_cursor(&draft->eh_frames);
+	struct cursor tables = buffer_cursor(&builder->eh_frames);
 
-	for (size_t i = 0; i < draft->nr_functions; i++) {
-		const struct drafted_function *function = &draft->functions[i];
+	for (size_t i = 0; i < builder->nr_functions; i++) {
+		const struct elf_function *function = &builder->functions[i];
 		const size_t size = frames->size, nr_entries = all.nr_entries;
 		const u8 *table = function->eh_frame_size ?
 					  cursor_bytes(&tables, function->eh_frame_size) :

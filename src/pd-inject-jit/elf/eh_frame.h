@@ -1,17 +1,17 @@
-/* An image's unwinding tables: its functions' own, joined and indexed. */
+/* Joins the .eh_frame data of an image's functions, and indexes it in .eh_frame_hdr. */
 #pragma once
 
 #include "builder.h"
 
-/* The .eh_frame in an UNWINDING_INFO record; empty if it has none or is malformed. */
+/* Returns the .eh_frame in an UNWINDING_INFO record, or an empty span. */
 struct span eh_frame_in_record(struct cursor record);
 
-/* At least as much as eh_frame_put() makes. */
-size_t eh_frame_bound(const struct draft *draft);
+/* Returns the most that eh_frame_put() writes. */
+size_t eh_frame_bound(const struct elf_builder *builder);
 
 /*
- * Puts .eh_frame, for the position `at`, and its .eh_frame_hdr, for the
- * position right after. Even an empty index counts: with one, libunwind goes on
- * to try frame pointers.
+ * Puts .eh_frame for the position `at`, and .eh_frame_hdr for the position after it. Even an
+ * empty index is needed: only with an index does libunwind try frame pointers.
  */
-void eh_frame_put(const struct draft *draft, u64 at, struct buffer *frames, struct buffer *index);
+void eh_frame_put(const struct elf_builder *builder, u64 at, struct buffer *frames,
+		  struct buffer *index);

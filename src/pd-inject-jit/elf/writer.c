@@ -9,7 +9,7 @@
 #include "dwarf_lines.h"
 #include "eh_frame.h"
 
-/* Leaves room for the ELF header, the program headers and the note. */
+/* These offsets leave room for the ELF header, the program headers and the note. */
 #define NOTE_OFFSET 0xc0
 #define TEXT_OFFSET 0x100
 
@@ -24,41 +24,42 @@ struct build_id_note {
 	u8 id[SHA1_DIGEST_LENGTH];
 };
 
-struct image_file {
-	const struct draft *draft;
-	const struct image_options *options;
-	const struct image *image;
+struct elf_writer {
+	const struct elf_builder *builder;
+	const struct elf_options *options;
+	const struct elf_image *image;
 	bool is_64_bit;
 
 	struct build_id_note note;
 	struct dwarf_sections dwarf;
 	struct buffer frames, frame_index, symbols, section_names;
 	Elf *elf;
-	u64 end; /* of the sections so far */
+	u64 end; /* The file offset past the last section added. */
 };
 
-static void image_file_release(struct image_file *file)
+static void elf_writer_release(struct elf_writer *writer)
 {
-	dwarf_sections_release(&file->dwarf);
-	buffer_release(&file->frames);
-	buffer_release(&file->frame_index);
-	buffer_release(&file->symbols);
-	buffer_release(&file->section_names);
+	dwarf_sections_release(&writer->dwarf);
+	buffer_release(&writer->frames);
+	buffer_release(&writer->frame_index);
+	buffer_release(&writer->symbols);
+	buffer_release(&writer->section_names);
 }
 
-/* Names and lines count: equal code under another name must not take this image's place. */
-static void hash_contents(struct image_file *file)
+/* Computes the build id. It covers names and lines, since equal code may have another name. */
+static void hash_contents(struct elf_writer *writer)
 {
-	const struct draft *draft = file->draft;
-	const u64 facts[] = { file->options->elf_machine, file->options->swap,
-			      file->image->tables };
+	const struct elf_builder *builder = writer->builder;
+	const u64 parameters[] = { writer->options->elf_machine, writer->options->swap,
+				   writer->image->unwind_start };
 	const struct span parts[] = {
-		{ (const u8 *)facts, sizeof(facts) },
-		{ (const u8 *)draft->functions, draft->nr_functions * sizeof(*draft->functions) },
-		buffer_span(&draft->names),
-		buffer_span(&draft->code),
-		buffer_span(&file->dwarf.line),
-		buffer_span(&file->frames),
+		{ (const u8 *)parameters, sizeof(parameters) },
+		{ (const u8 *)builder->functions,
+		  builder->nr_functions * sizeof(*builder->functions) },
+		buffer_span(&builder->names),
+		buffer_span(&builder->code),
+		buffer_span(&writer->dwarf.line),
+		buffer_span(&writer->frames),
 	};
 	SHA1_CTX hash;
 
@@ -66,10 +67,10 @@ static void hash_contents(struct image_file *file)
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		if (parts[i].size)
 			SHA1Update(&hash, parts[i].data, parts[i].size);
-	SHA1Final(file->note.id, &hash);
+	SHA1Final(writer->note.id, &hash);
 }
 
-/* Out of memory, libelf still returns a section, with no header. */
+/* Returns a new section, or NULL. Out of memory, libelf returns a section with no header. */
 static Elf_Scn *new_section(Elf *elf)
 {
 	Elf_Scn *section;
@@ -80,27 +81,27 @@ static Elf_Scn *new_section(Elf *elf)
 }
 
 /* Adds the next section. `header` gives its size, and its offset if that is fixed. */
-static Elf_Scn *add_section(struct image_file *file, const char *name, GElf_Shdr header)
+static Elf_Scn *add_section(struct elf_writer *writer, const char *name, GElf_Shdr header)
 {
-	Elf_Scn *section = new_section(file->elf);
+	Elf_Scn *section = new_section(writer->elf);
 
-	header.sh_name = string_table_add(&file->section_names, name);
+	header.sh_name = string_table_add(&writer->section_names, name);
 	header.sh_addralign = MAX(header.sh_addralign, 1);
 	if (!header.sh_offset)
-		header.sh_offset = align_up(file->end, header.sh_addralign);
+		header.sh_offset = align_up(writer->end, header.sh_addralign);
 	if (header.sh_flags & SHF_ALLOC)
 		header.sh_addr = header.sh_offset;
-	file->end = header.sh_offset + header.sh_size;
+	writer->end = header.sh_offset + header.sh_size;
 	return gelf_update_shdr(section, &header) ? section : NULL;
 }
 
-static Elf_Data *add_data(struct image_file *file, const char *name, GElf_Shdr header,
+static Elf_Data *add_data(struct elf_writer *writer, const char *name, GElf_Shdr header,
 			  Elf_Type type, struct span bytes)
 {
 	Elf_Data *data;
 
 	header.sh_size = bytes.size;
-	data = elf_newdata(add_section(file, name, header));
+	data = elf_newdata(add_section(writer, name, header));
 	if (data) {
 		data->d_type = type;
 		data->d_buf = (void *)bytes.data;
@@ -110,37 +111,36 @@ static Elf_Data *add_data(struct image_file *file, const char *name, GElf_Shdr h
 	return data;
 }
 
-/* An empty section is left out. */
-static bool add_bytes(struct image_file *file, const char *name, GElf_Shdr header,
+static bool add_bytes(struct elf_writer *writer, const char *name, GElf_Shdr header,
 		      const struct buffer *bytes)
 {
-	return !bytes->size || add_data(file, name, header, ELF_T_BYTE, buffer_span(bytes));
+	return !bytes->size || add_data(writer, name, header, ELF_T_BYTE, buffer_span(bytes));
 }
 
-/* The names are the next section. */
-static bool add_symbols(struct image_file *file)
+/* Adds .symtab. The caller must add .strtab next. */
+static bool add_symbols(struct elf_writer *writer)
 {
-	const struct draft *draft = file->draft;
+	const struct elf_builder *builder = writer->builder;
 	GElf_Shdr header = {
 		.sh_type = SHT_SYMTAB,
-		.sh_info = 1, /* the first symbol that is not local */
+		.sh_info = 1, /* The index of the first global symbol. */
 		.sh_addralign = sizeof(u64),
-		.sh_entsize = gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT),
+		.sh_entsize = gelf_fsize(writer->elf, ELF_T_SYM, 1, EV_CURRENT),
 	};
 	size_t nr_sections = 0;
 	Elf_Data *data;
 
-	elf_getshdrnum(file->elf, &nr_sections);
+	elf_getshdrnum(writer->elf, &nr_sections);
 	header.sh_link = nr_sections + 1;
-	buffer_put_zeros(&file->symbols, (draft->nr_functions + 1) * header.sh_entsize);
-	data = add_data(file, ".symtab", header, ELF_T_SYM, buffer_span(&file->symbols));
-	for (size_t i = 0; data && i < draft->nr_functions; i++) {
+	buffer_put_zeros(&writer->symbols, (builder->nr_functions + 1) * header.sh_entsize);
+	data = add_data(writer, ".symtab", header, ELF_T_SYM, buffer_span(&writer->symbols));
+	for (size_t i = 0; data && i < builder->nr_functions; i++) {
 		GElf_Sym symbol = {
-			.st_name = draft->functions[i].name,
+			.st_name = builder->functions[i].name,
 			.st_info = GELF_ST_INFO(STB_GLOBAL, STT_FUNC),
 			.st_shndx = TEXT_SECTION,
-			.st_value = draft->functions[i].position - file->image->origin,
-			.st_size = draft->functions[i].size,
+			.st_value = builder->functions[i].position - writer->image->origin,
+			.st_size = builder->functions[i].size,
 		};
 
 		if (!gelf_update_sym(data, (int)i + 1, &symbol))
@@ -149,52 +149,51 @@ static bool add_symbols(struct image_file *file)
 	return data;
 }
 
-/* The section's own name is the last string in it. */
-static bool add_section_names(struct image_file *file)
+/* Adds .shstrtab, leaving room for its own name, which add_section() appends. */
+static bool add_section_names(struct elf_writer *writer)
 {
 	static const char name[] = ".shstrtab";
-	struct buffer *names = &file->section_names;
+	struct buffer *names = &writer->section_names;
 
 	buffer_reserve(names, sizeof(name));
-	return add_data(file, name, (GElf_Shdr){ .sh_type = SHT_STRTAB }, ELF_T_BYTE,
+	return add_data(writer, name, (GElf_Shdr){ .sh_type = SHT_STRTAB }, ELF_T_BYTE,
 			(struct span){ names->data, names->size + sizeof(name) });
 }
 
-static bool add_sections(struct image_file *file)
+static bool add_sections(struct elf_writer *writer)
 {
-	const struct image *image = file->image;
+	const struct elf_image *image = writer->image;
 	const GElf_Shdr note = { .sh_type = SHT_NOTE,
 				 .sh_flags = SHF_ALLOC,
 				 .sh_offset = NOTE_OFFSET,
 				 .sh_addralign = sizeof(u32) };
-	/* It reaches up to the tables: libelf would fill a gap with zeros, and it must stay a hole.
-	 */
+	/* .text reaches the unwinding tables, since libelf would fill a gap with zeros. */
 	const GElf_Shdr text = {
 		.sh_type = SHT_PROGBITS,
 		.sh_flags = SHF_ALLOC | SHF_EXECINSTR,
-		.sh_offset = file->draft->low - image->origin,
-		.sh_size =
-			(file->frames.size ? image->tables : file->draft->high) - file->draft->low,
+		.sh_offset = writer->builder->low - image->origin,
+		.sh_size = (writer->frames.size ? image->unwind_start : writer->builder->high) -
+			   writer->builder->low,
 	};
 	const GElf_Shdr frames = { .sh_type = SHT_PROGBITS,
 				   .sh_flags = SHF_ALLOC,
-				   .sh_offset = image->tables - image->origin };
+				   .sh_offset = image->unwind_start - image->origin };
 	const GElf_Shdr frame_index = { .sh_type = SHT_PROGBITS, .sh_flags = SHF_ALLOC };
 	const GElf_Shdr debug = { .sh_type = SHT_PROGBITS };
 
-	return add_data(file, ".note.gnu.build-id", note, ELF_T_NHDR,
-			(struct span){ (const u8 *)&file->note, sizeof(file->note) }) &&
-	       add_section(file, ".text", text) &&
-	       add_bytes(file, ".eh_frame", frames, &file->frames) &&
-	       add_bytes(file, ".eh_frame_hdr", frame_index, &file->frame_index) &&
-	       add_bytes(file, ".debug_info", debug, &file->dwarf.info) &&
-	       add_bytes(file, ".debug_abbrev", debug, &file->dwarf.abbrev) &&
-	       add_bytes(file, ".debug_line", debug, &file->dwarf.line) &&
-	       add_bytes(file, ".debug_aranges", debug, &file->dwarf.aranges) &&
-	       add_symbols(file) &&
-	       add_bytes(file, ".strtab", (GElf_Shdr){ .sh_type = SHT_STRTAB },
-			 &file->draft->names) &&
-	       add_section_names(file);
+	return add_data(writer, ".note.gnu.build-id", note, ELF_T_NHDR,
+			(struct span){ (const u8 *)&writer->note, sizeof(writer->note) }) &&
+	       add_section(writer, ".text", text) &&
+	       add_bytes(writer, ".eh_frame", frames, &writer->frames) &&
+	       add_bytes(writer, ".eh_frame_hdr", frame_index, &writer->frame_index) &&
+	       add_bytes(writer, ".debug_info", debug, &writer->dwarf.info) &&
+	       add_bytes(writer, ".debug_abbrev", debug, &writer->dwarf.abbrev) &&
+	       add_bytes(writer, ".debug_line", debug, &writer->dwarf.line) &&
+	       add_bytes(writer, ".debug_aranges", debug, &writer->dwarf.aranges) &&
+	       add_symbols(writer) &&
+	       add_bytes(writer, ".strtab", (GElf_Shdr){ .sh_type = SHT_STRTAB },
+			 &writer->builder->names) &&
+	       add_section_names(writer);
 }
 
 static bool add_segment(Elf *elf, int index, u32 type, u32 flags, u64 offset, u64 size, u64 align)
@@ -204,12 +203,12 @@ static bool add_segment(Elf *elf, int index, u32 type, u32 flags, u64 offset, u6
 	return gelf_update_phdr(elf, index, &segment);
 }
 
-/* The tables lie outside the loaded segment, which is all that libdw takes the image to span. */
-static bool add_headers(const struct image_file *file)
+/* The unwinding tables stay outside PT_LOAD, which libdw takes as the image's extent. */
+static bool add_headers(const struct elf_writer *writer)
 {
-	bool big_endian = HOST_IS_BIG_ENDIAN != file->options->swap;
+	bool big_endian = HOST_IS_BIG_ENDIAN != writer->options->swap;
 	size_t nr_sections = 0;
-	Elf *elf = file->elf;
+	Elf *elf = writer->elf;
 	GElf_Ehdr header;
 
 	if (!gelf_newphdr(elf, 2) || !gelf_getehdr(elf, &header) ||
@@ -217,32 +216,32 @@ static bool add_headers(const struct image_file *file)
 		return false;
 	header.e_ident[EI_DATA] = big_endian ? ELFDATA2MSB : ELFDATA2LSB;
 	header.e_type = ET_DYN;
-	header.e_machine = file->options->elf_machine;
+	header.e_machine = writer->options->elf_machine;
 	header.e_version = EV_CURRENT;
 	header.e_phoff = gelf_fsize(elf, ELF_T_EHDR, 1, EV_CURRENT);
-	header.e_shoff = align_up(file->end, sizeof(u64));
+	header.e_shoff = align_up(writer->end, sizeof(u64));
 	header.e_shstrndx = nr_sections - 1;
 	return gelf_update_ehdr(elf, &header) &&
-	       add_segment(elf, 0, PT_LOAD, PF_R | PF_X, 0, file->draft->high - file->image->origin,
-			   1) &&
-	       add_segment(elf, 1, PT_NOTE, PF_R, NOTE_OFFSET, sizeof(file->note), sizeof(u32));
+	       add_segment(elf, 0, PT_LOAD, PF_R | PF_X, 0,
+			   writer->builder->high - writer->image->origin, 1) &&
+	       add_segment(elf, 1, PT_NOTE, PF_R, NOTE_OFFSET, sizeof(writer->note), sizeof(u32));
 }
 
-/* Functions that lie in memory as they do in the file go in one write. */
-static bool write_code(const struct image_file *file, int fd)
+/* Writes the code, in one call for each run of functions that is contiguous in the file. */
+static bool write_code(const struct elf_writer *writer, int fd)
 {
-	const struct draft *draft = file->draft;
-	const struct drafted_function *end = draft->functions + draft->nr_functions;
+	const struct elf_builder *builder = writer->builder;
+	const struct elf_function *end = builder->functions + builder->nr_functions;
 
-	for (const struct drafted_function *first = draft->functions, *last; first < end;
+	for (const struct elf_function *first = builder->functions, *last; first < end;
 	     first = last + 1) {
 		for (last = first; last + 1 < end && last[1].position - first->position ==
 							     last[1].code - first->code;)
 			last++;
 		if (last->code + last->code_size > first->code &&
-		    !write_at(fd, draft->code.data + first->code,
+		    !write_at(fd, builder->code.data + first->code,
 			      last->code + last->code_size - first->code,
-			      first->position - file->image->origin))
+			      first->position - writer->image->origin))
 			return false;
 	}
 	return true;
@@ -250,48 +249,49 @@ static bool write_code(const struct image_file *file, int fd)
 
 must_check static struct error *write_image(void *context, int fd)
 {
-	struct image_file *file = context;
+	struct elf_writer *writer = context;
 	struct error *err = NULL;
 
 	elf_version(EV_CURRENT);
 	errno = 0;
-	file->elf = elf_begin(fd, ELF_C_WRITE, NULL);
-	if (!elf_flagelf(file->elf, ELF_C_SET, ELF_F_LAYOUT) ||
-	    !gelf_newehdr(file->elf, file->is_64_bit ? ELFCLASS64 : ELFCLASS32) ||
-	    !add_sections(file) || !add_headers(file) || elf_update(file->elf, ELF_C_WRITE) < 0 ||
-	    !write_code(file, fd))
+	writer->elf = elf_begin(fd, ELF_C_WRITE, NULL);
+	if (!elf_flagelf(writer->elf, ELF_C_SET, ELF_F_LAYOUT) ||
+	    !gelf_newehdr(writer->elf, writer->is_64_bit ? ELFCLASS64 : ELFCLASS32) ||
+	    !add_sections(writer) || !add_headers(writer) ||
+	    elf_update(writer->elf, ELF_C_WRITE) < 0 || !write_code(writer, fd))
 		err = error_new(ERROR_SYSTEM, "cannot write a JIT image into the cache: %s",
 				errno ? strerror(errno) : elf_errmsg(-1));
-	elf_end(file->elf);
+	elf_end(writer->elf);
 	return err;
 }
 
-struct error *image_seal(const struct draft *draft, const struct image_options *options,
-			 struct image *image)
+struct error *elf_image_write(const struct elf_builder *builder, const struct elf_options *options,
+			      u64 tables, const struct cache *cache, struct elf_image *image)
 {
 	const u32 machine = options->elf_machine;
 	auto_free char *name = xasprintf("jitted-%d.so", options->pid);
-	on_scope_exit(image_file_release) struct image_file file = {
-		.draft = draft,
+	on_scope_exit(elf_writer_release) struct elf_writer writer = {
+		.builder = builder,
 		.options = options,
 		.image = image,
 		.is_64_bit = machine != EM_386 && machine != EM_ARM && machine != EM_PPC,
-		.note = { { sizeof(file.note.owner), sizeof(file.note.id), NT_GNU_BUILD_ID },
+		.note = { { sizeof(writer.note.owner), sizeof(writer.note.id), NT_GNU_BUILD_ID },
 			  "GNU" },
 		.frames.swap = options->swap,
 		.frame_index.swap = options->swap,
 	};
 
-	image->origin = draft->low - (draft->nr_lines ? TEXT_OFFSET_WITH_LINES : TEXT_OFFSET);
-	if (draft->nr_lines)
-		dwarf_put_lines(draft, image->origin, file.is_64_bit ? 8 : 4, options->swap,
-				&file.dwarf);
-	if (draft->keeps_addresses)
-		eh_frame_put(draft, image->tables, &file.frames, &file.frame_index);
-	image->tables_size = file.frames.size + file.frame_index.size;
+	image->unwind_start = tables;
+	image->origin = builder->low - (builder->nr_lines ? TEXT_OFFSET_WITH_LINES : TEXT_OFFSET);
+	if (builder->nr_lines)
+		dwarf_put_lines(builder, image->origin, writer.is_64_bit ? 8 : 4, options->swap,
+				&writer.dwarf);
+	if (builder->keeps_addresses)
+		eh_frame_put(builder, image->unwind_start, &writer.frames, &writer.frame_index);
+	image->unwind_size = writer.frames.size + writer.frame_index.size;
 
-	hash_contents(&file);
-	image->id = build_id_from(file.note.id, sizeof(file.note.id));
-	return cache_add_image(options->cache, &image->id, name, options->source, write_image,
-			       &file, &image->path);
+	hash_contents(&writer);
+	image->id = build_id_from(writer.note.id, sizeof(writer.note.id));
+	return cache_add_image(cache, &image->id, name, options->source_fd, write_image, &writer,
+			       &image->path);
 }

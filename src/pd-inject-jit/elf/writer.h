@@ -1,32 +1,31 @@
 /*
- * One ELF file for a draft's functions: their code in .text, where an address
- * equals its file offset, a sized symbol for each, their source lines, and
- * their unwinding tables.
+ * Writes a builder's functions as one ELF file, with their code, symbols, source lines and
+ * unwinding tables. An address in the file equals its offset.
  */
 #pragma once
 
 #include "builder.h"
 #include "buildid/cache.h"
 
-/* What the MMAP2 records need to know. */
-struct image {
+/* A written image, as its MMAP2 records describe it. */
+struct elf_image {
 	struct build_id id;
-	char *path;		 /* NULL if it could not be written */
-	u64 origin;		 /* a position minus this is a file offset */
-	u64 tables, tables_size; /* the position of the unwinding tables, if it has them */
+	char *path; /* The file in the cache, or NULL if writing failed. */
+	u64 origin; /* The position of file offset 0 (builder.h). */
+	u64 unwind_start, unwind_size;
 };
 
-struct image_options {
-	const struct cache *cache;
+struct elf_options {
 	pid_t pid;
-	int source; /* the open dump or map */
+	int source_fd; /* The jitdump or perf map that the functions came from. */
 	u32 elf_machine;
 	bool swap;
 };
 
 /*
- * Writes the image into the cache. If the draft keeps addresses, image->tables
- * must be set. perf reads a file's symbols once, so it cannot grow later.
+ * Writes the image into the cache, with any unwinding tables at the position `tables`. perf
+ * reads a file's symbols once, so an image cannot grow later.
  */
-must_check struct error *image_seal(const struct draft *draft, const struct image_options *options,
-				    struct image *image);
+must_check struct error *elf_image_write(const struct elf_builder *builder,
+					 const struct elf_options *options, u64 tables,
+					 const struct cache *cache, struct elf_image *image);

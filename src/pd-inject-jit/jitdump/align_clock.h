@@ -1,35 +1,37 @@
 /*
- * Dumps are stamped with CLOCK_MONOTONIC, or with the CPU's cycle counter. Without
- * -k mono perf uses a clock of its own, and a time namespace shifts the dump's
- * even with it.
+ * Aligns a jitdump's clock with the capture's. Dumps use CLOCK_MONOTONIC or the CPU's cycle
+ * counter. perf uses its own clock unless it is given -k mono, and even then a time namespace
+ * may shift the dump's clock.
  */
 #pragma once
 
 #include "marker.h"
 
-enum offset_method {
-	OFFSET_SAME_CLOCK,
-	OFFSET_MEASURED,    /* between this machine's clocks */
-	OFFSET_FROM_MARKER, /* the marker is taken to coincide with the dump's birth */
-	OFFSET_ASSUMED,	    /* zero, for want of anything to go by */
-	OFFSET_FROM_CYCLES, /* by the capture's TIME_CONV record */
+enum align_method {
+	ALIGN_UNKNOWN,
+	ALIGN_SAME_CLOCK,
+	ALIGN_MEASURED,	   /* Both clocks were read on this machine. */
+	ALIGN_FROM_MARKER, /* The dump is taken to start at its marker's time. */
+	ALIGN_ASSUMED,	   /* Nothing relates the clocks, so they are taken as equal. */
+	ALIGN_FROM_CYCLES, /* The capture's TIME_CONV record converts the times. */
 };
 
-struct dump_clock {
-	enum offset_method method;
-	s64 offset;		   /* the capture's time minus the dump's */
-	struct cycle_clock cycles; /* from cycles to nanoseconds */
+struct jitdump_clock {
+	enum align_method method;
+	s64 offset; /* The capture's time minus the dump's. */
+	struct cycle_clock cycles;
 };
 
-/* `first` is the time of the first record. False if the dump's times cannot be converted. */
-bool dump_clock_find(struct dump_clock *clock, struct context *context, const struct marker *marker,
-		     const struct dump_file *file, const struct jitdump_header *header, u64 first);
+/* Aligns the clock, given the first record's time. Returns false if no method applies. */
+bool jitdump_clock_align(struct jitdump_clock *clock, struct jit_env *env,
+			 const struct jit_marker *marker, const struct jitdump_file *file,
+			 const struct jitdump_header *header, u64 first_time);
 
-/* Follows the drift of a clock that was measured. */
-void dump_clock_refresh(struct dump_clock *clock, struct context *context,
-			const struct marker *marker);
+/* Measures an ALIGN_MEASURED offset again, since the two clocks drift apart. */
+void jitdump_clock_refresh(struct jitdump_clock *clock, struct jit_env *env,
+			   const struct jit_marker *marker);
 
-/* On the capture's clock. */
-s64 dump_clock_convert(const struct dump_clock *clock, u64 time);
+/* Converts a dump's time to the capture's. */
+s64 jitdump_clock_convert(const struct jitdump_clock *clock, u64 time);
 
-const char *offset_method_name(enum offset_method method);
+const char *align_method_name(enum align_method method);

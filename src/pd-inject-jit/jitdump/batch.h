@@ -1,24 +1,29 @@
-/* Turns a stretch of a dump's records into images, and each function into a step. */
+/* Turns consecutive jitdump records into ELF images, and queues each function for replay. */
 #pragma once
 
 #include "jitdump.h"
 
-/* Where addresses are kept, functions that are far apart or overlap need images of their own. */
-#define MAX_DRAFTS 16
+/* With user stacks, functions that are far apart or overlap need separate images. */
+#define MAX_SPARSE_IMAGES 16
 
-struct harvest {
-	struct dump *dump;
-	struct context *context;
-	struct harvest_draft {
-		struct draft draft;
+struct jitdump_batch {
+	struct jitdump *dump;
+	struct jit_env *env;
+	struct pending_image {
+		struct elf_builder builder;
 		struct jit_image *image;
 		u64 first_time;
-	} drafts[MAX_DRAFTS + 1]; /* the last is dense */
-	size_t size;		  /* at FULL_DRAFT_SIZE, it is time to finish */
+	} images[MAX_SPARSE_IMAGES + 1]; /* The last image is the packed one. */
+	size_t size;			 /* The bytes held. A batch ends at FULL_IMAGE_SIZE. */
 };
 
-must_check struct error *harvest_take(struct harvest *harvest, u32 type, struct cursor body,
-				      u64 time);
+static inline struct jitdump_batch batch_begin(struct jitdump *dump, struct jit_env *env)
+{
+	return (struct jitdump_batch){ dump, env };
+}
 
-/* Seals the images and frees the rest. */
-must_check struct error *harvest_finish(struct harvest *harvest);
+must_check struct error *batch_add(struct jitdump_batch *batch, u32 type, struct cursor body,
+				   u64 time);
+
+/* Writes the images and frees the builders. */
+must_check struct error *batch_finish(struct jitdump_batch *batch);

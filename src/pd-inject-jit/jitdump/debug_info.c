@@ -1,4 +1,7 @@
-/* u64 code address, u64 count; then u64 address, u32 line, u32 column and a file name for each. */
+/*
+ * A record has u64 address and count. Each entry has u64 address, u32 line and column, and a
+ * file.
+ */
 #include "debug_info.h"
 
 #include <ctype.h>
@@ -17,21 +20,21 @@ static bool is_a_name(const char *name)
 	return *name && mbstowcs(NULL, name, 0) != (size_t)-1;
 }
 
-static struct source_line take_entry(struct cursor *c, u64 start)
+static struct jit_line read_entry(struct cursor *c, u64 start)
 {
-	struct source_line line = { .offset = cursor_u64(c) - start };
+	struct jit_line line = { .offset = cursor_u64(c) - start };
 
 	line.number = cursor_u32(c);
 	cursor_u32(c);
 	return line;
 }
 
-static bool take_entries(struct cursor c, u64 start, struct source_line *lines, size_t count)
+static bool read_entries(struct cursor c, u64 start, struct jit_line *lines, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		const char *name;
 
-		lines[i] = take_entry(&c, start);
+		lines[i] = read_entry(&c, start);
 		name = cursor_string(&c);
 		if (i && !strcmp(name, SAME_AS_BEFORE))
 			lines[i].file = lines[i - 1].file;
@@ -43,15 +46,15 @@ static bool take_entries(struct cursor c, u64 start, struct source_line *lines, 
 	return !c.overrun && c.left < sizeof(u64);
 }
 
-/* As take_entries(), where each name is noise of the length of `file`. */
-static bool take_entries_in(struct span file, struct cursor c, const struct jitdump_code *function,
-			    struct source_line *lines, size_t count)
+/* Reads entries whose file names are garbage of the same length as `file`, and uses `file`. */
+static bool read_entries_in(struct span file, struct cursor c, const struct jitdump_code *function,
+			    struct jit_line *lines, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		bool is_repeated;
 		const u8 *end;
 
-		lines[i] = take_entry(&c, function->address);
+		lines[i] = read_entry(&c, function->address);
 		lines[i].file = file;
 		is_repeated = i && c.left >= sizeof(SAME_AS_BEFORE) &&
 			      !memcmp(c.next, SAME_AS_BEFORE, sizeof(SAME_AS_BEFORE));
@@ -64,11 +67,11 @@ static bool take_entries_in(struct span file, struct cursor c, const struct jitd
 }
 
 /*
- * Node.js 18 and 20 write noise for a file's name. But a function's name ends in
- * " FILE:LINE" or " FILE:LINE:COLUMN", and the noise has that FILE's length.
+ * Node.js 18 and 20 write garbage for file names. But a function's name ends in " FILE:LINE"
+ * or " FILE:LINE:COLUMN", and the garbage is as long as that FILE.
  */
-static bool take_entries_with_noise(struct cursor c, const struct jitdump_code *function,
-				    struct source_line *lines, size_t count)
+static bool read_garbled_entries(struct cursor c, const struct jitdump_code *function,
+				 struct jit_line *lines, size_t count)
 {
 	const char *name = function->name, *end = name + strlen(name), *colon;
 
@@ -77,7 +80,7 @@ static bool take_entries_with_noise(struct cursor c, const struct jitdump_code *
 		end = colon;
 	for (const char *space = name; (space = memchr(space, ' ', end - space)); space++)
 		if (space + 1 < end &&
-		    take_entries_in((struct span){ (const u8 *)space + 1, end - space - 1 }, c,
+		    read_entries_in((struct span){ (const u8 *)space + 1, end - space - 1 }, c,
 				    function, lines, count))
 			return true;
 	return false;
@@ -85,12 +88,12 @@ static bool take_entries_with_noise(struct cursor c, const struct jitdump_code *
 
 static int compare_lines(const void *left, const void *right)
 {
-	return COMPARE((s64)((const struct source_line *)left)->offset,
-		       (s64)((const struct source_line *)right)->offset);
+	return COMPARE((s64)((const struct jit_line *)left)->offset,
+		       (s64)((const struct jit_line *)right)->offset);
 }
 
-/* LLVM does not sign its dumps. But its lines start at the shift, or run past the code. */
-static enum line_shift judge_shift(const struct source_line *lines, size_t count, u64 size)
+/* LLVM's dumps do not name their writer, so infer the shift from where the lines lie. */
+static enum line_shift detect_shift(const struct jit_line *lines, size_t count, u64 size)
 {
 	s64 first = (s64)lines[0].offset;
 
@@ -100,23 +103,23 @@ static enum line_shift judge_shift(const struct source_line *lines, size_t count
 									    SHIFT_UNKNOWN;
 }
 
-struct source_line *debug_info_decode(struct cursor record, const struct jitdump_code *function,
-				      enum line_shift *shift, size_t *kept)
+struct jit_line *debug_info_decode(struct cursor record, const struct jitdump_code *function,
+				   enum line_shift *shift, size_t *kept)
 {
 	u64 address = cursor_u64(&record), count = cursor_u64(&record);
-	struct source_line *lines;
+	struct jit_line *lines;
 
 	*kept = 0;
 	if (address != function->address || !count || count > record.left / (ENTRY_SIZE + 1))
 		return NULL;
 	lines = xresize(NULL, count, sizeof(*lines));
-	if (!take_entries(record, address, lines, count) &&
-	    !take_entries_with_noise(record, function, lines, count))
+	if (!read_entries(record, address, lines, count) &&
+	    !read_garbled_entries(record, function, lines, count))
 		return lines;
 
 	qsort(lines, count, sizeof(*lines), compare_lines);
 	if (*shift == SHIFT_UNKNOWN || (s64)lines[0].offset < ELF_HEADER_SIZE)
-		*shift = judge_shift(lines, count, function->size);
+		*shift = detect_shift(lines, count, function->size);
 	for (; *kept < count; ++*kept) {
 		s64 offset = (s64)(lines[*kept].offset -
 				   (*shift == SHIFT_ELF_HEADER ? ELF_HEADER_SIZE : 0));

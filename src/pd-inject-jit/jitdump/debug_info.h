@@ -1,11 +1,11 @@
-/* A dump's DEBUG_INFO records, with the runtimes' mistakes put right. */
+/* Decodes a jitdump's DEBUG_INFO records, and corrects the runtimes' known mistakes. */
 #pragma once
 
 #include "base/cursor.h"
 #include "format.h"
 
-struct source_line {
-	u64 offset; /* in the function, where the line's code starts */
+struct jit_line {
+	u64 offset; /* Where the line's code starts in the function. */
 	u32 number;
 	struct span file;
 };
@@ -18,9 +18,9 @@ enum line_shift {
 };
 
 /*
- * Returns the lines in ascending order, or none if the record makes no sense.
- * The caller frees them; the names point into `record` and into the function's
- * name. `*shift` is what the dump's earlier records have shown.
+ * Returns `*kept` lines in order of address, or none for a malformed record. The caller frees
+ * the array. File names point into `record` or the function's name. `*shift` carries what the
+ * dump's earlier records have shown.
  */
-struct source_line *debug_info_decode(struct cursor record, const struct jitdump_code *function,
-				      enum line_shift *shift, size_t *kept);
+struct jit_line *debug_info_decode(struct cursor record, const struct jitdump_code *function,
+				   enum line_shift *shift, size_t *kept);

@@ -8,7 +8,7 @@ bool jitdump_header_decode(const u8 *bytes, struct jitdump_header *header)
 	u32 magic = cursor_u32(&c);
 
 	c.swap = header->swap = magic != JITDUMP_MAGIC;
-	cursor_u32(&c); /* the version; the header's size allows for later ones */
+	cursor_u32(&c); /* The version. The header's size allows for later versions. */
 	header->size = cursor_u32(&c);
 	header->elf_machine = cursor_u32(&c);
 	header->is_from_v8 = cursor_u32(&c) == V8_PADDING;
@@ -32,14 +32,14 @@ bool jitdump_code_decode(struct cursor *c, enum jitdump_type type, struct jitdum
 {
 	*code = (struct jitdump_code){ .pid = (pid_t)cursor_u32(c) };
 	code->tid = (pid_t)cursor_u32(c);
-	cursor_u64(c); /* the address again */
+	cursor_u64(c); /* The vma, which repeats the address. */
 	if (type == JIT_CODE_MOVE)
 		code->old_address = cursor_u64(c);
 	code->address = cursor_u64(c);
 	code->size = cursor_u64(c);
-	cursor_u64(c); /* a serial number */
+	cursor_u64(c); /* The code index. */
 	if (type == JIT_CODE_LOAD) {
-		/* The code ends the record: some runtimes pad the name. */
+		/* Take the code from the record's end, since some runtimes pad the name. */
 		code->name = cursor_string(c);
 		cursor_bytes(c, c->left - MIN(code->size, c->left));
 		code->bytes = cursor_bytes(c, code->size);
@@ -58,16 +58,16 @@ bool jitdump_looks_like_load(struct cursor c)
 	same_address = cursor_u64(&c);
 	size = cursor_u64(&c);
 	cursor_u64(&c);
-	/* A few bytes too early, all numbers would fit too; but a zero would start the name. */
+	/* A few bytes before a LOAD the numbers fit too, but the name would be empty. */
 	return *c.next && prefix.type == JIT_CODE_LOAD && prefix.time && pid > 0 && address &&
 	       address == same_address && prefix.size > JITDUMP_LOAD_SIZE &&
 	       prefix.size <= MAX_JITDUMP_RECORD_SIZE && size &&
 	       size < prefix.size - JITDUMP_LOAD_SIZE;
 }
 
-u64 jitdump_birth(const struct jitdump_header *header, u64 first_record_time)
+u64 jitdump_start_time(const struct jitdump_header *header, u64 first_record_time)
 {
-	/* V8 and CPython stamp the header with the wall clock, which is nowhere near. */
+	/* V8 and CPython stamp the header with the wall clock, unlike their records. */
 	bool same_clock = first_record_time - header->time < 3600 * NSEC_PER_SEC;
 
 	return header->time && same_clock ? header->time : first_record_time;

@@ -1,4 +1,4 @@
-/* The jitdump format (tools/perf/Documentation/jitdump-specification.txt). No I/O. */
+/* Decodes jitdumps (tools/perf/Documentation/jitdump-specification.txt) in memory. */
 #pragma once
 
 #include "base/cursor.h"
@@ -6,15 +6,15 @@
 #define JITDUMP_MAGIC 0x4a695444 /* "JiTD" */
 #define JITDUMP_HEADER_SIZE 40
 
-/* u32 type, u32 size, u64 time */
+/* Each record starts with u32 type, u32 size and u64 time. */
 #define JITDUMP_PREFIX_SIZE 16
 
-/* With u32 pid, tid; u64 address, the same again, size, serial number. A name and code follow. */
+/* A LOAD adds u32 pid, tid and u64 vma, address, size, index. Its name and code follow. */
 #define JITDUMP_LOAD_SIZE 56
 
 #define MAX_JITDUMP_RECORD_SIZE (64 * MIB)
 
-/* In the header's flags: times are the CPU's cycle counter, not CLOCK_MONOTONIC. */
+/* This header flag says that times are CPU cycles, not CLOCK_MONOTONIC. */
 #define JITDUMP_ARCH_TIMESTAMP 1
 
 enum jitdump_type {
@@ -30,8 +30,8 @@ struct jitdump_header {
 	u32 size;
 	u32 elf_machine;
 	bool is_from_v8;
-	pid_t pid; /* as the process sees it */
-	u64 time;  /* on a clock of the runtime's choosing */
+	pid_t pid; /* The writer's pid in its own namespace. */
+	u64 time;  /* The creation time, on a clock that the runtime chose. */
 	u64 flags;
 };
 
@@ -40,25 +40,25 @@ struct jitdump_prefix {
 	u64 time;
 };
 
-/* A LOAD or a MOVE. The pointers lead into the record. */
+/* A LOAD or MOVE record. The pointers lead into the record. */
 struct jitdump_code {
 	pid_t pid, tid;
 	u64 address, size;
-	u64 old_address;  /* MOVE */
-	const char *name; /* LOAD */
-	const u8 *bytes;  /* LOAD */
+	u64 old_address;  /* Only in a MOVE. */
+	const char *name; /* Only in a LOAD. */
+	const u8 *bytes;  /* Only in a LOAD. */
 };
 
-/* `bytes` has JITDUMP_HEADER_SIZE bytes. False if they are not a jitdump's. */
+/* Decodes JITDUMP_HEADER_SIZE bytes, if they are a jitdump header. */
 bool jitdump_header_decode(const u8 *bytes, struct jitdump_header *header);
 
 struct jitdump_prefix jitdump_prefix_decode(struct cursor *c);
 
-/* `c` holds the rest of the record. False if that is malformed. */
+/* Decodes a record after its prefix. Returns false if the record is malformed. */
 bool jitdump_code_decode(struct cursor *c, enum jitdump_type type, struct jitdump_code *code);
 
-/* `c` holds JITDUMP_LOAD_SIZE + 1 bytes from anywhere in a dump. */
+/* Tells whether a LOAD record plausibly starts at `c`, which has JITDUMP_LOAD_SIZE + 1 bytes. */
 bool jitdump_looks_like_load(struct cursor c);
 
-/* The earliest moment of the dump's life that is known on its records' clock. */
-u64 jitdump_birth(const struct jitdump_header *header, u64 first_record_time);
+/* Returns the dump's earliest known time on the clock of its records. */
+u64 jitdump_start_time(const struct jitdump_header *header, u64 first_record_time);

@@ -7,78 +7,92 @@
 #include "reader.h"
 
 /*
- * A runtime that keeps compiling would get an image for each round. So the wait
- * between a live dump's images doubles, and their number grows slowly.
+ * A runtime that keeps compiling would get an image for each round. So the wait between a
+ * growing dump's batches doubles, which keeps the images few.
  */
 #define FIRST_WAIT_NS (50 * NSEC_PER_MSEC)
 #define MAX_DOUBLINGS 10
 
-/* By then a runtime has mapped memory for its code, by which its dump can be told from others. */
+/* This long after its marker, a runtime has mapped the code memory that identifies its dump. */
 #define ADDRESSES_KNOWN_NS (5 * NSEC_PER_SEC)
 
-struct dump *dump_new(const struct marker *marker, struct context *context)
+struct jitdump *jitdump_new(const struct jit_marker *marker, struct jit_env *env)
 {
-	struct dump *dump = xzalloc(sizeof(*dump));
+	const struct marker_files candidates = marker_files_find(marker, env);
+	struct jitdump *dump;
 
-	dump->marker = *marker;
-	dump->candidates = marker_find_candidates(marker, context);
-	dump->file.fd = -1;
-	if (!dump->candidates.count) {
-		dump_free(dump);
+	if (!candidates.count)
 		return NULL;
-	}
-	dump->is_open = dump->covers_for_map = marker->runtime->has_dump = true;
-	dump->covered = marker->time;
+	dump = xzalloc(sizeof(*dump));
+	dump->state = JITDUMP_CHOOSING;
+	dump->marker = *marker;
+	dump->marker.path = xstrdup(marker->path);
+	dump->candidates = candidates;
+	dump->file.fd = -1;
+	marker->runtime->has_dump = true;
+	dump->read_up_to = marker->time;
 	marker->runtime->nr_open_dumps++;
 
 	/* Unwinders cope badly with images whose addresses interleave, so make few. */
-	if (context->has_user_stacks) {
-		dump->nr_harvests = MAX_DOUBLINGS;
-		dump->next_harvest_due =
+	if (env->has_user_stacks) {
+		dump->nr_batches = MAX_DOUBLINGS;
+		dump->next_batch_due =
 			clock_now(CLOCK_MONOTONIC) + (FIRST_WAIT_NS << MAX_DOUBLINGS);
 	}
 	return dump;
 }
 
-/* Whatever the dump lacks from here on, the runtime's perf map may have. */
-static void hand_over_to_map(struct dump *dump)
+/* Lets the runtime's perf map name the code that is newer than the dump's last record. */
+static void enable_perf_map(struct jitdump *dump)
 {
 	struct runtime *runtime = dump->marker.runtime;
 
-	if (!dump->covers_for_map)
+	if (dump->state >= JITDUMP_DRAINED)
 		return;
-	dump->covers_for_map = false;
+	dump->state = JITDUMP_DRAINED;
 	runtime->nr_open_dumps--;
-	runtime->map_applies_from = MAX(runtime->map_applies_from, dump->covered);
+	runtime->map_applies_from = MAX(runtime->map_applies_from, dump->read_up_to);
 }
 
-static void dump_close(struct dump *dump)
+static void jitdump_close(struct jitdump *dump)
 {
-	hand_over_to_map(dump);
-	dump->is_open = false;
+	enable_perf_map(dump);
+	dump->state = JITDUMP_CLOSED;
 	close_fd(&dump->file.fd);
-	candidates_release(&dump->candidates);
+	marker_files_release(&dump->candidates);
 	buffer_release(&dump->debug_info);
 	buffer_release(&dump->unwinding_info);
 }
 
-void dump_free(struct dump *dump)
+void jitdump_free(struct jitdump *dump)
 {
-	dump_close(dump);
-	free(dump->heirs);
+	jitdump_close(dump);
+	free(dump->children);
 	free(dump->marker.path);
 	free(dump);
 }
 
-/* A bad dump costs only its own functions. */
-static void give_up(struct dump *dump, const char *reason)
+void jitdump_note_fork(struct jitdump *dump, const struct runtime *parent, struct runtime *child)
 {
-	diag_unresolved(dump->marker.path, "offset 0x%" PRIx64 ": %s", dump->next_record, reason);
-	dump_close(dump);
+	bool parent_writes = dump->marker.runtime == parent;
+
+	for (size_t i = 0; !parent_writes && i < dump->nr_children; i++)
+		parent_writes = dump->children[i] == parent;
+	if (parent_writes) {
+		ARRAY_APPEND(dump->children, dump->nr_children, child);
+		dump->has_had_children = true;
+	}
 }
 
-/* False if there are no records to read, or none yet. */
-static bool check_header(struct dump *dump)
+/* A bad dump loses only its own functions. */
+static void give_up(struct jitdump *dump, const char *reason)
+{
+	diag_unresolved(dump->marker.path, "offset 0x%" PRIx64 ": %s", dump->next_record, reason);
+	jitdump_close(dump);
+}
+
+/* Reads or rechecks the header. Returns true if records can be read. */
+static bool check_header(struct jitdump *dump)
 {
 	struct jitdump_header header;
 	bool is_valid = read_jitdump_header(dump->file.fd, &header);
@@ -95,73 +109,72 @@ static bool check_header(struct dump *dump)
 		   !read_jitdump_header(dump->file.fd, &header)) {
 		give_up(dump, "not a jitdump");
 	}
-	return dump->is_open && dump->next_record;
+	return dump->state != JITDUMP_CLOSED && dump->next_record;
 }
 
-static bool find_clock(struct dump *dump, struct context *context, u64 first)
+static bool align_clock(struct jitdump *dump, struct jit_env *env, u64 first_time)
 {
-	dump->has_clock = dump_clock_find(&dump->clock, context, &dump->marker, &dump->file,
-					  &dump->header, first);
-	if (dump->has_clock)
-		diag_verbose("%s: pid %d, clock offset %" PRId64 " ns (%s)", dump->marker.path,
-			     dump->marker.runtime->ns.pid, dump->clock.offset,
-			     offset_method_name(dump->clock.method));
-	return dump->has_clock;
+	if (!jitdump_clock_align(&dump->clock, env, &dump->marker, &dump->file, &dump->header,
+				 first_time))
+		return false;
+	diag_verbose("%s: pid %d, clock offset %" PRId64 " ns (%s)", dump->marker.path,
+		     dump->marker.runtime->ns.pid, dump->clock.offset,
+		     align_method_name(dump->clock.method));
+	return true;
 }
 
-/* Takes up to an image's worth of records. `*drained` says if they ran out first. */
-must_check static struct error *harvest_once(struct dump *dump, struct context *context,
-					     bool *drained)
+/* Reads up to one image's worth of records. Sets `*drained` if the records ran out first. */
+must_check static struct error *read_batch(struct jitdump *dump, struct jit_env *env, bool may_grow,
+					   bool *drained)
 {
-	auto_scanner struct scanner scanner =
-		scanner_at(dump->file.fd, &dump->header, dump->next_record);
-	struct harvest harvest = { dump, context };
+	auto_jitdump_reader struct jitdump_reader reader =
+		jitdump_reader_at(dump->file.fd, &dump->header, dump->next_record, !may_grow);
+	struct jitdump_batch batch = batch_begin(dump, env);
 	struct jitdump_prefix prefix = { 0 };
 	struct error *err = NULL;
 	struct cursor body;
 
-	scanner.is_complete = !dump->may_grow;
-	while (!err && harvest.size < FULL_DRAFT_SIZE &&
-	       !(*drained = !scanner_next(&scanner, &prefix, &body))) {
+	while (!err && batch.size < FULL_IMAGE_SIZE &&
+	       !(*drained = !jitdump_reader_next(&reader, &prefix, &body))) {
 		s64 time;
 
-		if (!dump->has_clock && !find_clock(dump, context, prefix.time)) {
-			scanner.failure =
+		if (dump->clock.method == ALIGN_UNKNOWN && !align_clock(dump, env, prefix.time)) {
+			reader.failure =
 				"its times are CPU cycles, and the capture has no TIME_CONV; "
 				"record without -k, or run without JITDUMP_USE_ARCH_TIMESTAMP";
 			break;
 		}
-		/* Not 0, and not before the marker, when the process is known to exist. */
-		time = MAX(dump_clock_convert(&dump->clock, prefix.time),
+		/* Clamp the time to the marker's, when the process surely exists, and above 0. */
+		time = MAX(jitdump_clock_convert(&dump->clock, prefix.time),
 			   MAX((s64)dump->marker.time, 1));
-		if (scanner.nr_skips)
+		if (reader.nr_skips)
 			dump->unwinding_info.size = 0;
-		dump->nr_malformed += scanner.nr_skips;
-		scanner.nr_skips = 0;
-		err = harvest_take(&harvest, prefix.type, body, time);
-		/* One wild time must not make the rest of the dump look unneeded. */
-		if ((u64)time > dump->covered || (u64)time + NSEC_PER_SEC < dump->covered)
-			dump->covered = time;
-		dump->next_record = scanner.offset;
-		dump->was_closed = prefix.type == JIT_CODE_CLOSE;
+		dump->stats.malformed += reader.nr_skips;
+		reader.nr_skips = 0;
+		err = batch_add(&batch, prefix.type, body, time);
+		/* Step back after a wild future time, which would hide the rest of the dump. */
+		if ((u64)time > dump->read_up_to || (u64)time + NSEC_PER_SEC < dump->read_up_to)
+			dump->read_up_to = time;
+		dump->next_record = reader.offset;
+		dump->last_type = prefix.type;
 	}
-	if (harvest.size)
-		dump->next_harvest_due = clock_now(CLOCK_MONOTONIC) +
-					 (FIRST_WAIT_NS << MIN(dump->nr_harvests, MAX_DOUBLINGS));
-	dump->nr_harvests += !!harvest.size;
-	err = error_first(err, harvest_finish(&harvest));
-	if (scanner.failure)
-		give_up(dump, scanner.failure);
+	if (batch.size)
+		dump->next_batch_due = clock_now(CLOCK_MONOTONIC) +
+				       (FIRST_WAIT_NS << MIN(dump->nr_batches, MAX_DOUBLINGS));
+	dump->nr_batches += !!batch.size;
+	err = error_first(err, batch_finish(&batch));
+	if (reader.failure)
+		give_up(dump, reader.failure);
 	return err;
 }
 
-/* For a drained dump that cannot grow. Of a running process, its unnamed samples say more. */
-static void note_missing_end(const struct dump *dump)
+/* Warns if a dump that can no longer grow is empty or ends inside a record. */
+static void note_missing_end(const struct jitdump *dump)
 {
 	const char *path = dump->marker.path;
 	struct stat status;
 
-	if (!dump->is_open)
+	if (dump->state == JITDUMP_CLOSED)
 		return;
 	if (!dump->next_record)
 		diag_unresolved(path, "the dump is empty; was its process killed?");
@@ -173,114 +186,113 @@ static void note_missing_end(const struct dump *dump)
 				dump->next_record);
 }
 
-/* What the processes that may write to a dump are doing. */
-struct writers {
-	bool any_is_running; /* as /proc tells */
-	bool all_are_gone;   /* and the stream has told of each one's end */
-	u64 shared_since;    /* each has its own buffer, so from then on records are out of order */
+struct jitdump_writers {
+	bool any_is_running;
+	bool all_are_gone; /* Whether no writer runs, and the stream has shown each one's end. */
+	u64 shared_since;  /* The first running child's fork, after which records are unordered. */
 };
 
-static struct writers look_at_writers(struct dump *dump, struct context *context)
+static struct jitdump_writers poll_writers(struct jitdump *dump, struct jit_env *env)
 {
-	struct runtime *owner = dump->marker.runtime;
-	struct writers writers = { runtime_is_running(owner, context), owner->ended_at,
-				   END_OF_TIME };
+	struct runtime *runtime = dump->marker.runtime;
+	struct jitdump_writers writers = { runtime_is_running(runtime, env), runtime->ended_at,
+					   END_OF_TIME };
 	size_t kept = 0;
 
-	for (size_t i = 0; i < dump->nr_heirs; i++) {
-		struct runtime *heir = dump->heirs[i];
+	for (size_t i = 0; i < dump->nr_children; i++) {
+		struct runtime *child = dump->children[i];
 
-		if (runtime_is_running(heir, context)) {
+		if (runtime_is_running(child, env)) {
 			writers.any_is_running = true;
-			writers.shared_since = MIN(writers.shared_since, heir->since);
+			writers.shared_since = MIN(writers.shared_since, child->since);
 		}
-		writers.all_are_gone &= !!heir->ended_at;
-		/* One that had ended before the steps played so far can have no function left. */
-		if (heir->is_running || !heir->ended_at || heir->ended_at >= context->played)
-			dump->heirs[kept++] = heir;
+		writers.all_are_gone &= !!child->ended_at;
+		/* Drop a child once the replay has passed its end. */
+		if (child->is_running || !child->ended_at || child->ended_at >= env->replayed_until)
+			dump->children[kept++] = child;
 	}
-	dump->nr_heirs = kept;
+	dump->nr_children = kept;
 	writers.all_are_gone &= !writers.any_is_running;
 	return writers;
 }
 
-/* False if the choice must wait, or none can be made. */
-static bool choose_file(struct dump *dump, struct context *context, bool can_wait, u64 wanted)
+/* Returns false if the choice of file must wait, or fails. */
+static bool choose_file(struct jitdump *dump, struct jit_env *env, bool can_wait, u64 wanted)
 {
-	if (!dump->candidates.count)
+	if (dump->state != JITDUMP_CHOOSING)
 		return true;
-	if (can_wait && candidates_need_addresses(&dump->candidates, &dump->marker) &&
+	if (can_wait && marker_files_need_addresses(&dump->candidates, &dump->marker) &&
 	    wanted < dump->marker.time + ADDRESSES_KNOWN_NS)
 		return false;
-	if (!candidates_choose(&dump->candidates, &dump->marker, context, &dump->file))
-		dump_close(dump);
-	return dump->is_open;
+	if (marker_files_choose(&dump->candidates, &dump->marker, env, &dump->file))
+		dump->state = JITDUMP_READING;
+	else
+		jitdump_close(dump);
+	return dump->state != JITDUMP_CLOSED;
 }
 
-static bool read_is_due(const struct dump *dump, const struct context *context,
-			enum urgency urgency, u64 wanted)
+static bool read_is_due(const struct jitdump *dump, const struct jit_env *env, bool can_wait,
+			u64 wanted)
 {
-	if (dump->covered > wanted || dump->idle_in_batch == context->batch)
+	if (dump->read_up_to > wanted || dump->drained_in_poll == env->poll)
 		return false;
-	return !dump->may_grow || urgency != CAN_WAIT ||
-	       clock_now(CLOCK_MONOTONIC) >= dump->next_harvest_due;
+	return !can_wait || clock_now(CLOCK_MONOTONIC) >= dump->next_batch_due;
 }
 
-/* `*drained` says if the records ran out before `time`. */
-must_check static struct error *read_until(struct dump *dump, struct context *context, u64 time,
-					   bool *drained)
+must_check static struct error *read_until(struct jitdump *dump, struct jit_env *env, u64 time,
+					   bool may_grow, bool *drained)
 {
 	struct error *err = NULL;
 
-	if (dump->may_grow)
-		dump_clock_refresh(&dump->clock, context, &dump->marker);
+	if (may_grow)
+		jitdump_clock_refresh(&dump->clock, env, &dump->marker);
 	*drained = !check_header(dump);
-	while (!err && !*drained && dump->is_open && dump->covered <= time)
-		err = harvest_once(dump, context, drained);
+	while (!err && !*drained && dump->state != JITDUMP_CLOSED && dump->read_up_to <= time)
+		err = read_batch(dump, env, may_grow, drained);
 	if (*drained)
-		dump->idle_in_batch = context->batch;
+		dump->drained_in_poll = env->poll;
 	return err;
 }
 
-static void close_if_finished(struct dump *dump, bool drained, bool is_last_look)
+static void close_if_finished(struct jitdump *dump, bool drained, bool may_grow, bool is_last_poll)
 {
-	/* After one process's CLOSE, another may still write. */
-	const bool is_finished =
-		is_last_look || (drained && dump->was_closed && !dump->has_had_heirs);
-	const bool has_given_all = drained && !dump->may_grow;
+	/* A CLOSE record does not end a dump that forked children may write to. */
+	const bool is_finished = is_last_poll || (drained && dump->last_type == JIT_CODE_CLOSE &&
+						  !dump->has_had_children);
+	const bool is_fully_read = drained && !may_grow;
 
-	if (has_given_all)
-		hand_over_to_map(dump);
-	if (has_given_all && is_finished)
+	if (is_fully_read)
+		enable_perf_map(dump);
+	if (is_fully_read && is_finished)
 		note_missing_end(dump);
 	if (is_finished)
-		dump_close(dump);
+		jitdump_close(dump);
 }
 
-struct error *dump_advance(struct dump *dump, struct context *context, enum urgency urgency,
-			   u64 wanted, u64 *known)
+struct error *jitdump_advance(struct jitdump *dump, struct jit_env *env, enum poll_urgency urgency,
+			      u64 wanted, u64 *known_until)
 {
-	/* The processes first: if they have gone, the file that we then read is complete. */
-	const struct writers writers = look_at_writers(dump, context);
-	const bool is_last_look = urgency == LAST_CHANCE || writers.all_are_gone;
+	/* Poll the writers before reading: if they have exited, the file is complete. */
+	const struct jitdump_writers writers = poll_writers(dump, env);
+	const bool is_last_poll = urgency == LAST_CHANCE || writers.all_are_gone;
+	const bool may_grow = writers.any_is_running, can_wait = may_grow && urgency == CAN_WAIT;
 	struct error *err = NULL;
 	bool drained = false;
 
-	if (!choose_file(dump, context, urgency == CAN_WAIT && !is_last_look, wanted)) {
-		if (dump->is_open)
-			*known = MIN(*known, dump->covered);
+	if (!choose_file(dump, env, urgency == CAN_WAIT && !is_last_poll, wanted)) {
+		if (dump->state != JITDUMP_CLOSED)
+			*known_until = MIN(*known_until, dump->read_up_to);
 		return NULL;
 	}
 
-	/* Read it all if heirs write out of order, or if it is closed before the stream ends. */
-	if (dump->has_had_heirs || (is_last_look && urgency != LAST_CHANCE))
+	/* Read to the end if children write out of order, or if the dump is about to close. */
+	if (dump->has_had_children || (is_last_poll && urgency != LAST_CHANCE))
 		wanted = END_OF_TIME;
-	dump->may_grow = writers.any_is_running;
-	if (is_last_look || read_is_due(dump, context, urgency, wanted))
-		err = read_until(dump, context, wanted, &drained);
-	close_if_finished(dump, drained, is_last_look);
+	if (is_last_poll || read_is_due(dump, env, can_wait, wanted))
+		err = read_until(dump, env, wanted, may_grow, &drained);
+	close_if_finished(dump, drained, may_grow, is_last_poll);
 
-	if (dump->is_open && dump->may_grow && urgency == CAN_WAIT)
-		*known = MIN(*known, MIN(dump->covered, writers.shared_since));
+	if (dump->state != JITDUMP_CLOSED && can_wait)
+		*known_until = MIN(*known_until, MIN(dump->read_up_to, writers.shared_since));
 	return err;
 }

@@ -1,44 +1,59 @@
-/* Following one jitdump, from its marker until nothing more can be written to it. */
+/* Follows one jitdump, from its marker until nothing more can be written to it. */
 #pragma once
 
 #include "align_clock.h"
 
-struct dump {
-	struct marker marker;
-	struct candidates candidates; /* until one has been chosen */
-	struct dump_file file;
-	bool is_open, may_grow;
-
-	/* Processes that were forked from its runtime, and may write to it too. */
-	struct runtime **heirs;
-	size_t nr_heirs;
-	bool has_had_heirs;
-	bool is_inherited; /* the marker is that of such a process, which perf attached to */
-	bool is_garbled;   /* unrelated processes wrote to it at once */
-
-	struct jitdump_header header;
-	u64 next_record; /* its offset; 0 until the header has been read */
-	bool was_closed; /* its last record so far is a CLOSE */
-	bool has_clock;
-	struct dump_clock clock;
-	struct buffer debug_info, unwinding_info;
-	enum line_shift line_shift;
-
-	/* Records are appended in order, so all functions up to this time have been taken. */
-	u64 covered;
-	bool covers_for_map; /* its runtime's perf map is still to be told where the dump ends */
-	u64 idle_in_batch;   /* another look in that batch would find nothing to do */
-	s64 next_harvest_due;
-	unsigned int nr_harvests;
-
-	u64 nr_functions, nr_malformed, nr_strangers, nr_placed, nr_late;
-	u64 nr_packed; /* densely, though there are user stacks */
+enum jitdump_state {
+	JITDUMP_CHOOSING, /* It is not yet known which candidate file is the dump. */
+	JITDUMP_READING,
+	JITDUMP_DRAINED, /* No writer is running and all is read, but a child may yet appear. */
+	JITDUMP_CLOSED,
 };
 
-/* Takes over `marker`. NULL if no file can be its dump. */
-struct dump *dump_new(const struct marker *marker, struct context *context);
-void dump_free(struct dump *dump);
+struct jitdump_stats {
+	u64 injected, malformed;
+	u64 unknown_pid;    /* Functions that could belong to any of several children. */
+	u64 late;	    /* Functions whose round had already passed. */
+	u64 not_unwindable; /* Functions packed in spite of user stacks. */
+};
 
-/* Tries to cover `wanted`, and lowers `*known` to what is covered if more may come. */
-must_check struct error *dump_advance(struct dump *dump, struct context *context,
-				      enum urgency urgency, u64 wanted, u64 *known);
+struct jitdump {
+	enum jitdump_state state;
+	struct jit_marker marker;
+	struct marker_files candidates;
+	struct jitdump_file file;
+	struct jitdump_header header;
+	struct jitdump_clock clock;
+	struct jitdump_stats stats;
+
+	/* Processes that are forked from the runtime may write to its dump too. */
+	struct runtime **children;
+	size_t nr_children;
+	bool has_had_children;
+	bool is_corrupt; /* Whether unrelated processes wrote to the file at once. */
+
+	u64 next_record; /* The next record's offset, or 0 until the header has been read. */
+	u32 last_type;
+	u64 read_up_to;	     /* The capture time up to which all functions have been read. */
+	u64 drained_in_poll; /* The last poll that reached the file's end. */
+	s64 next_batch_due;
+	unsigned int nr_batches;
+
+	/* These records describe the next function, which a later read may bring. */
+	struct buffer debug_info, unwinding_info;
+	enum line_shift line_shift;
+};
+
+/* Copies `marker`. Returns NULL if no file can be that marker's dump. */
+struct jitdump *jitdump_new(const struct jit_marker *marker, struct jit_env *env);
+void jitdump_free(struct jitdump *dump);
+
+/* Notes a fork. If `parent` may write to the dump, so may `child`. */
+void jitdump_note_fork(struct jitdump *dump, const struct runtime *parent, struct runtime *child);
+
+/*
+ * Queues the dump's functions up to the time `wanted`. If older functions may still be
+ * written, lowers `*known_until` to the time up to which none is missing.
+ */
+must_check struct error *jitdump_advance(struct jitdump *dump, struct jit_env *env,
+					 enum poll_urgency urgency, u64 wanted, u64 *known_until);

@@ -9,21 +9,22 @@
 
 /* perf's default clock drifts from CLOCK_MONOTONIC, by less than one part in this many. */
 #define DRIFT_DIVISOR 1000
-#define BIRTH_SLACK_NS (2 * NSEC_PER_SEC)
+#define START_TOLERANCE_NS (2 * NSEC_PER_SEC)
 
-/* Of two dumps, the one whose birth is this many times nearer the marker is the marker's. */
-#define CLEAR_LEAD 10
+/* Of two dumps, one is chosen only if it starts this many times nearer to the marker. */
+#define MIN_GAP_RATIO 10
 
-void candidates_release(struct candidates *candidates)
+void marker_files_release(struct marker_files *candidates)
 {
 	for (size_t i = 0; i < candidates->count; i++)
 		close_fd(&candidates->list[i].fd);
 	free(candidates->list);
-	*candidates = (struct candidates){ 0 };
+	*candidates = (struct marker_files){ 0 };
 }
 
-/* False unless the file is a dump of the marker's pid, with a record. */
-static bool read_birth(int fd, const struct marker *marker, u64 *birth, bool *counts_cycles)
+/* Returns false unless the file is a dump of the marker's pid and has a record. */
+static bool read_start_time(int fd, const struct jit_marker *marker, u64 *start,
+			    bool *counts_cycles)
 {
 	u8 first[JITDUMP_PREFIX_SIZE];
 	struct jitdump_header header;
@@ -33,26 +34,26 @@ static bool read_birth(int fd, const struct marker *marker, u64 *birth, bool *co
 	    read_at(fd, first, sizeof(first), header.size) != sizeof(first))
 		return false;
 	c = cursor_over(first, sizeof(first), header.swap);
-	*birth = jitdump_birth(&header, jitdump_prefix_decode(&c).time);
+	*start = jitdump_start_time(&header, jitdump_prefix_decode(&c).time);
 	*counts_cycles = header.flags & JITDUMP_ARCH_TIMESTAMP;
 	return true;
 }
 
-static bool may_be_a_copy(const struct file_search *candidate, const struct marker *marker,
+static bool may_be_a_copy(const struct file_search *candidate, const struct jit_marker *marker,
 			  clockid_t clock)
 {
 	bool counts_cycles;
-	u64 birth;
+	u64 start;
 
-	if (!read_birth(candidate->fd, marker, &birth, &counts_cycles))
+	if (!read_start_time(candidate->fd, marker, &start, &counts_cycles))
 		return false;
 	if (!marker->time || counts_cycles ||
 	    (clock != CLOCK_MONOTONIC && clock != CLOCK_PERF_DEFAULT))
 		return candidate->where == FOUND_IN_USER_ROOT;
-	return distance(birth, marker->time) <= BIRTH_SLACK_NS + marker->time / DRIFT_DIVISOR;
+	return distance(start, marker->time) <= START_TOLERANCE_NS + marker->time / DRIFT_DIVISOR;
 }
 
-static bool is_listed(const struct candidates *candidates, const struct stat *file)
+static bool is_listed(const struct marker_files *candidates, const struct stat *file)
 {
 	for (size_t i = 0; i < candidates->count; i++)
 		if (candidates->list[i].status.st_dev == file->st_dev &&
@@ -61,24 +62,24 @@ static bool is_listed(const struct candidates *candidates, const struct stat *fi
 	return false;
 }
 
-static bool has_original(const struct candidates *candidates)
+static bool has_original(const struct marker_files *candidates)
 {
 	return candidates->count && candidates->list[0].is_original;
 }
 
 /* Returns true if the search met any file. */
-static bool add_candidates(struct candidates *candidates, struct file_search *search,
-			   const struct marker *marker, struct host *host)
+static bool add_candidates(struct marker_files *candidates, struct file_search *search,
+			   const struct jit_marker *marker, struct host *host)
 {
 	bool saw_a_file = false;
 
 	for (; !has_original(candidates) && file_search_next(search); saw_a_file = true) {
-		struct dump_file file = { .status = search->status };
+		struct jitdump_file file = { .status = search->status };
 
 		file.is_original = !host_mismatch(host, marker->time) &&
 				   file_search_has_inode(search, &marker->inode);
 		if (file.is_original)
-			candidates_release(candidates);
+			marker_files_release(candidates);
 		else if (is_listed(candidates, &file.status) ||
 			 !may_be_a_copy(search, marker, host_capture_clock(host)))
 			continue;
@@ -88,19 +89,19 @@ static bool add_candidates(struct candidates *candidates, struct file_search *se
 	return saw_a_file;
 }
 
-struct candidates marker_find_candidates(const struct marker *marker, struct context *context)
+struct marker_files marker_files_find(const struct jit_marker *marker, struct jit_env *env)
 {
 	const struct nsinfo *ns = &marker->runtime->ns;
 	auto_file_search struct file_search by_path =
-		file_search_begin(&context->roots, ns->pid, marker->path);
+		file_search_begin(&env->roots, ns->pid, marker->path);
 	auto_file_search struct file_search by_name =
-		file_search_begin(&context->jit_dirs, ns->pid, last_component(marker->path));
-	struct candidates found = { 0 };
+		file_search_begin(&env->jit_dirs, ns->pid, last_component(marker->path));
+	struct marker_files found = { 0 };
 	bool saw_a_file;
 
 	by_name.only_user_roots = true;
-	saw_a_file = add_candidates(&found, &by_name, marker, &context->host);
-	saw_a_file |= add_candidates(&found, &by_path, marker, &context->host);
+	saw_a_file = add_candidates(&found, &by_name, marker, &env->host);
+	saw_a_file |= add_candidates(&found, &by_path, marker, &env->host);
 	if (found.count)
 		return found;
 
@@ -111,71 +112,73 @@ struct candidates marker_find_candidates(const struct marker *marker, struct con
 			ns->pid);
 	else if (by_name.failure != ENOENT)
 		diag_unresolved(marker->path, "under --jit-dir: %s",
-				file_search_failure(&by_name, &context->host));
+				file_search_failure(&by_name, &env->host));
 	else if (ns->was_found)
 		diag_unresolved(marker->path, "%s; if it has moved, use --jit-dir or --root",
-				file_search_failure(&by_path, &context->host));
+				file_search_failure(&by_path, &env->host));
 	else
 		diag_unresolved(
 			marker->path,
 			"%s, and pid %d was gone when its marker arrived; to get there in time, "
 			"record with --no-buffering; or say where the dump is, with --jit-dir or --root",
-			file_search_failure(&by_path, &context->host), ns->pid);
+			file_search_failure(&by_path, &env->host), ns->pid);
 	return found;
 }
 
-bool candidates_need_addresses(const struct candidates *candidates, const struct marker *marker)
+bool marker_files_need_addresses(const struct marker_files *candidates,
+				 const struct jit_marker *marker)
 {
 	/* In a pid namespace a pid is no evidence: every container has its jit-1.dump. */
 	return !has_original(candidates) &&
 	       (candidates->count > 1 || marker->named_pid != marker->runtime->ns.pid);
 }
 
-/* Does any of its functions lie in the process's anonymous code? Addresses are randomised. */
+/* Tells whether a function of the dump lies in the process's (randomized) anonymous code. */
 static bool addresses_fit(int fd, const struct runtime *runtime)
 {
 	struct jitdump_header header = { 0 };
 	bool is_dump = read_jitdump_header(fd, &header);
-	auto_scanner struct scanner scanner = scanner_at(fd, &header, header.size);
+	auto_jitdump_reader struct jitdump_reader reader =
+		jitdump_reader_at(fd, &header, header.size, false);
 	struct jitdump_prefix prefix;
 	struct jitdump_code code;
 	struct cursor body;
 
-	while (is_dump && scanner_next(&scanner, &prefix, &body))
+	while (is_dump && jitdump_reader_next(&reader, &prefix, &body))
 		if (prefix.type == JIT_CODE_LOAD &&
 		    jitdump_code_decode(&body, JIT_CODE_LOAD, &code) &&
-		    anonymous_has_code(&runtime->anonymous, code.address))
+		    anon_has_code(&runtime->anonymous, code.address))
 			return true;
 	return false;
 }
 
-struct contender {
-	struct dump_file *file;
-	u64 birth, gap;
+struct ranked_file {
+	struct jitdump_file *file;
+	u64 start, gap;
 };
 
-bool candidates_choose(struct candidates *candidates, const struct marker *marker,
-		       struct context *context, struct dump_file *chosen)
+bool marker_files_choose(struct marker_files *candidates, const struct jit_marker *marker,
+			 struct jit_env *env, struct jitdump_file *chosen)
 {
-	const bool by_address = candidates_need_addresses(candidates, marker);
-	struct contender best = { 0 }, second = { 0 };
+	const bool by_address = marker_files_need_addresses(candidates, marker);
+	struct ranked_file best = { 0 }, second = { 0 };
 	s64 offset = 0;
-	bool clocks_agree =
-		marker->time && (host_capture_clock(&context->host) == CLOCK_MONOTONIC ||
-				 (!host_mismatch(&context->host, marker->time) &&
-				  host_clock_offset(&context->host, &offset)));
+	bool clocks_agree = marker->time && (host_capture_clock(&env->host) == CLOCK_MONOTONIC ||
+					     (!host_mismatch(&env->host, marker->time) &&
+					      host_clock_offset(&env->host, &offset)));
 
-	for (struct dump_file *file = candidates->list; file < candidates->list + candidates->count;
-	     file++) {
-		struct contender next = { file };
+	for (struct jitdump_file *file = candidates->list;
+	     file < candidates->list + candidates->count; file++) {
+		struct ranked_file next = { file };
 		bool counts_cycles;
 
-		if (by_address && (!read_birth(file->fd, marker, &next.birth, &counts_cycles) ||
-				   !addresses_fit(file->fd, marker->runtime)))
+		if (by_address &&
+		    (!read_start_time(file->fd, marker, &next.start, &counts_cycles) ||
+		     !addresses_fit(file->fd, marker->runtime)))
 			continue;
-		next.gap = distance(next.birth + offset, marker->time);
-		/* Two copies of one dump are no rivals. */
-		if (best.file && next.birth == best.birth &&
+		next.gap = distance(next.start + offset, marker->time);
+		/* A second copy of the best dump does not make the choice ambiguous. */
+		if (best.file && next.start == best.start &&
 		    file->status.st_size == best.file->status.st_size)
 			continue;
 		if (!best.file || next.gap < best.gap) {
@@ -186,7 +189,8 @@ bool candidates_choose(struct candidates *candidates, const struct marker *marke
 		}
 	}
 
-	if (best.file && (!second.file || (clocks_agree && best.gap < second.gap / CLEAR_LEAD))) {
+	if (best.file &&
+	    (!second.file || (clocks_agree && best.gap < second.gap / MIN_GAP_RATIO))) {
 		*chosen = *best.file;
 		best.file->fd = -1;
 	} else {
@@ -196,6 +200,6 @@ bool candidates_choose(struct candidates *candidates, const struct marker *marke
 					"no dump of this name has code at the addresses of pid %d",
 				marker->runtime->ns.pid);
 	}
-	candidates_release(candidates);
+	marker_files_release(candidates);
 	return chosen->fd >= 0;
 }

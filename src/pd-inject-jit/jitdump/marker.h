@@ -1,41 +1,42 @@
-/* A runtime's mapping of its jit-N.dump, and the search for the file that it stands for. */
+/* A marker is a runtime's MMAP record for its jit-N.dump. This finds the file that it names. */
 #pragma once
 
 #include "pd-inject-jit/runtime/runtime.h"
 
-struct marker {
+struct jit_marker {
 	char *path;
-	pid_t named_pid; /* the N in the name */
-	u64 time;	 /* 0 if perf attached to a running process */
+	pid_t named_pid; /* The N in jit-N.dump. */
+	u64 time;	 /* The record's time, or 0 if perf attached later. */
 	u64 address;
 	struct inode inode;
+	bool is_inherited; /* Whether the process has this mapping from its parent. */
 	struct runtime *runtime;
-	struct record_model model;
+	struct mmap_trailer trailer;
 };
 
-struct dump_file {
+struct jitdump_file {
 	int fd;
 	struct stat status;
-	bool is_original; /* it has the marker's inode */
+	bool is_original; /* Whether the file has the marker's inode. */
 };
 
-/* All zero is none. */
-struct candidates {
-	struct dump_file *list;
+struct marker_files {
+	struct jitdump_file *list;
 	size_t count;
 };
 
-void candidates_release(struct candidates *candidates);
+void marker_files_release(struct marker_files *candidates);
 
 /*
- * Opens the marker's dump, or else the files whose pid and times fit a copy of it.
- * If there are none, leaves that unresolved.
+ * Opens the marker's dump, or else the files whose pid and times fit a copy of it. Warns if
+ * there is no such file.
  */
-struct candidates marker_find_candidates(const struct marker *marker, struct context *context);
+struct marker_files marker_files_find(const struct jit_marker *marker, struct jit_env *env);
 
-/* Must the process's anonymous mappings be known before one can be chosen? */
-bool candidates_need_addresses(const struct candidates *candidates, const struct marker *marker);
+/* Tells whether the choice of file depends on the process's anonymous mappings. */
+bool marker_files_need_addresses(const struct marker_files *candidates,
+				 const struct jit_marker *marker);
 
-/* Takes the one that surely is the dump. If there is none, leaves that unresolved. */
-bool candidates_choose(struct candidates *candidates, const struct marker *marker,
-		       struct context *context, struct dump_file *chosen);
+/* Chooses the file that surely is the dump, or warns and returns false. Closes the others. */
+bool marker_files_choose(struct marker_files *candidates, const struct jit_marker *marker,
+			 struct jit_env *env, struct jitdump_file *chosen);

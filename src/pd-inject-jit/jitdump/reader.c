@@ -6,25 +6,24 @@
 
 #define READ_SIZE (256 * KIB)
 
-void scanner_release(struct scanner *scanner)
+void jitdump_reader_release(struct jitdump_reader *reader)
 {
-	buffer_release(&scanner->bytes);
+	buffer_release(&reader->bytes);
 }
 
-/* Sees to it that `size` bytes of the next record are in memory. */
-static bool have(struct scanner *scanner, size_t size)
+static bool ensure_buffered(struct jitdump_reader *reader, size_t size)
 {
-	struct buffer *bytes = &scanner->bytes;
+	struct buffer *bytes = &reader->bytes;
 
-	while (bytes->size - scanner->next < size) {
+	while (bytes->size - reader->next < size) {
 		ssize_t count;
 
-		buffer_consume(bytes, scanner->next);
-		scanner->next = 0;
-		count = read_at(scanner->fd, buffer_reserve(bytes, READ_SIZE), READ_SIZE,
-				scanner->offset + bytes->size);
+		buffer_consume(bytes, reader->next);
+		reader->next = 0;
+		count = read_at(reader->fd, buffer_reserve(bytes, READ_SIZE), READ_SIZE,
+				reader->offset + bytes->size);
 		if (count < 0)
-			scanner->failure = strerror(errno);
+			reader->failure = strerror(errno);
 		if (count <= 0)
 			return false;
 		bytes->size += count;
@@ -32,43 +31,45 @@ static bool have(struct scanner *scanner, size_t size)
 	return true;
 }
 
-static struct cursor next_bytes(const struct scanner *scanner, size_t size)
+static struct cursor next_bytes(const struct jitdump_reader *reader, size_t size)
 {
-	return cursor_over(scanner->bytes.data + scanner->next, size, scanner->bytes.swap);
+	return cursor_over(reader->bytes.data + reader->next, size, reader->bytes.swap);
 }
 
-static void advance(struct scanner *scanner, size_t size)
+static void advance(struct jitdump_reader *reader, size_t size)
 {
-	scanner->next += size;
-	scanner->offset += size;
+	reader->next += size;
+	reader->offset += size;
 }
 
-/* Goes on to the next LOAD, the one record that can be told by itself. Stays if there is none. */
-static bool skip_damage(struct scanner *scanner)
+/* Skips to the next LOAD, the only record that can be recognized, or returns false. */
+static bool skip_damage(struct jitdump_reader *reader)
 {
-	const u64 start = scanner->offset;
+	const u64 start = reader->offset;
 
-	for (advance(scanner, 1); have(scanner, JITDUMP_LOAD_SIZE + 1); advance(scanner, 1)) {
-		if (jitdump_looks_like_load(next_bytes(scanner, JITDUMP_LOAD_SIZE + 1))) {
-			scanner->nr_skips++;
+	for (advance(reader, 1); ensure_buffered(reader, JITDUMP_LOAD_SIZE + 1);
+	     advance(reader, 1)) {
+		if (jitdump_looks_like_load(next_bytes(reader, JITDUMP_LOAD_SIZE + 1))) {
+			reader->nr_skips++;
 			return true;
 		}
-		if (scanner->offset - start >= MAX_JITDUMP_RECORD_SIZE) {
-			scanner->failure = "a record, or damage, past the limit of 64 MiB";
+		if (reader->offset - start >= MAX_JITDUMP_RECORD_SIZE) {
+			reader->failure = "a record, or damage, past the limit of 64 MiB";
 			break;
 		}
 	}
-	scanner->offset = start;
-	scanner->next = scanner->bytes.size = 0;
+	reader->offset = start;
+	reader->next = reader->bytes.size = 0;
 	return false;
 }
 
-bool scanner_next(struct scanner *scanner, struct jitdump_prefix *prefix, struct cursor *body)
+bool jitdump_reader_next(struct jitdump_reader *reader, struct jitdump_prefix *prefix,
+			 struct cursor *body)
 {
-	while (have(scanner, JITDUMP_PREFIX_SIZE)) {
+	while (ensure_buffered(reader, JITDUMP_PREFIX_SIZE)) {
 		bool is_header, is_plausible;
 
-		*body = next_bytes(scanner, JITDUMP_PREFIX_SIZE);
+		*body = next_bytes(reader, JITDUMP_PREFIX_SIZE);
 		*prefix = jitdump_prefix_decode(body);
 		/* A forked child writes what its parent had buffered, even the header. */
 		is_header = prefix->type == JITDUMP_MAGIC;
@@ -78,13 +79,13 @@ bool scanner_next(struct scanner *scanner, struct jitdump_prefix *prefix, struct
 			       prefix->size >= JITDUMP_PREFIX_SIZE &&
 			       prefix->size <= MAX_JITDUMP_RECORD_SIZE;
 
-		if (is_plausible && have(scanner, prefix->size)) {
-			*body = next_bytes(scanner, prefix->size);
+		if (is_plausible && ensure_buffered(reader, prefix->size)) {
+			*body = next_bytes(reader, prefix->size);
 			cursor_bytes(body, JITDUMP_PREFIX_SIZE);
-			advance(scanner, prefix->size);
+			advance(reader, prefix->size);
 			if (!is_header)
 				return true;
-		} else if ((is_plausible && !scanner->is_complete) || !skip_damage(scanner)) {
+		} else if ((is_plausible && !reader->is_complete) || !skip_damage(reader)) {
 			break;
 		}
 	}

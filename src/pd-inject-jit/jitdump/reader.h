@@ -4,27 +4,28 @@
 #include "base/buffer.h"
 #include "format.h"
 
-struct scanner {
+struct jitdump_reader {
 	int fd;
-	u64 offset;	     /* of the next record */
-	bool is_complete;    /* nothing more will be written */
-	u64 nr_skips;	     /* over what is no record */
-	const char *failure; /* why nothing more can ever be read */
+	u64 offset; /* The file offset of the next record. */
+	bool is_complete;
+	u64 nr_skips;	     /* The damaged stretches skipped. */
+	const char *failure; /* Why reading cannot go on, or NULL. */
 	struct buffer bytes;
-	size_t next; /* in `bytes` */
+	size_t next; /* The next record's offset in `bytes`. */
 };
 
-static inline struct scanner scanner_at(int fd, const struct jitdump_header *header, u64 offset)
+static inline struct jitdump_reader jitdump_reader_at(int fd, const struct jitdump_header *header,
+						      u64 offset, bool is_complete)
 {
-	return (struct scanner){ fd, offset, .bytes.swap = header->swap };
+	return (struct jitdump_reader){ fd, offset, is_complete, .bytes.swap = header->swap };
 }
 
-void scanner_release(struct scanner *scanner);
+void jitdump_reader_release(struct jitdump_reader *reader);
 
-#define auto_scanner on_scope_exit(scanner_release)
+#define auto_jitdump_reader on_scope_exit(jitdump_reader_release)
 
-/* False if no whole record is there. `body` is valid until the next call. */
-bool scanner_next(struct scanner *scanner, struct jitdump_prefix *prefix, struct cursor *body);
+/* Returns false if no whole record is left. `body` is valid until the next call. */
+bool jitdump_reader_next(struct jitdump_reader *reader, struct jitdump_prefix *prefix,
+			 struct cursor *body);
 
-/* False if the file does not start with a whole jitdump header. */
 bool read_jitdump_header(int fd, struct jitdump_header *header);

@@ -1,6 +1,6 @@
 #include "find_process.h"
 
-/* Code from after an exit or an exec would name another program's samples. */
+/* Returns the process that had `pid` at `known_at`, or NULL if it has since exited or exec'd. */
 static const struct process *process_of(const struct machine *machine, pid_t pid, u64 known_at)
 {
 	const struct process *process = machine_find(machine, pid);
@@ -8,26 +8,27 @@ static const struct process *process_of(const struct machine *machine, pid_t pid
 	return process && process->since <= known_at ? process : NULL;
 }
 
-/* An heir whose inner pid /proc did not give is known by being the only one. */
-static struct runtime *find_heir(const struct machine *machine, struct dump *dump, pid_t inner_pid)
+/* Finds a forked child by namespace pid. If exactly one child's is unknown, uses that child. */
+static struct runtime *find_child(const struct machine *machine, struct jitdump *dump,
+				  pid_t inner_pid)
 {
 	struct runtime *unknown = NULL;
 	size_t nr_unknown = 0;
 
-	for (size_t i = 0; i < dump->nr_heirs; i++) {
-		struct runtime *heir = dump->heirs[i];
+	for (size_t i = 0; i < dump->nr_children; i++) {
+		struct runtime *child = dump->children[i];
 
-		if (!process_of(machine, heir->ns.pid, heir->since))
+		if (!process_of(machine, child->ns.pid, child->since))
 			continue;
-		if (heir->ns.inner_pid == inner_pid)
-			return heir;
-		if (!heir->ns.inner_pid) {
-			unknown = heir;
+		if (child->ns.inner_pid == inner_pid)
+			return child;
+		if (!child->ns.inner_pid) {
+			unknown = child;
 			nr_unknown++;
 		}
 	}
 	if (nr_unknown != 1) {
-		dump->nr_strangers += nr_unknown > 1;
+		dump->stats.unknown_pid += nr_unknown > 1;
 		return NULL;
 	}
 	unknown->ns.inner_pid = inner_pid;
@@ -35,8 +36,8 @@ static struct runtime *find_heir(const struct machine *machine, struct dump *dum
 }
 
 /* A dump is untrusted, and may name no process but those that inherited it. */
-static const struct process *find_descendant(const struct machine *machine, const struct dump *dump,
-					     pid_t pid)
+static const struct process *find_descendant(const struct machine *machine,
+					     const struct jitdump *dump, pid_t pid)
 {
 	const struct process *process = machine_find(machine, pid);
 	const struct mapping *marker =
@@ -44,40 +45,40 @@ static const struct process *find_descendant(const struct machine *machine, cons
 
 	if (marker && marker->kind == MAPPING_JIT_MARKER && marker->since == dump->marker.time)
 		return process;
-	for (size_t i = 0; i < dump->nr_heirs; i++)
-		if (dump->heirs[i]->ns.pid == pid)
-			return process_of(machine, pid, dump->heirs[i]->since);
+	for (size_t i = 0; i < dump->nr_children; i++)
+		if (dump->children[i]->ns.pid == pid)
+			return process_of(machine, pid, dump->children[i]->since);
 	return NULL;
 }
 
-const struct process *find_owner(const struct machine *machine, struct dump *dump,
-				 struct change *change)
+const struct process *find_process(const struct machine *machine, struct jitdump *dump,
+				   struct change *change)
 {
-	const struct marker *marker = &dump->marker;
+	const struct jit_marker *marker = &dump->marker;
 	const struct nsinfo *ns = &marker->runtime->ns;
 	const bool is_named = change->pid == marker->named_pid || change->pid == dump->header.pid;
 	const bool in_namespace =
-		ns->pid != (dump->is_inherited ? ns->inner_pid : marker->named_pid);
+		ns->pid != (dump->marker.is_inherited ? ns->inner_pid : marker->named_pid);
 	const struct process *process;
-	const struct runtime *heir;
+	const struct runtime *child;
 
-	if (dump->is_inherited) {
-		/* What its parent compiled after the fork is not there. */
-		bool is_there = is_named ? ns->started && (s64)change->time <=
-								  ns->started + START_SLACK_NS :
-					   change->pid == ns->inner_pid;
+	if (dump->marker.is_inherited) {
+		/* A child does not have the code that its parent compiled after the fork. */
+		bool is_in_child = is_named ? ns->started && (s64)change->time <=
+								     ns->started + START_SLACK_NS :
+					      change->pid == ns->inner_pid;
 
-		process = is_there ? process_of(machine, ns->pid, marker->time) : NULL;
+		process = is_in_child ? process_of(machine, ns->pid, marker->time) : NULL;
 	} else if (is_named) {
 		process = process_of(machine, ns->pid, marker->time);
 	} else if (!in_namespace) {
 		process = find_descendant(machine, dump, change->pid);
 	} else {
-		heir = find_heir(machine, dump, change->pid);
-		process = heir ? machine_find(machine, heir->ns.pid) : NULL;
+		child = find_child(machine, dump, change->pid);
+		process = child ? machine_find(machine, child->ns.pid) : NULL;
 	}
 
-	if (process && (in_namespace || dump->is_inherited || change->tid <= 0))
+	if (process && (in_namespace || dump->marker.is_inherited || change->tid <= 0))
 		change->tid = process->pid;
 	if (process)
 		change->pid = process->pid;

@@ -1,11 +1,11 @@
-/* Whose is a function? A dump gives pids as its writers see them, and perf as it saw them. */
+/* Translates a jitdump's pids, which may be those of a pid namespace, into perf's pids. */
 #pragma once
 
 #include "pd-inject-jit/jitdump/jitdump.h"
 
 /*
- * Puts perf's pid and tid in `change`, and returns that process. NULL if the
- * function is of no process that exists at this moment of `machine`.
+ * Returns the process that a function belongs to, and puts perf's pid and tid in `change`.
+ * Returns NULL if that process is not in `machine` now.
  */
-const struct process *find_owner(const struct machine *machine, struct dump *dump,
-				 struct change *change);
+const struct process *find_process(const struct machine *machine, struct jitdump *dump,
+				   struct change *change);

@@ -2,80 +2,80 @@
 
 #include <sys/mman.h>
 
-struct spared_process {
+struct skipped_pid {
 	pid_t pid;
 	UT_hash_handle hh;
 };
 
-/* Stands for the images that the input maps. Having no path, it is never injected. */
+/* This stands for every image that the input maps. It has no path, so is never injected. */
 static struct jit_image foreign_image;
 
-void mapper_release(struct mapper *mapper)
+void mmap_writer_release(struct mmap_writer *mmaps)
 {
-	machine_release(&mapper->machine);
-	HASH_RELEASE(mapper->spared, free);
-	buffer_release(&mapper->record);
-	free(mapper->pieces);
+	machine_release(&mmaps->machine);
+	HASH_RELEASE(mmaps->skipped, free);
+	buffer_release(&mmaps->record);
+	free(mmaps->collected);
 }
 
-static bool is_spared(const struct mapper *mapper, pid_t pid)
+static bool is_skipped(const struct mmap_writer *mmaps, pid_t pid)
 {
-	struct spared_process *process;
+	struct skipped_pid *process;
 
-	HASH_FIND_INT(mapper->spared, &pid, process);
+	HASH_FIND_INT(mmaps->skipped, &pid, process);
 	return process;
 }
 
-void *mapper_leave_alone(struct mapper *mapper, pid_t pid)
+void *mmap_writer_skip_pid(struct mmap_writer *mmaps, pid_t pid)
 {
-	if (!is_spared(mapper, pid)) {
-		struct spared_process *process = xzalloc(sizeof(*process));
+	if (!is_skipped(mmaps, pid)) {
+		struct skipped_pid *process = xzalloc(sizeof(*process));
 
 		process->pid = pid;
-		HASH_ADD_INT(mapper->spared, pid, process);
+		HASH_ADD_INT(mmaps->skipped, pid, process);
 	}
 	return &foreign_image;
 }
 
-bool mapper_inject(struct mapper *mapper, const struct change *change)
+bool mmap_writer_inject(struct mmap_writer *mmaps, const struct change *change)
 {
-	const struct mapping *piece = &change->mapping;
-	const struct jit_image *image = piece->object;
-	struct sample_id id = image->model.sample_id;
+	const struct mapping *mapping = &change->mapping;
+	const struct jit_image *image = mapping_image(mapping);
+	struct sample_id id = image->trailer.sample_id;
 	const struct mmap mmap = {
 		.pid = change->pid,
 		.tid = change->tid,
-		.start = piece->start,
-		.size = piece->end - piece->start,
-		.pgoff = piece->pgoff - image->image.origin,
-		.build_id = image->image.id,
+		.start = mapping->start,
+		.size = mapping->end - mapping->start,
+		.pgoff = mapping->pgoff - image->elf.origin,
+		.build_id = image->elf.id,
 		.prot = PROT_READ | PROT_EXEC,
 		.flags = MAP_PRIVATE,
-		.path = image->image.path,
+		.path = image->elf.path,
 	};
 
-	if (!mmap.path || is_spared(mapper, change->pid))
+	if (!mmap.path || is_skipped(mmaps, change->pid))
 		return false;
 	id.pid = change->pid;
 	id.tid = change->tid;
-	id.time = MAX(change->time, mapper->earliest);
-	mmap_put(&mmap, image->model.event, &id, &mapper->record);
-	writer_put(mapper->writer, &mapper->record);
-	machine_apply(&mapper->machine, change);
-	mapper->nr_mappings++;
+	id.time = MAX(change->time, mmaps->earliest);
+	mmap_put(&mmap, image->trailer.event, &id, &mmaps->record);
+	writer_put(mmaps->writer, &mmaps->record);
+	machine_apply(&mmaps->machine, change);
+	mmaps->nr_mappings++;
 	return true;
 }
 
-static void note_piece(void *context, const struct mapping *mapping)
+static void collect_one(void *context, const struct mapping *mapping)
 {
-	struct mapper *mapper = context;
+	struct mmap_writer *mmaps = context;
 
-	if (mapping->object)
-		ARRAY_APPEND(mapper->pieces, mapper->nr_pieces, *mapping);
+	if (mapping_image(mapping))
+		ARRAY_APPEND(mmaps->collected, mmaps->nr_collected, *mapping);
 }
 
-void mapper_collect(struct mapper *mapper, const struct maps *maps, u64 start, u64 end)
+void mmap_writer_collect(struct mmap_writer *mmaps, const struct maps *maps, u64 start, u64 end)
 {
-	mapper->nr_pieces = 0;
-	maps_visit(maps, start, end, note_piece, mapper);
+	mmaps->nr_collected = 0;
+	maps_visit(maps, start, end, collect_one, mmaps);
 }

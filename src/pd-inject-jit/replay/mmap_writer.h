@@ -1,28 +1,28 @@
-/* The address spaces as a reader of our output will see them, and the MMAP2s that we add. */
+/* Writes the injected MMAP2 records, and tracks the address spaces as perf will see them. */
 #pragma once
 
 #include "pd-inject-jit/env.h"
 #include "stream/write/writer.h"
 
-struct mapper {
+struct mmap_writer {
 	struct writer *writer;
 	struct machine machine;
-	u64 earliest; /* the output's horizon: nothing may be stamped before it */
+	u64 earliest; /* The earliest time that the rounds already written allow. */
 	u64 nr_mappings;
 
-	struct spared_process *spared;
+	struct skipped_pid *skipped;
 	struct buffer record;
-	struct mapping *pieces;
-	size_t nr_pieces;
+	struct mapping *collected;
+	size_t nr_collected;
 };
 
-void mapper_release(struct mapper *mapper);
+void mmap_writer_release(struct mmap_writer *mmaps);
 
-/* The input maps a JIT image into this process already, so we add none. Returns its object. */
-void *mapper_leave_alone(struct mapper *mapper, pid_t pid);
+/* Stops injecting into a process that has JIT images already. Returns an object for those. */
+void *mmap_writer_skip_pid(struct mmap_writer *mmaps, pid_t pid);
 
-/* Maps a piece of an image, for us and for the reader. False if it is not to be. */
-bool mapper_inject(struct mapper *mapper, const struct change *change);
+/* Writes and applies an MMAP2. Returns false if the image failed or the pid is skipped. */
+bool mmap_writer_inject(struct mmap_writer *mmaps, const struct change *change);
 
-/* Copies the pieces of images in a range to mapper->pieces, which outlast changes to `maps`. */
-void mapper_collect(struct mapper *mapper, const struct maps *maps, u64 start, u64 end);
+/* Copies a range's image mappings to mmaps->collected, so that `maps` may then change. */
+void mmap_writer_collect(struct mmap_writer *mmaps, const struct maps *maps, u64 start, u64 end);

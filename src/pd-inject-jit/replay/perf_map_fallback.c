@@ -6,32 +6,32 @@
 /* A file's time lags by up to a tick. */
 #define FILE_TIME_SLACK_NS (20 * NSEC_PER_MSEC)
 
-struct map_owner {
+struct perf_map_user {
 	pid_t pid;
 	const struct perf_map *map;
 	UT_hash_handle hh;
 };
 
-void map_filler_release(struct map_filler *filler)
+void fallback_release(struct map_fallback *fallback)
 {
-	HASH_RELEASE(filler->owners, free);
+	HASH_RELEASE(fallback->users, free);
 }
 
-static struct map_owner *find_map_owner(const struct map_filler *filler, pid_t pid)
+static struct perf_map_user *find_user(const struct map_fallback *fallback, pid_t pid)
 {
-	struct map_owner *owner;
+	struct perf_map_user *user;
 
-	HASH_FIND_INT(filler->owners, &pid, owner);
-	return owner;
+	HASH_FIND_INT(fallback->users, &pid, user);
+	return user;
 }
 
-void map_filler_forget(struct map_filler *filler, pid_t pid)
+void fallback_stop(struct map_fallback *fallback, pid_t pid)
 {
-	struct map_owner *owner = find_map_owner(filler, pid);
+	struct perf_map_user *user = find_user(fallback, pid);
 
-	if (owner)
-		HASH_DEL(filler->owners, owner);
-	free(owner);
+	if (user)
+		HASH_DEL(fallback->users, user);
+	free(user);
 }
 
 struct gap_check {
@@ -40,14 +40,15 @@ struct gap_check {
 };
 
 /* Under --max-delay a map is read as it grows, and a later line replaces an earlier one. */
-static void note_obstacle(void *context, const struct mapping *there)
+static void note_obstacle(void *context, const struct mapping *existing)
 {
 	struct gap_check *check = context;
 	const struct mapping *entry = check->entry;
-	bool is_earlier_line = entry->is_doubtful && there->object && !there->since &&
-			       there->object != entry->object;
+	const struct jit_image *image = mapping_image(existing);
+	bool is_earlier_line = mapping_has_tag(entry, OBJECT_AMBIGUOUS) && image &&
+			       !existing->since && image != mapping_image(entry);
 
-	check->is_free &= there->kind == MAPPING_ANONYMOUS || is_earlier_line;
+	check->is_free &= existing->kind == MAPPING_ANONYMOUS || is_earlier_line;
 }
 
 static bool is_free_for(const struct process *process, const struct mapping *entry)
@@ -59,49 +60,49 @@ static bool is_free_for(const struct process *process, const struct mapping *ent
 	return check.is_free;
 }
 
-void map_filler_fill(struct map_filler *filler, struct change change)
+void fallback_fill(struct map_fallback *fallback, struct change change)
 {
-	struct mapper *mapper = filler->mapper;
-	const struct process *process = machine_find(&mapper->machine, change.pid);
-	const struct map_owner *owner = find_map_owner(filler, change.pid);
+	struct mmap_writer *mmaps = fallback->mmaps;
+	const struct process *process = machine_find(&mmaps->machine, change.pid);
+	const struct perf_map_user *user = find_user(fallback, change.pid);
 
-	if (!process || !owner)
+	if (!process || !user)
 		return;
-	mapper_collect(mapper, owner->map->entries, change.mapping.start, change.mapping.end);
-	for (size_t i = 0; i < mapper->nr_pieces; i++) {
-		change.mapping = mapper->pieces[i];
-		filler->nr_placed +=
-			is_free_for(process, &change.mapping) && mapper_inject(mapper, &change);
+	mmap_writer_collect(mmaps, user->map->entries, change.mapping.start, change.mapping.end);
+	for (size_t i = 0; i < mmaps->nr_collected; i++) {
+		change.mapping = mmaps->collected[i];
+		fallback->nr_injected +=
+			is_free_for(process, &change.mapping) && mmap_writer_inject(mmaps, &change);
 	}
 }
 
 static bool map_is_stale(struct host *host, const struct runtime *runtime,
 			 const struct process *process)
 {
-	s64 born = process->since ? (s64)process->since : runtime->ns.started;
+	s64 started = process->since ? (s64)process->since : runtime->ns.started;
 
-	return born && !host_mismatch(host, process->since) &&
+	return started && !host_mismatch(host, process->since) &&
 	       host_capture_time(host, CLOCK_REALTIME, timespec_ns(runtime->map.status.st_mtim)) <
-		       born - FILE_TIME_SLACK_NS;
+		       started - FILE_TIME_SLACK_NS;
 }
 
-void map_filler_adopt(struct map_filler *filler, struct host *host, const struct runtime *runtime,
-		      u64 time)
+void fallback_start(struct map_fallback *fallback, struct host *host, const struct runtime *runtime,
+		    u64 time)
 {
 	const pid_t pid = runtime->ns.pid;
-	const struct process *process = machine_find(&filler->mapper->machine, pid);
+	const struct process *process = machine_find(&fallback->mmaps->machine, pid);
 	const struct change everything = { time, CHANGE_MAP, .pid = pid, .tid = pid,
 					   .mapping.end = UINT64_MAX };
-	struct map_owner *owner;
+	struct perf_map_user *user;
 
-	if (!process || process->since > runtime->newest_evidence)
+	if (!process || process->since > runtime->last_seen)
 		return;
 	if (map_is_stale(host, runtime, process)) {
 		diag_verbose("%s is older than pid %d, and is ignored", runtime->map.path, pid);
 		return;
 	}
-	map_filler_forget(filler, pid);
-	owner = xmemdup(&(struct map_owner){ pid, &runtime->map }, sizeof(*owner));
-	HASH_ADD_INT(filler->owners, pid, owner);
-	map_filler_fill(filler, everything);
+	fallback_stop(fallback, pid);
+	user = xmemdup(&(struct perf_map_user){ pid, &runtime->map }, sizeof(*user));
+	HASH_ADD_INT(fallback->users, pid, user);
+	fallback_fill(fallback, everything);
 }

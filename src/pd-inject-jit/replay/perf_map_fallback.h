@@ -1,23 +1,23 @@
-/* A perf map names only the anonymous memory that has no better name. */
+/* Injects a perf map's functions, but only over anonymous memory that no jitdump has named. */
 #pragma once
 
 #include "mmap_writer.h"
 #include "pd-inject-jit/runtime/runtime.h"
 
-struct map_filler {
-	struct mapper *mapper;
-	struct map_owner *owners;
-	u64 nr_placed;
+struct map_fallback {
+	struct mmap_writer *mmaps;
+	struct perf_map_user *users;
+	u64 nr_injected;
 };
 
-void map_filler_release(struct map_filler *filler);
+void fallback_release(struct map_fallback *fallback);
 
-/* The runtime's map applies from `time` on, unless it is of an earlier process. */
-void map_filler_adopt(struct map_filler *filler, struct host *host, const struct runtime *runtime,
-		      u64 time);
+/* Applies the runtime's perf map from `time` on, unless an earlier process wrote that map. */
+void fallback_start(struct map_fallback *fallback, struct host *host, const struct runtime *runtime,
+		    u64 time);
 
-/* The pid is now another program's. */
-void map_filler_forget(struct map_filler *filler, pid_t pid);
+/* Stops using a perf map for `pid`, which now runs another program. */
+void fallback_stop(struct map_fallback *fallback, pid_t pid);
 
-/* Names what it can of the range that `change` maps. */
-void map_filler_fill(struct map_filler *filler, struct change change);
+/* Injects the perf map's functions that lie in the range that `change` maps. */
+void fallback_fill(struct map_fallback *fallback, struct change change);

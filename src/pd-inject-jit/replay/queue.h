@@ -1,31 +1,32 @@
-/* What waits its turn in time. */
+/* The items that wait in jit_env's queue, to be replayed in order of time. */
 #pragma once
 
 #include "machine/change.h"
 #include "stream/order.h"
 
-enum step_kind {
-	STEP_CHANGE,   /* that the stream told of; for a marker, with its dump */
-	STEP_FUNCTION, /* from a dump */
-	STEP_TABLES,   /* an image's unwinding tables */
-	STEP_PERF_MAP, /* the runtime's map applies from here on */
-	STEP_SAMPLES,  /* not a struct step, but a struct sample_run */
+enum replay_kind {
+	REPLAY_CHANGE,	 /* An MMAP, FORK, COMM or EXIT of the input. A marker has its `dump`. */
+	REPLAY_FUNCTION, /* A function that a jitdump loads or moves. */
+	REPLAY_UNWIND,
+	REPLAY_PERF_MAP, /* The time from which the runtime's perf map applies. */
+	REPLAY_SAMPLES,	 /* A struct sample_run, in place of a struct replay_item. */
 };
 
-struct step {
-	enum step_kind kind;
+struct replay_item {
+	enum replay_kind kind;
 
 	/*
-	 * For a function or tables, a MAP whose object is a struct jit_image and whose
-	 * pgoff is a position in that. Its pid and tid are as the dump gives them.
+	 * For a function or unwinding tables, this maps a jit_image, with a position in that
+	 * image as its pgoff. The pid and tid are those in the dump.
 	 */
 	struct change change;
-	struct dump *dump;
+	struct jitdump *dump;
 	struct runtime *runtime;
-	u64 moved_from; /* if the function is not new, its old address */
+	u64 moved_from; /* A moved function's old address, or 0. */
 };
 
-must_check static inline struct error *step_push(struct order *steps, const struct step *step)
+must_check static inline struct error *replay_push(struct order *queue,
+						   const struct replay_item *item)
 {
-	return order_push(steps, step->change.time, step, sizeof(*step));
+	return order_push(queue, item->change.time, item, sizeof(*item));
 }

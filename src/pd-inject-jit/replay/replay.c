@@ -3,158 +3,158 @@
 #include "find_process.h"
 #include "v8_builtins.h"
 
-/* A dump's times are a little out of order by nature. Later than this, samples go unnamed. */
+/* A dump's times are always a little out of order. Only a longer delay counts as late. */
 #define HARMLESS_DELAY_NS (10 * NSEC_PER_MSEC)
 
-void placer_init(struct placer *placer, struct context *context, struct writer *writer, bool swap)
+void replay_init(struct jit_replay *replay, struct jit_env *env, struct writer *writer, bool swap)
 {
-	*placer = (struct placer){
-		.context = context,
-		.mapper = { writer, .record.swap = swap },
-		.map_filler.mapper = &placer->mapper,
+	*replay = (struct jit_replay){
+		.env = env,
+		.mmaps = { writer, .record.swap = swap },
+		.fallback.mmaps = &replay->mmaps,
 		.recording_start = END_OF_TIME,
 	};
 }
 
-void placer_release(struct placer *placer)
+void replay_release(struct jit_replay *replay)
 {
-	mapper_release(&placer->mapper);
-	map_filler_release(&placer->map_filler);
-	tally_release(&placer->tally);
-	free(placer->live_dumps);
+	mmap_writer_release(&replay->mmaps);
+	fallback_release(&replay->fallback);
+	counter_release(&replay->counter);
+	free(replay->live_dumps);
 }
 
-/* Fills in which function moved. */
+/* Points `to` at the image of the function that was mapped at `from`, if there is one. */
 static void follow_move(const struct process *process, u64 from, struct mapping *to)
 {
 	const struct mapping *old = maps_find(process->maps, from);
 
 	if (!old || old->start != from)
 		return;
-	to->object = old->object;
+	to->object = mapping_image(old);
 	to->pgoff = old->pgoff;
 	to->end = MIN(to->end, range_end(to->start, old->end - old->start));
 }
 
-/* Must the function leave its place to what is there? */
-static bool must_yield(const struct placer *placer, const struct process *process,
-		       const struct change *change)
+/* Tells whether a newer mapping already holds the function's address. */
+static bool is_superseded(const struct jit_replay *replay, const struct process *process,
+			  const struct change *change)
 {
-	const struct mapping *there = maps_find(process->maps, change->mapping.start);
+	const struct mapping *existing = maps_find(process->maps, change->mapping.start);
 
-	if (!there || there->kind == MAPPING_ANONYMOUS)
+	if (!existing || existing->kind == MAPPING_ANONYMOUS)
 		return false;
-	/* perf's opening snapshot has time 0, but is newer than all before the recording. */
-	return there->since ? there->since > change->time :
-			      !there->object && change->time < placer->recording_start;
+	/* perf's synthesized MMAPs have time 0, but show the start of the recording. */
+	return existing->since ? existing->since > change->time :
+				 !mapping_image(existing) && change->time < replay->recording_start;
 }
 
-static void play_function(struct placer *placer, struct step *step)
+static void replay_function(struct jit_replay *replay, struct replay_item *item)
 {
-	struct change *change = &step->change;
-	struct dump *dump = step->dump;
+	struct change *change = &item->change;
+	struct jitdump *dump = item->dump;
 	const struct process *process =
-		dump->is_garbled ? NULL : find_owner(&placer->mapper.machine, dump, change);
+		dump->is_corrupt ? NULL : find_process(&replay->mmaps.machine, dump, change);
 
-	if (!process || must_yield(placer, process, change))
+	if (!process || is_superseded(replay, process, change))
 		return;
-	if (step->moved_from)
-		follow_move(process, step->moved_from, &change->mapping);
+	if (item->moved_from)
+		follow_move(process, item->moved_from, &change->mapping);
 	if (!change->mapping.object ||
-	    (placer->context->has_user_stacks && !move_to_second_copy(process, step)))
+	    (replay->env->has_user_stacks && !relocate_v8_builtin(process, item)))
 		return;
-	if (!mapper_inject(&placer->mapper, change) || step->kind == STEP_TABLES)
+	if (!mmap_writer_inject(&replay->mmaps, change) || item->kind == REPLAY_UNWIND)
 		return;
-	dump->nr_placed += !step->moved_from;
-	dump->nr_late += change->time + HARMLESS_DELAY_NS < placer->mapper.earliest;
+	dump->stats.injected += !item->moved_from;
+	dump->stats.late += change->time + HARMLESS_DELAY_NS < replay->mmaps.earliest;
 }
 
-/* Two containers that share a directory both write jit-1.dump, each over the other. */
-static void play_marker(struct placer *placer, struct dump *dump)
+/* Detects two containers that share a directory and overwrite each other's jit-1.dump. */
+static void replay_marker(struct jit_replay *replay, struct jitdump *dump)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < placer->nr_live_dumps; i++) {
-		struct dump *other = placer->live_dumps[i];
+	for (size_t i = 0; i < replay->nr_live_dumps; i++) {
+		struct jitdump *other = replay->live_dumps[i];
 		const struct process *process =
-			machine_find(&placer->mapper.machine, other->marker.runtime->ns.pid);
+			machine_find(&replay->mmaps.machine, other->marker.runtime->ns.pid);
 
 		if (!process || process->since > other->marker.time)
 			continue;
 		if (dump->marker.time && other->marker.runtime != dump->marker.runtime &&
 		    inode_equal(&other->marker.inode, &dump->marker.inode) &&
 		    other->marker.inode.generation == dump->marker.inode.generation &&
-		    !dump->is_inherited)
-			other->is_garbled = dump->is_garbled = true;
-		placer->live_dumps[kept++] = other;
+		    !dump->marker.is_inherited)
+			other->is_corrupt = dump->is_corrupt = true;
+		replay->live_dumps[kept++] = other;
 	}
-	placer->nr_live_dumps = kept;
-	ARRAY_APPEND(placer->live_dumps, placer->nr_live_dumps, dump);
+	replay->nr_live_dumps = kept;
+	ARRAY_APPEND(replay->live_dumps, replay->nr_live_dumps, dump);
 }
 
-/* The area only grew, or was protected; but to a reader it hides the functions in it. */
-static void play_anonymous_area(struct placer *placer, const struct change *change)
+/* Injects an area's functions again: an MMAP for growth or mprotect() hides them in perf. */
+static void replay_anonymous_area(struct jit_replay *replay, const struct change *change)
 {
-	struct mapper *mapper = &placer->mapper;
-	const struct process *process = machine_find(&mapper->machine, change->pid);
+	struct mmap_writer *mmaps = &replay->mmaps;
+	const struct process *process = machine_find(&mmaps->machine, change->pid);
 	struct change again = *change;
 
-	mapper_collect(mapper, process ? process->maps : NULL, change->mapping.start,
-		       change->mapping.end);
-	machine_apply(&mapper->machine, change);
+	mmap_writer_collect(mmaps, process ? process->maps : NULL, change->mapping.start,
+			    change->mapping.end);
+	machine_apply(&mmaps->machine, change);
 
-	/* Readers keep equal times in order of arrival, so these go on top. */
-	for (size_t i = 0; i < mapper->nr_pieces; i++) {
-		again.mapping = mapper->pieces[i];
-		mapper_inject(mapper, &again);
+	/* perf keeps records of equal time in order of arrival, so these mappings win. */
+	for (size_t i = 0; i < mmaps->nr_collected; i++) {
+		again.mapping = mmaps->collected[i];
+		mmap_writer_inject(mmaps, &again);
 	}
-	map_filler_fill(&placer->map_filler, *change);
+	fallback_fill(&replay->fallback, *change);
 }
 
-static void play_change(struct placer *placer, const struct step *step)
+static void replay_change(struct jit_replay *replay, const struct replay_item *item)
 {
-	const struct change *change = &step->change;
+	const struct change *change = &item->change;
 
 	if (change->kind == CHANGE_EXEC || change->kind == CHANGE_FORK)
-		map_filler_forget(&placer->map_filler, change->pid);
+		fallback_stop(&replay->fallback, change->pid);
 	if (change->kind == CHANGE_MAP && change->mapping.kind == MAPPING_ANONYMOUS)
-		play_anonymous_area(placer, change);
+		replay_anonymous_area(replay, change);
 	else
-		machine_apply(&placer->mapper.machine, change);
-	if (step->dump)
-		play_marker(placer, step->dump);
+		machine_apply(&replay->mmaps.machine, change);
+	if (item->dump)
+		replay_marker(replay, item->dump);
 }
 
-static void play_step(struct placer *placer, struct step *step)
+static void replay_one(struct jit_replay *replay, struct replay_item *item)
 {
-	if (step->kind == STEP_CHANGE)
-		play_change(placer, step);
-	else if (step->kind == STEP_PERF_MAP)
-		map_filler_adopt(&placer->map_filler, &placer->context->host, step->runtime,
-				 step->change.time);
+	if (item->kind == REPLAY_CHANGE)
+		replay_change(replay, item);
+	else if (item->kind == REPLAY_PERF_MAP)
+		fallback_start(&replay->fallback, &replay->env->host, item->runtime,
+			       item->change.time);
 	else
-		play_function(placer, step);
+		replay_function(replay, item);
 }
 
-struct error *placer_play(struct placer *placer, u64 until)
+struct error *replay_until(struct jit_replay *replay, u64 until)
 {
-	struct context *context = placer->context;
-	struct order_item item;
-	struct error *err = tally_flush(&placer->tally, &context->steps);
+	struct jit_env *env = replay->env;
+	struct order_item popped;
+	struct error *err = counter_flush(&replay->counter, &env->queue);
 
-	while (!err && !(err = order_pop(&context->steps, until, &item)) && item.bytes.data) {
-		struct step step;
+	while (!err && !(err = order_pop(&env->queue, until, &popped)) && popped.bytes.data) {
+		struct replay_item item;
 
-		tally_until(&placer->tally, &placer->mapper.machine, item.time);
-		memcpy(&step.kind, item.bytes.data, sizeof(step.kind));
-		if (step.kind == STEP_SAMPLES) {
-			tally_begin(&placer->tally, item.bytes);
+		counter_advance(&replay->counter, &replay->mmaps.machine, popped.time);
+		memcpy(&item.kind, popped.bytes.data, sizeof(item.kind));
+		if (item.kind == REPLAY_SAMPLES) {
+			counter_add_run(&replay->counter, popped.bytes);
 		} else {
-			memcpy(&step, item.bytes.data, sizeof(step));
-			play_step(placer, &step);
+			memcpy(&item, popped.bytes.data, sizeof(item));
+			replay_one(replay, &item);
 		}
 	}
-	tally_until(&placer->tally, &placer->mapper.machine, until);
-	context->played = MAX(context->played, until);
+	counter_advance(&replay->counter, &replay->mmaps.machine, until);
+	env->replayed_until = MAX(env->replayed_until, until);
 	return err;
 }

@@ -1,21 +1,21 @@
-/* Plays the steps in order of time, and decides where a reader needs an MMAP2. */
+/* Replays the queue in order of time, and decides where the output needs an MMAP2. */
 #pragma once
 
 #include "perf_map_fallback.h"
 #include "sample_counter.h"
 
-struct placer {
-	struct context *context;
-	struct mapper mapper;
-	struct map_filler map_filler;
-	struct tally tally;
-	u64 recording_start; /* the earliest time in the input so far */
+struct jit_replay {
+	struct jit_env *env;
+	struct mmap_writer mmaps;
+	struct map_fallback fallback;
+	struct sample_counter counter;
+	u64 recording_start; /* The earliest time in the input so far. */
 
-	struct dump **live_dumps;
+	struct jitdump **live_dumps;
 	size_t nr_live_dumps;
 };
 
-void placer_init(struct placer *placer, struct context *context, struct writer *writer, bool swap);
-void placer_release(struct placer *placer);
+void replay_init(struct jit_replay *replay, struct jit_env *env, struct writer *writer, bool swap);
+void replay_release(struct jit_replay *replay);
 
-must_check struct error *placer_play(struct placer *placer, u64 until);
+must_check struct error *replay_until(struct jit_replay *replay, u64 until);

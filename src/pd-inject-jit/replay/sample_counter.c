@@ -1,54 +1,54 @@
 #include "sample_counter.h"
 
-void tally_release(struct tally *tally)
+void counter_release(struct sample_counter *counter)
 {
-	for (size_t i = 0; i < tally->nr_begun; i++)
-		free(tally->begun[i]);
-	free(tally->begun);
-	HASH_RELEASE(tally->by_pid, free);
+	for (size_t i = 0; i < counter->nr_open_runs; i++)
+		free(counter->open_runs[i]);
+	free(counter->open_runs);
+	HASH_RELEASE(counter->by_pid, free);
 }
 
-struct error *tally_flush(struct tally *tally, struct order *steps)
+struct error *counter_flush(struct sample_counter *counter, struct order *queue)
 {
-	struct sample_run *run = &tally->filling;
+	struct sample_run *run = &counter->filling;
 	struct error *err = NULL;
 
-	run->kind = STEP_SAMPLES;
+	run->kind = REPLAY_SAMPLES;
 	if (run->count)
-		err = order_push(steps, run->samples[0].time, run,
+		err = order_push(queue, run->samples[0].time, run,
 				 offsetof(struct sample_run, samples[run->count]));
 	run->count = 0;
 	return err;
 }
 
-void tally_begin(struct tally *tally, struct span run)
+void counter_add_run(struct sample_counter *counter, struct span run)
 {
-	ARRAY_APPEND(tally->begun, tally->nr_begun, xmemdup(run.data, run.size));
+	ARRAY_APPEND(counter->open_runs, counter->nr_open_runs, xmemdup(run.data, run.size));
 }
 
-static u64 *counter_for(struct tally *tally, pid_t pid, const struct mapping *mapping)
+static u64 *count_for(struct sample_counter *counter, pid_t pid, const struct mapping *mapping)
 {
 	struct jit_samples *counts;
 
-	if (!mapping->object && mapping->kind != MAPPING_ANONYMOUS)
+	if (!mapping_image(mapping) && mapping->kind != MAPPING_ANONYMOUS)
 		return NULL;
-	HASH_FIND_INT(tally->by_pid, &pid, counts);
+	HASH_FIND_INT(counter->by_pid, &pid, counts);
 	if (!counts) {
 		counts = xzalloc(sizeof(*counts));
 		counts->pid = pid;
-		HASH_ADD_INT(tally->by_pid, pid, counts);
+		HASH_ADD_INT(counter->by_pid, pid, counts);
 	}
-	if (!mapping->object)
+	if (!mapping_image(mapping))
 		return &counts->unnamed;
-	return mapping->is_doubtful ? &counts->doubtful : &counts->named;
+	return mapping_has_tag(mapping, OBJECT_AMBIGUOUS) ? &counts->ambiguous : &counts->named;
 }
 
-static void judge(struct tally *tally, const struct machine *machine,
-		  const struct run_sample *sample)
+static void count_sample(struct sample_counter *counter, const struct machine *machine,
+			 const struct run_sample *sample)
 {
-	struct judged_range *range = &tally->cache[hash_slot(sample->ip >> 8, TALLY_CACHE_BITS)];
+	struct cached_range *range = &counter->cache[hash_slot(sample->ip >> 8, RANGE_CACHE_BITS)];
 
-	if (unlikely(range->generation != tally->generation || range->pid != sample->pid ||
+	if (unlikely(range->generation != counter->generation || range->pid != sample->pid ||
 		     sample->ip < range->start || sample->ip >= range->end)) {
 		const struct process *process = machine_find(machine, sample->pid);
 		const struct mapping *mapping =
@@ -56,28 +56,28 @@ static void judge(struct tally *tally, const struct machine *machine,
 
 		if (!mapping)
 			return;
-		*range = (struct judged_range){ mapping->start, mapping->end, tally->generation,
+		*range = (struct cached_range){ mapping->start, mapping->end, counter->generation,
 						sample->pid,
-						counter_for(tally, sample->pid, mapping) };
+						count_for(counter, sample->pid, mapping) };
 	}
-	if (range->counter)
-		++*range->counter;
+	if (range->count)
+		++*range->count;
 }
 
-void tally_until(struct tally *tally, const struct machine *machine, u64 time)
+void counter_advance(struct sample_counter *counter, const struct machine *machine, u64 time)
 {
 	size_t unfinished = 0;
 
-	tally->generation++;
-	for (size_t i = 0; i < tally->nr_begun; i++) {
-		struct sample_run *run = tally->begun[i];
+	counter->generation++;
+	for (size_t i = 0; i < counter->nr_open_runs; i++) {
+		struct sample_run *run = counter->open_runs[i];
 
 		for (; run->next < run->count && run->samples[run->next].time <= time; run->next++)
-			judge(tally, machine, &run->samples[run->next]);
+			count_sample(counter, machine, &run->samples[run->next]);
 		if (run->next < run->count)
-			tally->begun[unfinished++] = run;
+			counter->open_runs[unfinished++] = run;
 		else
 			free(run);
 	}
-	tally->nr_begun = unfinished;
+	counter->nr_open_runs = unfinished;
 }

@@ -1,20 +1,19 @@
 /*
- * Counts the samples in JIT code, named and not.
+ * Counts the named and unnamed samples in JIT code.
  *
- * A sample must be judged against the mappings of its moment. One CPU's samples
- * arrive in order, so they wait their turn as runs, and a run that has begun is
- * read up to each change before that is made.
+ * A sample must be looked up in the mappings of its own time. One CPU's samples arrive in
+ * order, so they are queued as sorted runs. Before each change is replayed, the open runs are
+ * counted up to the time of that change.
  */
 #pragma once
 
-#include "machine/machine.h"
-#include "queue.h"
+#include "pd-inject-jit/env.h"
 
 #define RUN_LENGTH 256
-#define TALLY_CACHE_BITS 6
+#define RANGE_CACHE_BITS 6
 
 struct sample_run {
-	enum step_kind kind;
+	enum replay_kind kind;
 	u32 count, next;
 	struct run_sample {
 		u64 time, ip;
@@ -25,45 +24,44 @@ struct sample_run {
 struct jit_samples {
 	pid_t pid;
 	u64 named, unnamed;
-	u64 doubtful; /* named by a perf map that has had several functions there */
+	u64 ambiguous; /* Samples at an address that the perf map lists more than once. */
 	UT_hash_handle hh;
 };
 
-/* All zero is empty. */
-struct tally {
+struct sample_counter {
 	struct sample_run filling;
-	struct sample_run **begun;
-	size_t nr_begun;
+	struct sample_run **open_runs;
+	size_t nr_open_runs;
 	struct jit_samples *by_pid;
 
 	u64 generation;
-	struct judged_range {
+	struct cached_range {
 		u64 start, end, generation;
 		pid_t pid;
-		u64 *counter; /* NULL if it is not JIT code */
-	} cache[1 << TALLY_CACHE_BITS];
+		u64 *count; /* The total to add to, or NULL outside JIT code. */
+	} cache[1 << RANGE_CACHE_BITS];
 };
 
-void tally_release(struct tally *tally);
+void counter_release(struct sample_counter *counter);
 
-/* Sends the samples noted so far to wait among the steps. */
-must_check struct error *tally_flush(struct tally *tally, struct order *steps);
+/* Queues the samples noted so far as one run. */
+must_check struct error *counter_flush(struct sample_counter *counter, struct order *queue);
 
-must_check static inline struct error *tally_note(struct tally *tally, struct order *steps,
-						  struct run_sample sample)
+must_check static inline struct error *counter_note(struct sample_counter *counter,
+						    struct order *queue, struct run_sample sample)
 {
-	struct sample_run *run = &tally->filling;
+	struct sample_run *run = &counter->filling;
 	struct error *err = NULL;
 
 	if (unlikely(run->count == RUN_LENGTH ||
 		     (run->count && sample.time < run->samples[run->count - 1].time)))
-		err = tally_flush(tally, steps);
+		err = counter_flush(counter, queue);
 	run->samples[run->count++] = sample;
 	return err;
 }
 
-/* A run's turn has come. */
-void tally_begin(struct tally *tally, struct span run);
+/* Opens a run that the replay has taken from the queue. */
+void counter_add_run(struct sample_counter *counter, struct span run);
 
-/* Judges the samples up to `time`. The machine may change afterwards. */
-void tally_until(struct tally *tally, const struct machine *machine, u64 time);
+/* Counts the samples up to `time`. The machine may change afterwards. */
+void counter_advance(struct sample_counter *counter, const struct machine *machine, u64 time);

@@ -11,28 +11,28 @@ static void note_copy(void *context, const struct mapping *other)
 	const struct mapping *original = search->original;
 	u64 offset = original->pgoff + (search->address - original->start) - other->pgoff;
 
-	if (other != original && other->kind == MAPPING_FILE && !other->object &&
-	    other->path_hash == original->path_hash && offset < other->end - other->start)
+	if (other != original && other->object == original->object &&
+	    offset < other->end - other->start)
 		search->distance = other->start + offset - search->address;
 }
 
-bool move_to_second_copy(const struct process *process, struct step *step)
+bool relocate_v8_builtin(const struct process *process, struct replay_item *item)
 {
-	struct mapping *piece = &step->change.mapping;
-	struct jit_image *image = piece->object;
-	const struct mapping *there = maps_find(process->maps, piece->start);
-	bool in_a_file = there && there->kind == MAPPING_FILE && !there->object;
+	struct mapping *mapping = &item->change.mapping;
+	struct jit_image *image = mapping_image(mapping);
+	const struct mapping *existing = maps_find(process->maps, mapping->start);
+	bool in_a_file = existing && mapping_has_tag(existing, OBJECT_PATH_HASH);
 
 	if (in_a_file && !image->looked_for_copy) {
-		struct copy_search search = { there, piece->start };
+		struct copy_search search = { existing, mapping->start };
 
 		maps_visit(process->maps, 0, UINT64_MAX, note_copy, &search);
-		image->to_copy = search.distance;
+		image->copy_distance = search.distance;
 		image->looked_for_copy = true;
 	}
-	if (in_a_file || step->kind == STEP_TABLES) {
-		piece->start += image->to_copy;
-		piece->end += image->to_copy;
+	if (in_a_file || item->kind == REPLAY_UNWIND) {
+		mapping->start += image->copy_distance;
+		mapping->end += image->copy_distance;
 	}
-	return !in_a_file || image->to_copy;
+	return !in_a_file || image->copy_distance;
 }

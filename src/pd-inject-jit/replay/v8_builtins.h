@@ -1,12 +1,11 @@
 /*
- * V8's built-in functions lie inside its binary, which it maps a second time, nearer
- * to its other code. libdw can unwind neither through an image inside a binary, nor
- * through a binary at two addresses. So the image goes over the second copy.
+ * V8's built-in functions lie inside its binary, which V8 maps a second time, nearer to its
+ * JIT code. libdw can unwind neither through an image inside a binary, nor through a binary at
+ * two addresses. So the image is mapped over the second copy.
  */
 #pragma once
 
 #include "pd-inject-jit/env.h"
-#include "queue.h"
 
-/* Shifts a step whose image lies inside a file. False if there is no other copy to go over. */
-bool move_to_second_copy(const struct process *process, struct step *step);
+/* Moves a function in a mapped file to the file's second copy, or returns false. */
+bool relocate_v8_builtin(const struct process *process, struct replay_item *item);

@@ -2,37 +2,37 @@
 
 #define REPEATS_ALLOWED (16 * MIB)
 
-/* A small area may hold many functions too. */
-#define LEAST_COST (256 * KIB)
+/* A repeat counts as at least this many bytes, since a small area may hold many functions. */
+#define MIN_REPEAT_COST (256 * KIB)
 
-void anonymous_release(struct anonymous_areas *areas)
+void anon_release(struct anon_areas *areas)
 {
-	maps_release(&areas->known);
+	maps_release(&areas->seen);
 }
 
-/* The anonymous code at `address`, if a reader knows of it by `time`. */
-static const struct mapping *known_at(const struct anonymous_areas *areas, u64 address, u64 time)
+/* Returns the anonymous code that was mapped at `address` by `time`, or NULL. */
+static const struct mapping *code_at(const struct anon_areas *areas, u64 address, u64 time)
 {
-	const struct mapping *known = maps_find(areas->known, address);
+	const struct mapping *seen = maps_find(areas->seen, address);
 
-	return known && known->kind == MAPPING_ANONYMOUS && known->since <= time ? known : NULL;
+	return seen && seen->kind == MAPPING_ANONYMOUS && seen->since <= time ? seen : NULL;
 }
 
-bool anonymous_has_code(const struct anonymous_areas *areas, u64 address)
+bool anon_has_code(const struct anon_areas *areas, u64 address)
 {
-	return known_at(areas, address, UINT64_MAX);
+	return code_at(areas, address, UINT64_MAX);
 }
 
-static struct mapping new_part(const struct anonymous_areas *areas, const struct mapping *whole)
+static struct mapping new_part(const struct anon_areas *areas, const struct mapping *whole)
 {
 	struct mapping part = *whole;
-	const struct mapping *known;
+	const struct mapping *seen;
 
-	while (part.start < part.end && (known = known_at(areas, part.start, part.since)))
-		part.start = known->end;
-	while (part.start < part.end && (known = known_at(areas, part.end - 1, part.since)))
-		part.end = known->start;
-	/* A record that says nothing new keeps one byte. */
+	while (part.start < part.end && (seen = code_at(areas, part.start, part.since)))
+		part.start = seen->end;
+	while (part.start < part.end && (seen = code_at(areas, part.end - 1, part.since)))
+		part.end = seen->start;
+	/* A mapping that adds nothing new is cut to one byte. */
 	if (part.start >= part.end) {
 		part.start = whole->start;
 		part.end = MIN(whole->start + 1, whole->end);
@@ -41,19 +41,19 @@ static struct mapping new_part(const struct anonymous_areas *areas, const struct
 	return part;
 }
 
-bool anonymous_trim(struct anonymous_areas *areas, struct mapping *mapping, bool is_executable)
+bool anon_trim(struct anon_areas *areas, struct mapping *mapping, bool is_executable)
 {
 	struct mapping whole = *mapping, part = whole;
 	u64 repeated;
 
-	/* Data over code is code that was made writable for a moment. */
+	/* Anonymous data mapped over code is that code, made writable for a moment. */
 	if (whole.kind == MAPPING_ANONYMOUS)
 		part = new_part(areas, &whole);
 	if (is_executable || whole.kind != MAPPING_ANONYMOUS)
-		maps_insert(&areas->known, &whole);
+		maps_insert(&areas->seen, &whole);
 
 	repeated = (whole.end - whole.start) - (part.end - part.start);
-	areas->repeated_bytes += repeated ? MAX(repeated, LEAST_COST) : 0;
+	areas->repeated_bytes += repeated ? MAX(repeated, MIN_REPEAT_COST) : 0;
 	if (!repeated || areas->repeated_bytes <= REPEATS_ALLOWED)
 		return false;
 	*mapping = part;

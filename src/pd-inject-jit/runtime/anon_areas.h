@@ -1,23 +1,22 @@
 /*
- * When a code area grows, the kernel announces all of it again, and to a reader
- * that hides every function in it. Those are injected again afterwards, which
- * for a runtime that grows in small steps would cost the square of its size.
- * So once a process has repeated enough, its records lose the part at either
- * end that the reader already knows to be anonymous code.
+ * When an anonymous code area grows, the kernel reports the whole area again, and in perf that
+ * MMAP hides every function in it. Injecting those again is quadratic for a runtime that grows
+ * in small steps. So once a process has repeated enough bytes, its MMAPs lose the parts at
+ * either end that were already reported.
  */
 #pragma once
 
 #include "machine/maps.h"
 
-/* One process's mappings, in order of arrival. All zero is empty. */
-struct anonymous_areas {
-	struct maps *known;
+/* One process's mappings, applied in order of arrival. A zeroed struct is empty. */
+struct anon_areas {
+	struct maps *seen;
 	u64 repeated_bytes;
 };
 
-void anonymous_release(struct anonymous_areas *areas);
+void anon_release(struct anon_areas *areas);
 
-bool anonymous_has_code(const struct anonymous_areas *areas, u64 address);
+bool anon_has_code(const struct anon_areas *areas, u64 address);
 
 /* Notes any mapping of the process. Returns true if it shortened `mapping`. */
-bool anonymous_trim(struct anonymous_areas *areas, struct mapping *mapping, bool is_executable);
+bool anon_trim(struct anon_areas *areas, struct mapping *mapping, bool is_executable);

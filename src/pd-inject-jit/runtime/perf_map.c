@@ -13,15 +13,15 @@
 #define READ_SIZE (256 * KIB)
 #define MAX_FUNCTION_SIZE (1024 * MIB)
 
-/* An image is a hole as long as its functions, and file systems limit that too. */
+/* An image is a sparse file as long as its functions, and file systems limit that length. */
 #define MAX_IMAGE_SPAN BIT(40)
 
-struct map_reading {
+struct perf_map_parser {
 	struct perf_map *map;
-	struct context *context;
-	const struct record_model *model;
+	struct jit_env *env;
+	const struct mmap_trailer *trailer;
 	pid_t pid;
-	struct draft draft;
+	struct elf_builder builder;
 	struct jit_image *image;
 };
 
@@ -45,7 +45,6 @@ void perf_map_release(struct perf_map *map)
 	free(map->path);
 }
 
-/* Looks in `directories` alone. */
 static bool try_map(struct perf_map *map, const struct roots *directories, pid_t pid,
 		    const char *prefix, pid_t number)
 {
@@ -63,21 +62,21 @@ static bool try_map(struct perf_map *map, const struct roots *directories, pid_t
 	return true;
 }
 
-static bool open_map(struct perf_map *map, struct context *context, const struct nsinfo *ns)
+static bool open_map(struct perf_map *map, struct jit_env *env, const struct nsinfo *ns)
 {
-	const pid_t pid = ns->pid, inner = nsinfo_inner_pid(ns, &context->pid_namespaces);
+	const pid_t pid = ns->pid, inner = nsinfo_inner_pid(ns, &env->pid_namespaces);
 	auto_close int our_tmp = resolve_in_root(AT_FDCWD, "/tmp");
-	const struct roots theirs = { &(struct root){ .fd = map->own_tmp }, 1 };
+	const struct roots tchildren = { &(struct root){ .fd = map->own_tmp }, 1 };
 	const struct roots ours = { &(struct root){ .fd = our_tmp }, 1 };
 
-	return try_map(map, &context->roots, pid, "/tmp/", inner) ||
-	       try_map(map, &theirs, pid, "", inner) ||
-	       try_map(map, &context->jit_dirs, pid, "", pid) ||
-	       (context->jit_dirs.count == 1 && try_map(map, &context->jit_dirs, pid, "", inner)) ||
-	       (!host_mismatch(&context->host, 0) && try_map(map, &ours, pid, "", pid));
+	return try_map(map, &env->roots, pid, "/tmp/", inner) ||
+	       try_map(map, &tchildren, pid, "", inner) ||
+	       try_map(map, &env->jit_dirs, pid, "", pid) ||
+	       (env->jit_dirs.count == 1 && try_map(map, &env->jit_dirs, pid, "", inner)) ||
+	       (!host_mismatch(&env->host, 0) && try_map(map, &ours, pid, "", pid));
 }
 
-static bool take_hex(char **text, u64 *number)
+static bool parse_hex(char **text, u64 *number)
 {
 	char *start = *text + strspn(*text, " \t");
 
@@ -86,28 +85,28 @@ static bool take_hex(char **text, u64 *number)
 	return isxdigit((u8)*start) && !errno && isblank((u8) * *text);
 }
 
-static void seal(struct map_reading *reading)
+static void write_image(struct perf_map_parser *parser)
 {
-	const struct image_options options = { .pid = reading->pid,
-					       .source = reading->map->fd,
-					       .elf_machine = EM_NONE };
+	const struct elf_options options = { .pid = parser->pid,
+					     .source_fd = parser->map->fd,
+					     .elf_machine = EM_NONE };
 
-	if (reading->image)
-		context_seal(reading->context, &reading->draft, options, reading->image);
-	draft_release(&reading->draft);
-	reading->image = NULL;
+	if (parser->image)
+		image_store_write(&parser->env->images, &parser->builder, options, parser->image);
+	builder_release(&parser->builder);
+	parser->image = NULL;
 }
 
-static void take_line(struct map_reading *reading, char *line)
+static void parse_line(struct perf_map_parser *parser, char *line)
 {
-	struct perf_map *map = reading->map;
-	struct function function = { 0 };
+	struct perf_map *map = parser->map;
+	struct jit_function function = { 0 };
 	struct mapping entry = { 0 };
 
 	line = trim_line(line);
 	if (!*line || *line == '#')
 		return;
-	if (!take_hex(&line, &function.address) || !take_hex(&line, &function.size) ||
+	if (!parse_hex(&line, &function.address) || !parse_hex(&line, &function.size) ||
 	    function.size > MAX_FUNCTION_SIZE) {
 		map->nr_malformed++;
 		return;
@@ -115,42 +114,43 @@ static void take_line(struct map_reading *reading, char *line)
 	if (!function.size)
 		return;
 
-	if (!reading->image)
-		reading->image = context_new_image(reading->context, reading->model);
+	if (!parser->image)
+		parser->image = image_store_add(&parser->env->images, parser->trailer);
 	function.name = line + strspn(line, " \t");
 	entry.start = function.address;
 	entry.end = range_end(function.address, function.size);
-	entry.is_doubtful = maps_find_overlap(map->entries, entry.start, entry.end);
-	entry.object = reading->image;
-	entry.pgoff = draft_add(&reading->draft, &function);
+	entry.object = parser->image;
+	if (maps_find_overlap(map->entries, entry.start, entry.end))
+		entry.object = tagged_object((uintptr_t)parser->image, OBJECT_AMBIGUOUS);
+	entry.pgoff = builder_add(&parser->builder, &function);
 	maps_insert(&map->entries, &entry);
-	if (draft_size(&reading->draft) >= FULL_DRAFT_SIZE || reading->draft.high >= MAX_IMAGE_SPAN)
-		seal(reading);
+	if (builder_size(&parser->builder) >= FULL_IMAGE_SIZE ||
+	    parser->builder.high >= MAX_IMAGE_SPAN)
+		write_image(parser);
 }
 
-/* Takes the whole lines, and returns how many bytes they were. */
-static size_t take_lines(struct map_reading *reading, struct buffer *text)
+/* Parses the complete lines in `text`, and returns their size in bytes. */
+static size_t parse_lines(struct perf_map_parser *parser, struct buffer *text)
 {
 	u8 *start = text->data, *end;
 
 	for (; (end = memchr(start, '\n', text->data + text->size - start)); start = end + 1) {
 		*end = '\0';
 		for (char *rest = (char *)start; rest;)
-			take_line(reading, strsep(&rest, "\r"));
+			parse_line(parser, strsep(&rest, "\r"));
 	}
 	return start - text->data;
 }
 
-bool perf_map_read(struct perf_map *map, struct context *context, const struct nsinfo *ns,
-		   const struct record_model *model, bool is_complete)
+bool perf_map_read(struct perf_map *map, struct jit_env *env, const struct nsinfo *ns,
+		   const struct mmap_trailer *trailer, bool is_complete)
 {
-	struct map_reading reading = { map, context, model, ns->pid };
+	struct perf_map_parser parser = { map, env, trailer, ns->pid };
 	auto_buffer struct buffer text = { 0 };
 	const u64 before = map->next_line;
 	ssize_t count;
 
-	if ((map->fd < 0 && (map->path || !open_map(map, context, ns))) ||
-	    fstat(map->fd, &map->status))
+	if ((map->fd < 0 && (map->path || !open_map(map, env, ns))) || fstat(map->fd, &map->status))
 		return false;
 	do {
 		size_t taken;
@@ -160,7 +160,7 @@ bool perf_map_read(struct perf_map *map, struct context *context, const struct n
 		text.size += MAX(count, 0);
 		if (!count && is_complete && text.size)
 			buffer_put(&text, "\n", 1);
-		taken = take_lines(&reading, &text);
+		taken = parse_lines(&parser, &text);
 		buffer_consume(&text, taken);
 		map->next_line += taken;
 	} while (count > 0 && text.size <= MAX_LINE_SIZE);
@@ -170,6 +170,6 @@ bool perf_map_read(struct perf_map *map, struct context *context, const struct n
 				count < 0 ? strerror(errno) : LINE_IS_TOO_LONG);
 		perf_map_close(map);
 	}
-	seal(&reading);
+	write_image(&parser);
 	return map->next_line > before;
 }

@@ -1,21 +1,21 @@
 /*
- * /tmp/perf-PID.map: a line "START SIZE NAME" for each function, with no times
- * and no code. Where lines overlap, the later one counts.
+ * Reads /tmp/perf-PID.map, which has a line "START SIZE NAME" for each function, but no times
+ * and no code. Where lines overlap, the later line wins.
  */
 #pragma once
 
 #include "pd-inject-jit/env.h"
 
 struct perf_map {
-	int own_tmp; /* /tmp in the process's root, or -1 */
+	int own_tmp; /* The /tmp directory in the process's root, or -1. */
 	int fd;
-	char *path;	     /* for messages */
-	const char *problem; /* why none was opened, unless there just is none */
+	char *path;	     /* The map's name in messages, or NULL if none was opened. */
+	const char *problem; /* Why an existing map could not be opened, or NULL. */
 	struct stat status;
 
-	u64 next_line; /* its offset */
+	u64 next_line; /* The file offset of the first unread line. */
 	u64 nr_malformed;
-	struct maps *entries; /* each object is a struct jit_image */
+	struct maps *entries; /* The functions, as mappings of their images. */
 };
 
 void perf_map_init(struct perf_map *map, const struct nsinfo *ns);
@@ -23,8 +23,8 @@ void perf_map_close(struct perf_map *map);
 void perf_map_release(struct perf_map *map);
 
 /*
- * Looks for the map, and makes images of what it has gained. Unless it
- * `is_complete`, a last line with no end is left. Returns true if there was more.
+ * Finds the map, and makes images of its new lines. Returns true if there were any. A last
+ * line with no newline is read only if the map `is_complete`.
  */
-bool perf_map_read(struct perf_map *map, struct context *context, const struct nsinfo *ns,
-		   const struct record_model *model, bool is_complete);
+bool perf_map_read(struct perf_map *map, struct jit_env *env, const struct nsinfo *ns,
+		   const struct mmap_trailer *trailer, bool is_complete);

@@ -1,7 +1,7 @@
 /*
- * A process that may have JIT code: one that has mapped a dump or executable
- * anonymous memory, or was forked from such. It ends with its exit or exec.
- * All this is known in order of arrival, ahead of the steps.
+ * A runtime is a process that may have JIT code: it has mapped a jitdump or executable
+ * anonymous memory, or was forked from a runtime. It ends with its exit or exec. Runtimes are
+ * updated as records arrive, ahead of the replay.
  */
 #pragma once
 
@@ -10,46 +10,46 @@
 
 struct runtime {
 	struct nsinfo ns;
-	struct record_model model; /* for its perf map's images */
-	u64 since;		   /* the record that made it known */
-	u64 newest_evidence;	   /* the latest of its markers and anonymous mappings */
-	u64 ended_at;		   /* as the stream tells; 0 until then */
+	struct mmap_trailer trailer;
+	u64 since;     /* The time of the record that showed it to be a runtime. */
+	u64 last_seen; /* The time of its latest marker, code mapping or fork. */
+	u64 ended_at;  /* The time of its exit or exec in the stream, or 0. */
 	bool only_leader_exited;
 
 	bool is_running;
-	u64 checked_in_batch;
+	u64 checked_in_poll;
 
-	struct anonymous_areas anonymous;
+	struct anon_areas anonymous;
 	struct perf_map map;
 	u64 map_applies_from;
 	bool was_sampled, is_done;
-	bool is_idle;	      /* done but not ended: rounds pass it by until a record concerns it */
-	size_t nr_open_dumps; /* of its own */
+	bool is_idle;	      /* Whether it is off the table's active list, done but alive. */
+	size_t nr_open_dumps; /* The dumps that must be read before its perf map. */
 	bool has_dump;
 
 	UT_hash_handle hh;
 };
 
-struct runtime *runtime_new(struct context *context, const struct record *rec, pid_t pid);
-/* Frees its mappings, once the steps have been played past its end. */
-void runtime_retire(struct runtime *runtime);
+struct runtime *runtime_new(struct jit_env *env, const struct record *rec, pid_t pid);
+/* Frees the runtime's mappings. The replay must have passed the runtime's end. */
+void runtime_free_maps(struct runtime *runtime);
 void runtime_free(struct runtime *runtime);
 
-/* Tells it of a FORK, EXEC or EXIT with its pid. */
+/* Notes a FORK, EXEC or EXIT that has the runtime's pid. */
 void runtime_note_change(struct runtime *runtime, const struct change *change);
 
-/* May it still write? Asks /proc once per batch; what is read afterwards is complete if not. */
-bool runtime_is_running(struct runtime *runtime, struct context *context);
+/* Tells whether the process may still write its files. Asks /proc once per poll. */
+bool runtime_is_running(struct runtime *runtime, struct jit_env *env);
 
-enum urgency {
+enum poll_urgency {
 	CAN_WAIT,
-	OVERDUE, /* take what there is for now */
+	OVERDUE, /* --max-delay has passed, so use what has been written. */
 	LAST_CHANCE,
 };
 
 /*
- * A perf map has no times, so it is read when its process has gone. Lowers
- * `*known` to where the names depend on a map that is still to be read.
+ * Reads and queues the perf map once its process has exited, since a map has no times. Until
+ * then, lowers `*known_until` to the time from which names depend on the map.
  */
-must_check struct error *runtime_advance(struct runtime *runtime, struct context *context,
-					 enum urgency urgency, u64 *known);
+must_check struct error *runtime_advance(struct runtime *runtime, struct jit_env *env,
+					 enum poll_urgency urgency, u64 *known_until);

@@ -1,34 +1,33 @@
-/* The runtimes and their dumps, found from the records as these arrive. */
+/* Finds the runtimes and their jitdumps from the records, as those arrive. */
 #pragma once
 
 #include "pd-inject-jit/jitdump/jitdump.h"
-#include "pd-inject-jit/replay/queue.h"
 
-/* All zero is empty. Steps point at runtimes and dumps, so all stay until the end. */
-struct sources {
-	struct runtime **runtimes, **active_runtimes, *by_pid;
-	size_t nr_runtimes, nr_active_runtimes;
-	struct dump **dumps, **open_dumps;
+/* Queued items point to runtimes and dumps, so none is freed early. */
+struct runtime_table {
+	struct runtime **all, **active, *by_pid;
+	size_t count, nr_active;
+	struct jitdump **dumps, **open_dumps;
 	size_t nr_dumps, nr_open_dumps;
 
-	size_t nr_unsampled; /* runtimes that are yet to be seen awake */
+	size_t nr_unsampled;
 	pid_t last_sampled;
 };
 
-void sources_release(struct sources *sources);
+void runtimes_release(struct runtime_table *runtimes);
 
-/* The latest runtime with this pid, or NULL. */
-struct runtime *sources_find(const struct sources *sources, pid_t pid);
+/* Returns the latest runtime with this pid, or NULL. */
+struct runtime *runtimes_find(const struct runtime_table *runtimes, pid_t pid);
 
 /*
- * Takes note of a change, and sets step->dump if it is a marker. Returns true if it
- * shortened the mapping.
+ * Notes the item's change, and sets item->dump for a marker. Returns true if it shortened the
+ * item's mapping (anon_areas.h).
  */
-bool sources_note(struct sources *sources, struct context *context, const struct record *rec,
-		  const struct mmap *mmap, struct step *step);
+bool runtimes_note(struct runtime_table *runtimes, struct jit_env *env, const struct record *rec,
+		   const struct mmap *mmap, struct replay_item *item);
 
-void sources_note_sampled(struct sources *sources, pid_t pid);
+void runtimes_note_sampled(struct runtime_table *runtimes, pid_t pid);
 
-/* Pushes the steps up to `*known`, and lowers that to where no more can come. */
-must_check struct error *sources_advance(struct sources *sources, struct context *context,
-					 enum urgency urgency, u64 *known);
+/* Queues functions up to `*known_until`, and lowers that time if older ones may still come. */
+must_check struct error *runtimes_advance(struct runtime_table *runtimes, struct jit_env *env,
+					  enum poll_urgency urgency, u64 *known_until);
