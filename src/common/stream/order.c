@@ -147,9 +147,9 @@ static void undo_spill(struct order *order)
 	struct order_entry *first = (void *)sorted.data;
 
 	order->spare = (struct buffer){ 0 };
+	heap_push(&order->items, first->at, first);
 	for (struct order_entry *item = first; item; item = next_in_chain(item))
 		item->has_next = (u8 *)item + entry_size(item->size) < sorted.data + sorted.size;
-	heap_push(&order->items, first->at, first);
 	order->live_bytes += sorted.size;
 	compact(order, 0);
 }
