@@ -54,7 +54,7 @@ static struct site *site_of(struct hits *hits, pid_t machine)
 		site = xzalloc(sizeof(*site));
 		site->pid = machine;
 		site->hits = hits;
-		site->machine = (struct machine){ .before_unmap = before_unmap, .context = site };
+		site->machine = (struct machine){ .before_unmap = before_unmap, .priv = site };
 		site->touched = (struct touched_set){ .open = &hits->open_pages,
 						      .on_first_use = on_first_use,
 						      .context = site };

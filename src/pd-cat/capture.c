@@ -86,7 +86,7 @@ static void note_cgroup(struct capture *capture, const struct record *rec)
 static void note_sample(struct capture *capture, const struct record *rec)
 {
 	if (capture->wants_history && rec->event && !record_is_from_guest(rec))
-		history_see(&capture->history, sample_id_decode(rec).pid, rec->time);
+		history_note_pid(&capture->history, sample_id_decode(rec).pid, rec->time);
 	if (!rec->time)
 		return;
 	if (!capture->first_sample || rec->time < capture->first_sample)

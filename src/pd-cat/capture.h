@@ -4,7 +4,7 @@
 #include "cli/options.h"
 #include "format/header/path_ids.h"
 #include "format/relabel.h"
-#include "history.h"
+#include "pd-cat/select/history.h"
 #include "stream/read/reader.h"
 
 struct cgroup {

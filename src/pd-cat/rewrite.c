@@ -4,10 +4,10 @@
 #include "base/os/io.h"
 #include "base/os/stop.h"
 #include "cli/job.h"
-#include "criteria_check.h"
-#include "joiner.h"
+#include "pd-cat/compat/join_callchains.h"
 #include "pd-cat/merge/merge.h"
-#include "selector.h"
+#include "pd-cat/select/criteria_check.h"
+#include "pd-cat/select/selector.h"
 
 /* Less memory makes more runs in the spool, and each of those takes some too. */
 #define SORT_MEMORY (8 * MIB)

@@ -132,6 +132,7 @@ void event_free(struct event *event)
 	buffer_release(&event->attr);
 	free(event->ids);
 	free(event->name);
+	free(event->default_name);
 	free(event);
 }
 

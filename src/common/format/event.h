@@ -97,7 +97,8 @@ struct event {
 	struct buffer attr; /* as stored, which may be longer than it says it is */
 	u64 *ids;
 	size_t nr_ids;
-	char *name; /* or NULL */
+	char *name;	    /* The name that the capture gives it, or NULL. */
+	char *default_name; /* The name that event_name() made up for it, or NULL. */
 
 	u64 sample_type;
 	u64 read_format;

@@ -1,7 +1,5 @@
 #include "machine/change.h"
 
-#include "format/records/task.h"
-
 must_check static struct error *decode_mapping(const struct record *rec, struct change *change,
 					       struct mmap *mmap)
 {
@@ -31,30 +29,31 @@ static enum change_kind task_change(const struct record *rec, const struct task 
 	return task->pid == task->parent_pid ? CHANGE_THREAD : CHANGE_FORK;
 }
 
-must_check static struct error *decode_task(const struct record *rec, struct change *change)
+void change_set_task(struct change *change, const struct record *rec, const struct task *task)
 {
-	struct task task;
-	struct error *err = task_decode(rec, &task);
-
-	if (err)
-		return err;
-	change->kind = task_change(rec, &task);
-	change->pid = task.pid;
-	change->tid = task.tid;
+	change->kind = task_change(rec, task);
+	change->pid = task->pid;
+	change->tid = task->tid;
 	/* perf makes up a FORK for each process already running, and then lists its mappings. */
-	change->parent_pid = rec->misc & MISC_FORK_SYNTHESIZED ? -1 : task.parent_pid;
-	return NULL;
+	change->parent_pid = rec->misc & MISC_FORK_SYNTHESIZED ? -1 : task->parent_pid;
 }
 
 must_check static struct error *decode(const struct record *rec, pid_t machine,
 				       struct change *change, struct mmap *mmap)
 {
+	struct error *err;
+	struct task task;
+
 	memset(change, 0, sizeof(*change));
 	change->time = rec->time;
 	change->machine = machine;
 	if (record_is_mmap(rec))
 		return decode_mapping(rec, change, mmap);
-	return record_is_task(rec) ? decode_task(rec, change) : NULL;
+	if (!record_is_task(rec))
+		return NULL;
+	if (!(err = task_decode(rec, &task)))
+		change_set_task(change, rec, &task);
+	return err;
 }
 
 struct error *change_decode(const struct record *rec, struct change *change, struct mmap *mmap)

@@ -1,42 +1,49 @@
-/* What a record does to the machine. Plain data, so that it can wait its turn in an order. */
+/*
+ * What an MMAP, MMAP2, FORK, COMM or EXIT record does to a machine. A change holds no pointer
+ * into its record, so it can wait in a `struct order` after the record has been passed on.
+ */
 #pragma once
 
 #include "format/header/header.h"
+#include "format/records/task.h"
 #include "machine/maps.h"
 
 enum change_kind {
 	CHANGE_NONE,
 	CHANGE_MAP,
-	CHANGE_THREAD, /* the thread exists */
-	CHANGE_FORK,   /* a new process */
+	CHANGE_THREAD, /* A thread exists. */
+	CHANGE_FORK,   /* A new process starts. */
 	CHANGE_EXEC,
-	CHANGE_EXIT, /* of one thread */
+	CHANGE_EXIT, /* One thread ends. */
 };
 
-/* The kernel's mappings are those of a process with this pid. */
+/* The kernel's mappings belong to a process with this pid. */
 #define KERNEL_PID (-1)
 
 struct change {
 	u64 time;
 	enum change_kind kind;
-	pid_t machine; /* HOST_MACHINE, or a guest */
+	pid_t machine; /* HOST_MACHINE, or the pid of a guest's hypervisor. */
 	pid_t pid, tid;
-	pid_t parent_pid;	/* FORK: whose mappings it inherits, or -1 */
-	struct mapping mapping; /* MAP */
+	pid_t parent_pid;	/* For a fork, the process whose mappings are inherited, or -1. */
+	struct mapping mapping; /* For CHANGE_MAP, the new mapping. */
 };
 
 /*
- * The kind is CHANGE_NONE unless `rec` concerns the host's user space. For an
- * MMAP or MMAP2 of any origin, `mmap` is filled in too.
+ * Decodes any record. The change is CHANGE_NONE unless the record concerns the host's user
+ * space. `mmap` is filled in for every MMAP or MMAP2, even a kernel's or a guest's.
  */
 must_check struct error *change_decode(const struct record *rec, struct change *change,
 				       struct mmap *mmap);
 
-/* Likewise, for kernels and guests too. */
+/* Works like change_decode(), but also gives the changes to kernels and to guests. */
 must_check struct error *change_decode_any(const struct header *header, const struct record *rec,
 					   struct change *change, struct mmap *mmap);
 
-/* A mapping that runs past the top of memory ends there. */
+/* Fills in the kind and the pids of `change` from a FORK, COMM or EXIT. */
+void change_set_task(struct change *change, const struct record *rec, const struct task *task);
+
+/* A range that runs past the top of memory ends there. */
 static inline u64 range_end(u64 start, u64 size)
 {
 	return size > UINT64_MAX - start ? UINT64_MAX : start + size;

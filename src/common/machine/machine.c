@@ -2,6 +2,8 @@
 
 #include <search.h>
 
+#include "machine/thread.h"
+
 struct process *machine_find(const struct machine *machine, pid_t pid)
 {
 	struct process *process;
@@ -17,16 +19,16 @@ static int compare_tids(const void *a, const void *b)
 
 static void add_thread(struct process *process, pid_t tid)
 {
-	if (!tfind(&tid, &process->threads, compare_tids))
-		allocated(tsearch(xmemdup(&tid, sizeof(tid)), &process->threads, compare_tids));
+	if (!tfind(&tid, &process->tids, compare_tids))
+		allocated(tsearch(xmemdup(&tid, sizeof(tid)), &process->tids, compare_tids));
 }
 
 static void remove_thread(struct process *process, pid_t tid)
 {
-	pid_t **node = tfind(&tid, &process->threads, compare_tids);
+	pid_t **node = tfind(&tid, &process->tids, compare_tids);
 	pid_t *stored = node ? *node : NULL;
 
-	tdelete(&tid, &process->threads, compare_tids);
+	tdelete(&tid, &process->tids, compare_tids);
 	free(stored);
 }
 
@@ -45,13 +47,13 @@ static void announce_unmap(const struct machine *machine, const struct process *
 			   u64 end, u64 time)
 {
 	if (machine->before_unmap && process->maps)
-		machine->before_unmap(machine->context, process, start, end, time);
+		machine->before_unmap(machine->priv, process, start, end, time);
 }
 
 static void process_free(struct process *process)
 {
 	maps_release(&process->maps);
-	tdestroy(process->threads, free);
+	tdestroy(process->tids, free);
 	free(process);
 }
 
@@ -62,7 +64,8 @@ static void end_process(struct machine *machine, struct process *process, u64 ti
 	process_free(process);
 }
 
-static void start_afresh(struct machine *machine, struct process *old, const struct change *change)
+static void restart_process(struct machine *machine, struct process *old,
+			    const struct change *change)
 {
 	struct process *process, *parent;
 
@@ -92,12 +95,12 @@ void machine_apply(struct machine *machine, const struct change *change)
 		break;
 	case CHANGE_FORK:
 	case CHANGE_EXEC:
-		start_afresh(machine, process, change);
+		restart_process(machine, process, change);
 		break;
 	case CHANGE_EXIT:
 		if (process)
 			remove_thread(process, change->tid);
-		if (process && !process->threads)
+		if (process && !process->tids)
 			end_process(machine, process, change->time);
 		break;
 	case CHANGE_NONE:
@@ -110,4 +113,5 @@ void machine_release(struct machine *machine)
 	for (struct process *process = machine->processes; process; process = process->hh.next)
 		announce_unmap(machine, process, 0, UINT64_MAX, UINT64_MAX);
 	HASH_RELEASE(machine->processes, process_free);
+	threads_release(machine);
 }

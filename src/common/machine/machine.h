@@ -1,7 +1,8 @@
 /*
- * The recorded machine's processes at one moment. Changes must be applied in
- * order of time. Threads share their process's mappings, fork copies them,
- * exec clears them, and a process ends with the last of its threads.
+ * The processes of one recorded machine, the host or a guest, at one moment.
+ *
+ * Changes must be applied in order of time. Threads share their process's mappings, a fork
+ * copies the mappings, an exec clears them, and a process ends with its last thread.
  */
 #pragma once
 
@@ -10,26 +11,29 @@
 
 struct process {
 	pid_t pid;
-	u64 since; /* its fork or last exec; 0 if that was not recorded */
+	u64 since; /* The time of its fork or last exec, or 0 if that was not recorded. */
 	struct maps *maps;
-	void *threads; /* their tids, for tsearch(3) */
+	void *tids; /* A tsearch(3) tree, since even an empty uthash table takes 600 bytes. */
 	UT_hash_handle hh;
 };
 
-/* All zero is empty. */
+/* A zeroed machine has no processes. */
 struct machine {
+	pid_t pid; /* HOST_MACHINE, or the pid of the guest's hypervisor. */
 	struct process *processes;
+	struct threads *threads; /* Only the functions of thread.h fill this in. */
 
-	/* If set, called before whatever `process` has in the range goes away. */
-	void (*before_unmap)(void *context, const struct process *process, u64 start, u64 end,
+	/* If set, this is called with `priv` before the mappings in a range go away. */
+	void (*before_unmap)(void *priv, const struct process *process, u64 start, u64 end,
 			     u64 time);
-	void *context;
+	void *priv; /* Whatever the machine's owner wants to keep with it. */
+	UT_hash_handle hh;
 };
 
 void machine_apply(struct machine *machine, const struct change *change);
 
-/* The live process with this pid, or NULL. */
+/* Returns the live process with this pid, or NULL. */
 struct process *machine_find(const struct machine *machine, pid_t pid);
 
-/* Ends every process, which frees all that the machine holds. */
+/* Ends every process, and frees all that the machine holds. */
 void machine_release(struct machine *machine);

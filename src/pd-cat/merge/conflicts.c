@@ -66,11 +66,11 @@ must_check static struct error *refuse(const struct capture *a, const struct cap
 
 struct sighting {
 	const struct capture *capture;
-	struct life *life;
+	struct pid_history *life;
 };
 
 /* Was `other` forked or exec'd while `watcher` was being recorded and saw no such thing? */
-static bool missed_a_birth(const struct life *watcher, const struct life *other)
+static bool missed_a_birth(const struct pid_history *watcher, const struct pid_history *other)
 {
 	for (size_t i = 0, seen = 0; i < other->nr_births; i++) {
 		u64 time = other->births[i];
@@ -85,7 +85,7 @@ static bool missed_a_birth(const struct life *watcher, const struct life *other)
 }
 
 /* The same program at another address, or another at the same, and no exec to explain it. */
-static bool programs_clash(const struct life *a, const struct life *b)
+static bool programs_clash(const struct pid_history *a, const struct pid_history *b)
 {
 	return a->program && b->program && a->nr_births == b->nr_births && a->nr_births <= 1 &&
 	       !strcmp(a->program, b->program) != (a->program_start == b->program_start);
@@ -113,8 +113,8 @@ static char *compare_lives(const struct sighting *a, const struct sighting *b)
 
 static int compare_sightings(const void *left, const void *right)
 {
-	const struct life *a = ((const struct sighting *)left)->life;
-	const struct life *b = ((const struct sighting *)right)->life;
+	const struct pid_history *a = ((const struct sighting *)left)->life;
+	const struct pid_history *b = ((const struct sighting *)right)->life;
 
 	return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->first, b->first);
 }
@@ -146,7 +146,8 @@ must_check static struct error *reconcile_pids(struct capture *captures, size_t 
 	size_t count = 0;
 
 	for (size_t i = 0; i < nr_captures; i++)
-		for (struct life *life = captures[i].history.lives; life; life = life->hh.next)
+		for (struct pid_history *life = captures[i].history.pids; life;
+		     life = life->hh.next)
 			if (life->pid > 0)
 				ARRAY_APPEND(all, count, ((struct sighting){ &captures[i], life }));
 	if (!count)

@@ -123,7 +123,7 @@ static u64 time_in_merge(const struct merge *merge, const struct capture *captur
 			 const struct record *rec)
 {
 	struct cursor body = record_body(rec);
-	const struct life *life;
+	const struct pid_history *life;
 
 	if (rec->time || capture->first_time <= merge->first_time || record_is_from_guest(rec) ||
 	    !(record_is_mmap(rec) || record_is_task(rec)))

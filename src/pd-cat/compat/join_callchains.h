@@ -1,8 +1,4 @@
-/*
- * With --call-graph fp,defer, a sample in the kernel ends its call chain with a
- * cookie, and the user's part follows in a record of its own when the thread
- * returns. This puts the two together.
- */
+/* Writes deferred call chains (stream/deferred.h) into their samples, for an older perf. */
 #pragma once
 
 #include "stream/sorter.h"

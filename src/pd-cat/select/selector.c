@@ -1,21 +1,12 @@
 #include "selector.h"
 
-#include <stdio.h>
-
 #include "base/text.h"
-#include "criteria_check.h"
 #include "format/callchain.h"
+#include "format/event_name.h"
 #include "format/records/task.h"
 
+/* Cookies are hashed to this many bits. A collision only keeps a chain that nothing uses. */
 #define COOKIE_BITS 26
-
-static bool event_is_listed(const struct names *names, const struct event *event)
-{
-	for (size_t i = 0; i < names->count; i++)
-		if (event_has_name(event, names->list[i]))
-			return true;
-	return !names->count;
-}
 
 static bool cgroup_is_inside(const char *path, const struct names *wanted)
 {
@@ -41,7 +32,7 @@ static void find_cgroups(struct selector *selector)
 	qsort(selector->cgroup_ids, selector->nr_cgroup_ids, sizeof(u64), compare_u64);
 }
 
-/* The field, or nothing if the sample lacks it or is malformed. */
+/* Returns the field, which is empty if the sample lacks it or is malformed. */
 static struct span field_of(const struct record *rec, enum sample_field field)
 {
 	struct span fields[NR_SAMPLE_FIELDS] = { 0 };
@@ -70,27 +61,23 @@ static bool comm_matches(const struct selector *selector, const struct record *r
 			 const struct sample_id *id)
 {
 	const struct names *wanted = &selector->criteria->comms;
-	const struct capture *capture = selector->capture;
-	char unnamed[sizeof(":-2147483648")];
+	struct capture *capture = selector->capture;
 	const char *comm;
 	struct moment at;
 
 	if (!wanted->count)
 		return true;
-	/* Where names have no times, perf goes by their place in the stream. */
+	/* If COMM records have no times, perf applies them in the order of the stream. */
 	at = (struct moment){ rec->event->trailer.time ? id->time : 0, capture->serial };
 	comm = history_comm(&capture->history, capture_machine(capture, rec), id->tid, at);
-	if (!comm) {
-		snprintf(unnamed, sizeof(unnamed), ":%d", id->tid);
-		comm = unnamed;
-	}
+	comm = comm_or_tid(comm, id->tid, &capture->history.comms);
 	for (size_t i = 0; i < wanted->count; i++)
 		if (!strcmp(comm, wanted->list[i]))
 			return true;
 	return false;
 }
 
-static bool place_matches(const struct criteria *criteria, const struct sample_id *id)
+static bool time_and_cpu_match(const struct criteria *criteria, const struct sample_id *id)
 {
 	return (!id->time || ranges_allow(&criteria->times.ranges, id->time)) &&
 	       (id->cpu < 0 || ranges_allow(&criteria->cpus, id->cpu));
@@ -109,7 +96,7 @@ static bool sample_matches(const struct selector *selector, const struct record 
 	struct sample_id id = sample_id_decode(rec);
 
 	return selector->event_is_wanted[rec->event->index] &&
-	       place_matches(selector->criteria, &id) && thread_matches(selector, rec, &id) &&
+	       time_and_cpu_match(selector->criteria, &id) && thread_matches(selector, rec, &id) &&
 	       cgroup_matches(selector, rec);
 }
 
@@ -117,7 +104,7 @@ static bool switch_matches(const struct selector *selector, const struct record 
 {
 	struct sample_id id = sample_id_decode(rec);
 
-	return place_matches(selector->criteria, &id) && thread_matches(selector, rec, &id);
+	return time_and_cpu_match(selector->criteria, &id) && thread_matches(selector, rec, &id);
 }
 
 static size_t cookie_bit(u64 cookie)
@@ -131,7 +118,7 @@ must_check static struct error *note_needs(void *context, struct capture *captur
 	struct selector *selector = context;
 	u64 cookie;
 
-	/* A switch does not say its cgroup, so there it goes by its process's samples. */
+	/* A SWITCH record has no cgroup, so with --cgroup only samples make a process needed. */
 	if (record_is_switch(rec) && rec->event && !selector->criteria->cgroups.count &&
 	    switch_matches(selector, rec))
 		history_need(&capture->history, sample_id_decode(rec).pid, selector->last_time);
@@ -157,9 +144,9 @@ struct error *selector_init(struct selector *selector, const struct criteria *cr
 	for (size_t i = 0; i < times->count; i++)
 		selector->last_time = MAX(selector->last_time, times->list[i].last);
 	selector->event_is_wanted = xzalloc(header->nr_events * sizeof(bool));
-	for (size_t i = 0; i < header->nr_events; i++)
-		selector->event_is_wanted[i] =
-			event_is_listed(&criteria->events, header->events[i]);
+	memset(selector->event_is_wanted, !criteria->events.count, header->nr_events);
+	for (size_t i = 0; i < criteria->events.count; i++)
+		events_match(header, criteria->events.list[i], selector->event_is_wanted);
 	if (capture->has_type[RECORD_CALLCHAIN_DEFERRED]) {
 		selector->cookies = xzalloc(BIT(COOKIE_BITS) / 8);
 		/* perf resolves a call chain when it arrives, which may be much later. */
@@ -177,7 +164,7 @@ void selector_release(struct selector *selector)
 	free(selector->event_is_wanted);
 	free(selector->cgroup_ids);
 	free(selector->cookies);
-	rebaser_release(&selector->rebaser);
+	counter_totals_release(&selector->totals);
 	buffer_release(&selector->changed);
 }
 
@@ -189,19 +176,19 @@ static bool keeps_sample(struct selector *selector, struct record *rec)
 		return keeps;
 	selector->changed.size = 0;
 	buffer_put(&selector->changed, rec->data, rec->size);
-	rebase_counters(&selector->rebaser, rec, keeps ? selector->changed.data : NULL);
+	counters_rebase(&selector->totals, rec, keeps ? selector->changed.data : NULL);
 	rec->data = selector->changed.data;
 	return keeps;
 }
 
 static bool is_needed(const struct selector *selector, pid_t pid, u64 time)
 {
-	const struct life *life = history_find(&selector->capture->history, pid);
+	const struct pid_history *process = history_find(&selector->capture->history, pid);
 
-	return life && life->is_needed && time <= life->needed_until;
+	return process && process->is_needed && time <= process->needed_until;
 }
 
-/* These start with the pid of the process that they describe. */
+/* Such records start with the pid of the process that they describe. */
 static bool describes_a_process(const struct record *rec)
 {
 	return (record_is_mmap(rec) && record_cpumode(rec) != CPUMODE_KERNEL) ||
@@ -231,6 +218,6 @@ bool selector_keeps(struct selector *selector, struct record *rec)
 		return switch_matches(selector, rec) && is_needed(selector, id.pid, id.time);
 	if (rec->type == RECORD_LOST || rec->type == RECORD_THROTTLE ||
 	    rec->type == RECORD_UNTHROTTLE)
-		return place_matches(selector->criteria, &id);
+		return time_and_cpu_match(selector->criteria, &id);
 	return true;
 }

@@ -1,12 +1,6 @@
 #include "criteria_check.h"
 
-#include "base/text.h"
-
-bool event_has_name(const struct event *event, const char *name)
-{
-	return event->name && starts_with(event->name, name) &&
-	       (!event->name[strlen(name)] || event->name[strlen(name)] == ':');
-}
+#include "format/event_name.h"
 
 must_check static struct error *check_event_name(const char *name, const struct capture *captures,
 						 size_t count)
@@ -15,15 +9,13 @@ must_check static struct error *check_event_name(const char *name, const struct 
 
 	for (size_t i = 0; i < count; i++) {
 		const struct header *header = &captures[i].reader.header;
+		auto_free bool *matches = xzalloc(header->nr_events * sizeof(bool));
 
-		for (size_t j = 0; j < header->nr_events; j++) {
-			const struct event *event = header->events[j];
-
-			if (event_has_name(event, name))
-				return NULL;
-			if (event->name && i == 0)
-				buffer_printf(&known, " %s", event->name);
-		}
+		if (events_match(header, name, matches))
+			return NULL;
+		for (size_t j = 0; i == 0 && j < header->nr_events; j++)
+			if (header->events[j]->name)
+				buffer_printf(&known, " %s", header->events[j]->name);
 	}
 	buffer_put_zeros(&known, 1);
 	return error_new(ERROR_USAGE, "--event: no event is called '%s'; %s names%s", name,

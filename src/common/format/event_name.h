@@ -1,0 +1,17 @@
+/* What events are called, and which of them the name in an --event option stands for. */
+#pragma once
+
+#include "format/header/header.h"
+
+/* Returns the name that the capture gives the event or, failing that, the one in perf list. */
+const char *event_name(const struct header *header, const struct event *event);
+
+/* Returns true if the names differ at most in their modifiers, as cycles and cycles:u do. */
+bool event_names_are_alike(const char *a, const char *b);
+
+/*
+ * Sets `matches[i]` for each event that `wanted` stands for, and returns true if there is one.
+ * `wanted` may be an event's index or its whole name. If no event has that whole name, it
+ * may also lack the modifiers, the terms or the PMU, or be the system of some tracepoints.
+ */
+bool events_match(const struct header *header, const char *wanted, bool *matches);
