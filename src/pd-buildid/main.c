@@ -2,12 +2,12 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "buildid_filter.h"
 #include "cli/finder_options.h"
 #include "cli/status.h"
 #include "kernel_maps.h"
-#include "known.h"
-#include "stamper.h"
-#include "upkeep.h"
+#include "known_ids.h"
+#include "pd-buildid/cache/cache_check.h"
 
 struct wishes {
 	const char *cache;

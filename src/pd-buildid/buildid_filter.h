@@ -3,8 +3,8 @@
 
 #include "buildid/identify.h"
 #include "cli/filter.h"
-#include "hits.h"
-#include "keeper.h"
+#include "pd-buildid/cache/cache_writer.h"
+#include "pd-buildid/hits/hits.h"
 
 enum purpose {
 	PURPOSE_STAMP,

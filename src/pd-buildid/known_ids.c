@@ -1,4 +1,4 @@
-#include "known.h"
+#include "known_ids.h"
 
 #include <ctype.h>
 #include <errno.h>

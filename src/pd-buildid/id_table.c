@@ -1,4 +1,4 @@
-#include "table.h"
+#include "id_table.h"
 
 #include "base/os/io.h"
 #include "base/text.h"

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "machine/machine.h"
+#include "sampled_pages.h"
 #include "stream/order.h"
 #include "stream/rounds.h"
-#include "touched.h"
 
 struct site {
 	pid_t pid; /* HOST_MACHINE, or a guest's */

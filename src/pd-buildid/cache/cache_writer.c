@@ -1,4 +1,4 @@
-#include "keeper.h"
+#include "cache_writer.h"
 
 #include "base/diag.h"
 #include "base/os/io.h"

@@ -1,4 +1,4 @@
-#include "touched.h"
+#include "sampled_pages.h"
 
 #define FIRST_BITS 4
 #define MAX_SEEN_BITS 10

@@ -1,4 +1,4 @@
-#include "upkeep.h"
+#include "cache_check.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
-#include "stamper.h"
+#include "buildid_filter.h"
 
 #include "base/diag.h"
 #include "format/records/task.h"
-#include "table.h"
+#include "id_table.h"
 
 static bool fills_cache(const struct stamper *stamper)
 {
