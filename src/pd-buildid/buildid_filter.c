@@ -1,141 +1,159 @@
 #include "buildid_filter.h"
 
 #include "base/diag.h"
+#include "binary_state.h"
+#include "buildid/identify.h"
+#include "cli/filter.h"
 #include "format/records/task.h"
 #include "id_table.h"
+#include "pd-buildid/cache/cache_writer.h"
+#include "pd-buildid/hits/hits.h"
 
-static bool fills_cache(const struct stamper *stamper)
+struct buildid_filter {
+	struct buildid_options *options;
+	bool writes_capture;
+	struct filter *filter;
+	struct identifier identifier;
+	struct hits hits;
+	struct cache_writer cache_writer;
+	struct buffer record;
+	u64 nr_stamped, nr_hit;
+};
+
+static bool will_cache(const struct buildid_filter *self, const struct binary *binary)
 {
-	return stamper->purpose == PURPOSE_STAMP && stamper->finder.cache.path;
+	return self->writes_capture && self->options->finder.cache.path && binary->name.id.size;
 }
 
-static void keep(struct stamper *stamper, struct binary *binary)
+static void add_to_cache(struct buildid_filter *self, struct binary *binary)
 {
-	if (fills_cache(stamper) && binary->name.id.size)
-		keeper_keep(&stamper->keeper, binary,
-			    binary_take_files(&stamper->identifier.binaries, binary));
+	if (will_cache(self, binary))
+		cache_writer_add(&self->cache_writer, binary,
+				 binary_take_files(&self->identifier.binaries, binary));
 }
 
 static void on_found(void *context, struct binary *binary)
 {
-	struct stamper *stamper = context;
-	const struct binaries *all = &stamper->identifier.binaries;
+	struct buildid_filter *self = context;
+	const struct binaries *all = &self->identifier.binaries;
 
-	/* Out of descriptors, a needless copy is better than a lost one. */
-	if (binary->hit || all->nr_open > all->max_open)
-		keep(stamper, binary);
+	/* When descriptors run out, a needless copy is better than a lost binary. */
+	if (binary_is_hit(binary) || all->nr_open > all->max_open)
+		add_to_cache(self, binary);
 }
 
 static void on_hit(void *context, const struct mapping *mapping)
 {
-	struct stamper *stamper = context;
+	struct buildid_filter *self = context;
 	struct binary *binary = mapping->object;
 
-	if (!binary || binary->hit || (binary = identify_again(&stamper->identifier, binary))->hit)
+	if (!binary || binary_is_hit(binary))
 		return;
-	binary->hit = true;
-	stamper->nr_hit++;
-	keep(stamper, binary);
+	binary = identify_again(&self->identifier, binary);
+	if (binary_is_hit(binary))
+		return;
+	binary_state(binary)->is_hit = true;
+	self->nr_hit++;
+	add_to_cache(self, binary);
 }
 
 must_check static struct error *begin(void *state, struct filter *filter)
 {
-	struct stamper *stamper = state;
-	struct binaries *binaries = &stamper->identifier.binaries;
+	struct buildid_filter *self = state;
+	struct binaries *binaries = &self->identifier.binaries;
 	struct error *err;
 
-	identifier_init(&stamper->identifier, &stamper->finder, &stamper->known, &filter->reader);
+	identifier_init(&self->identifier, &self->options->finder, &self->options->known,
+			&filter->reader);
 	binaries->on_found = on_found;
-	binaries->context = stamper;
-	stamper->keeper.finder = &stamper->finder;
-	if ((err = keeper_start(&stamper->keeper, binaries->max_open / 2)))
-		return error_first(err, keeper_finish(&stamper->keeper));
+	binaries->context = self;
+	if ((err = cache_writer_start(&self->cache_writer, &self->options->finder,
+				      binaries->max_open / 2)))
+		return error_first(err, cache_writer_finish(&self->cache_writer));
 
-	stamper->filter = filter;
-	stamper->record.swap = filter->reader.header.swap;
-	stamper->hits.header = &filter->reader.header;
-	stamper->hits.on_hit = on_hit;
-	stamper->hits.context = stamper;
-	hits_begin(&stamper->hits);
+	self->filter = filter;
+	self->record.swap = filter->reader.header.swap;
+	hits_init(&self->hits, &filter->reader.header, self->options->all, on_hit, self);
 	return NULL;
 }
 
-/* perf takes the id of a vdso, and of any plain MMAP, only from an entry for its path. */
-static void announce(struct stamper *stamper, const struct binary *binary)
+/* perf takes the id of a vdso, or of a plain MMAP, only from a BUILD_ID entry for its path. */
+static void write_build_id_record(struct buildid_filter *self, const struct binary *binary)
 {
-	struct writer *writer = &stamper->filter->job.writer;
+	struct writer *writer = &self->filter->job.writer;
 	struct record rec;
 
 	/* perf stat maps the kernel too, and has no samples that could hit it. */
 	if (!writer->header->features[FEATURE_STAT])
-		table_put_record(binary, &stamper->record);
-	if (!stamper->record.size)
+		id_table_put_record(binary, &self->record);
+	if (!self->record.size)
 		return;
-	rec = header_view(writer->header, buffer_span(&stamper->record));
+	rec = header_view(writer->header, buffer_span(&self->record));
 	rec.in_header = true;
 	writer_pass(writer, &rec);
 	writer_settle(writer);
-	stamper->record.size = 0;
+	self->record.size = 0;
 }
 
-static void write_mapping(struct stamper *stamper, const struct record *rec, struct mmap *mmap,
+static void write_mapping(struct buildid_filter *self, const struct record *rec, struct mmap *mmap,
 			  struct identity identity)
 {
-	struct writer *writer = &stamper->filter->job.writer;
+	struct writer *writer = &self->filter->job.writer;
 	const struct binary *binary = identity.binary;
 	bool has_id = identity.is_new_id && binary && binary->name.id.size;
 
 	if (has_id && rec->type == RECORD_MMAP2 && binary->name.kind != BINARY_VDSO) {
 		mmap->build_id = binary->name.id;
-		mmap_put_changed(rec, mmap, &stamper->record);
-		writer_put(writer, &stamper->record);
-		stamper->nr_stamped++;
+		mmap_put_changed(rec, mmap, &self->record);
+		writer_put(writer, &self->record);
+		self->nr_stamped++;
 		return;
 	}
-	/* A program's path may go on to hold another build, which an entry would misname. */
+	/* A program's path may later hold another build, which would get the entry's id too. */
 	if (has_id && identity.is_first_mapping && binary->name.kind != BINARY_PROGRAM)
-		announce(stamper, binary);
+		write_build_id_record(self, binary);
 	writer_pass(writer, rec);
 }
 
-must_check static struct error *on_change(struct stamper *stamper, const struct record *rec)
+must_check static struct error *on_change(struct buildid_filter *self, const struct record *rec)
 {
 	struct identity identity = { 0 };
 	struct change change;
 	struct error *err;
 	struct mmap mmap;
 
-	if ((err = change_decode_any(stamper->hits.header, rec, &change, &mmap)))
+	if ((err = change_decode_any(self->hits.header, rec, &change, &mmap)))
 		return err;
 	if (change.kind == CHANGE_MAP)
-		identity = identify(&stamper->identifier, rec, &mmap, change.machine);
+		identity = identify(&self->identifier, rec, &mmap, change.machine);
 	change.mapping.object = identity.binary;
-	if (stamper->purpose == PURPOSE_STAMP)
-		write_mapping(stamper, rec, &mmap, identity);
-	return hits_note_change(&stamper->hits, &change);
+	if (self->writes_capture)
+		write_mapping(self, rec, &mmap, identity);
+	return hits_note_change(&self->hits, &change);
 }
 
 must_check static struct error *on_record(void *state, const struct record *rec)
 {
-	struct stamper *stamper = state;
+	struct buildid_filter *self = state;
 	struct error *err;
 
 	if (unlikely(rec->type != RECORD_SAMPLE) && (record_is_mmap(rec) || record_is_task(rec)))
-		return on_change(stamper, rec);
-	err = hits_note(&stamper->hits, rec);
-	if (likely(!err && stamper->purpose == PURPOSE_STAMP))
-		writer_pass(&stamper->filter->job.writer, rec);
+		return on_change(self, rec);
+	err = hits_note(&self->hits, rec);
+	if (likely(!err && self->writes_capture))
+		writer_pass(&self->filter->job.writer, rec);
 	return err;
 }
 
-static void account_for(const struct keeper *keeper, struct binary *binary)
+static void report_binary(const struct buildid_filter *self, const struct binary *binary)
 {
 	auto_free char *title = binary_title(binary);
 
-	keeper_account_for(keeper, binary);
+	if (binary_is_hit(binary) && will_cache(self, binary))
+		cache_writer_report(&self->cache_writer, binary);
 	if (binary->name.id.size || !binary->was_mapped)
 		return;
-	if (binary->hit)
+	if (binary_is_hit(binary))
 		diag_unresolved(title, "%s", binary->problem);
 	else
 		diag_verbose("%s, which no sample hit: %s", title, binary->problem);
@@ -143,27 +161,40 @@ static void account_for(const struct keeper *keeper, struct binary *binary)
 
 must_check static struct error *end(void *state)
 {
-	struct stamper *stamper = state;
-	const struct binaries *binaries = &stamper->identifier.binaries;
-	struct header *header = &stamper->filter->reader.header;
-	struct job *job = &stamper->filter->job;
-	struct error *err = hits_end(&stamper->hits);
+	struct buildid_filter *self = state;
+	const struct binaries *binaries = &self->identifier.binaries;
+	struct header *header = &self->filter->reader.header;
+	struct job *job = &self->filter->job;
+	struct error *err = hits_finish(&self->hits);
 
-	err = error_first(err, keeper_finish(&stamper->keeper));
-	if (stamper->purpose == PURPOSE_STAMP)
-		table_extend(header, binaries);
-	else if (stamper->purpose == PURPOSE_LIST)
-		table_list(header, binaries, &job->printer.text);
-	else if (table_list_missing(&stamper->finder.cache, binaries, &job->printer.text))
+	err = error_first(err, cache_writer_finish(&self->cache_writer));
+	if (self->writes_capture)
+		id_table_extend(header, binaries);
+	else if (self->options->list)
+		id_table_list(header, binaries, &job->printer.text);
+	else if (id_table_list_missing(&self->options->finder.cache, binaries, &job->printer.text))
 		diag_fail_check();
-	for (struct binary *binary = binaries->table; binary; binary = binary->hh.next)
-		account_for(&stamper->keeper, binary);
+	for (struct binary *binary = binaries->table; binary; binary = binary->hh.next) {
+		report_binary(self, binary);
+		free(binary_state(binary)->copy_problem);
+		free(binary->priv);
+	}
 
-	report_count(&job->report, "mappings_stamped", stamper->nr_stamped);
-	report_count(&job->report, "binaries_hit", stamper->nr_hit);
-	report_count(&job->report, "binaries_copied", stamper->keeper.nr_copied);
-	buffer_release(&stamper->record);
+	report_count(&job->report, "mappings_stamped", self->nr_stamped);
+	report_count(&job->report, "binaries_hit", self->nr_hit);
+	report_count(&job->report, "binaries_copied", self->cache_writer.nr_copied);
+	buffer_release(&self->record);
 	return err;
 }
 
-const struct filter_hooks stamper_hooks = { begin, on_record, end };
+struct error *buildid_filter_run(const struct options *options, struct buildid_options *own)
+{
+	static const struct filter_hooks hooks = { .begin = begin,
+						   .record = on_record,
+						   .end = end };
+	struct buildid_filter self = { own, .writes_capture = !options->prints_text };
+	struct error *err = filter_run(options, &hooks, &self);
+
+	identifier_release(&self.identifier);
+	return err;
+}

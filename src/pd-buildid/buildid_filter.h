@@ -1,29 +1,17 @@
-/* Stamps each mapping as it passes, and has the binaries that were hit cached or listed. */
+/* Puts a build id in each mapping as it passes, and caches or lists the binaries that were hit. */
 #pragma once
 
-#include "buildid/identify.h"
-#include "cli/filter.h"
-#include "pd-buildid/cache/cache_writer.h"
-#include "pd-buildid/hits/hits.h"
+#include "buildid/finder.h"
+#include "cli/options.h"
 
-enum purpose {
-	PURPOSE_STAMP,
-	PURPOSE_LIST,
-	PURPOSE_LIST_MISSING,
-};
-
-/* The command line fills in `purpose` and parts of the next three. */
-struct stamper {
-	enum purpose purpose;
+struct buildid_options {
 	struct finder finder;
 	struct path_ids known;
-	struct identifier identifier;
-	struct keeper keeper;
-	struct hits hits;
-
-	struct filter *filter;
-	struct buffer record;
-	u64 nr_stamped, nr_hit;
+	const char *cache;
+	bool no_cache, all;
+	bool list, missing, kernel_maps, verify, prune; /* At most one mode is allowed. */
+	double prune_days;
 };
 
-extern const struct filter_hooks stamper_hooks;
+must_check struct error *buildid_filter_run(const struct options *options,
+					    struct buildid_options *own);

@@ -16,7 +16,7 @@ static struct build_id_entry entry_for(const struct binary *binary)
 	return entry;
 }
 
-void table_put_record(const struct binary *binary, struct buffer *out)
+void id_table_put_record(const struct binary *binary, struct buffer *out)
 {
 	const struct build_id_entry entry = entry_for(binary);
 	const size_t start = out->size;
@@ -26,7 +26,7 @@ void table_put_record(const struct binary *binary, struct buffer *out)
 		store_u32(out->data + start, RECORD_BUILD_ID, out->swap);
 }
 
-void table_extend(struct header *header, const struct binaries *all)
+void id_table_extend(struct header *header, const struct binaries *all)
 {
 	on_scope_exit(path_ids_release) struct path_ids listed = { 0 }, mapped = { 0 };
 	const struct binary *binary;
@@ -39,10 +39,10 @@ void table_extend(struct header *header, const struct binaries *all)
 		if (binary->was_mapped)
 			path_ids_note(&mapped, &entry);
 	}
-	/* A reader gives an entry's id to every mapping of its path that has none. */
+	/* A path with several ids gets no entry, as readers apply an entry to the whole path. */
 	for (binary = all->table; binary; binary = binary->hh.next) {
 		entry = entry_for(binary);
-		if (binary->hit && !binary_find_entry(&listed, &binary->name) &&
+		if (binary_is_hit(binary) && !binary_find_entry(&listed, &binary->name) &&
 		    !path_ids_find_on(&mapped, entry.machine, entry.path)->ambiguous)
 			build_id_entry_put(&entry, header_feature(header, FEATURE_BUILD_ID));
 	}
@@ -62,7 +62,7 @@ static bool is_listed(const struct path_ids *listed, const struct binary *binary
 	return found && build_id_equal(&found->entry.id, &binary->name.id);
 }
 
-void table_list(const struct header *header, const struct binaries *all, struct buffer *text)
+void id_table_list(const struct header *header, const struct binaries *all, struct buffer *text)
 {
 	on_scope_exit(path_ids_release) struct path_ids listed = { 0 };
 	struct cursor table = header_cursor(header, FEATURE_BUILD_ID);
@@ -74,16 +74,17 @@ void table_list(const struct header *header, const struct binaries *all, struct 
 			put_line(&entry.id, entry.path, text);
 	path_ids_note_table(&listed, header->features[FEATURE_BUILD_ID]);
 	for (const struct binary *binary = all->table; binary; binary = binary->hh.next)
-		if (binary->hit && binary->name.id.size && !is_listed(&listed, binary))
+		if (binary_is_hit(binary) && binary->name.id.size && !is_listed(&listed, binary))
 			put_line(&binary->name.id, binary->name.path, text);
 }
 
-u64 table_list_missing(const struct cache *cache, const struct binaries *all, struct buffer *text)
+u64 id_table_list_missing(const struct cache *cache, const struct binaries *all,
+			  struct buffer *text)
 {
 	u64 count = 0;
 
 	for (const struct binary *binary = all->table; binary; binary = binary->hh.next) {
-		if (!binary->hit || binary_is_cached(binary, cache))
+		if (!binary_is_hit(binary) || binary_is_cached(binary, cache))
 			continue;
 		put_line(&binary->name.id, binary->name.path, text);
 		count++;

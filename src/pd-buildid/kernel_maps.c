@@ -66,14 +66,20 @@ static void print_modules(struct buffer *text)
 
 void kernel_maps_print(struct buffer *text)
 {
-	u64 start = kernel_address_of(AT_FDCWD, "_text"),
-	    end = kernel_address_of(AT_FDCWD, "_edata");
+	auto_lines struct lines kallsyms = lines_open(open_in_root(AT_FDCWD, KALLSYMS));
+	u64 start = 0, text_end = 0, data_end = 0;
 
-	/* As in perf, the range takes in the data, if the kernel lists its end. */
-	if (!end)
-		end = kernel_address_of(AT_FDCWD, "_etext");
+	for (struct kernel_symbol next; !(start && data_end) && kallsyms_next(&kallsyms, &next);) {
+		if (!strcmp(next.name, "_text"))
+			start = next.address;
+		else if (!strcmp(next.name, "_etext"))
+			text_end = next.address;
+		else if (!strcmp(next.name, "_edata"))
+			data_end = next.address;
+	}
 	if (!start)
 		diag_unresolved(KERNEL_PATH, KERNEL_IS_HIDDEN);
-	print_line(text, KERNEL_PATH, start, end, KERNEL_PATH);
+	/* As in perf, the range includes the data if the kernel lists its end. */
+	print_line(text, KERNEL_PATH, start, data_end ? data_end : text_end, KERNEL_PATH);
 	print_modules(text);
 }

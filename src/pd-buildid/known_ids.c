@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "format/header/path_ids.h"
 
-/* Linkers make none shorter, and many words are hex digits. */
+/* No linker makes a shorter id, and many short words consist of hex digits. */
 #define MIN_BUILD_ID_SIZE 4
 
 static bool is_path(const char *text)
@@ -16,8 +16,8 @@ static bool is_path(const char *text)
 	return *text == '/' || *text == '[';
 }
 
-/* As opposed to an entry with a slip in it, which still has much of an id, or a path second. */
-static bool is_title(const char *line)
+/* Tells a heading from a mistyped entry, which starts with hex digits or has a path second. */
+static bool is_heading(const char *line)
 {
 	const char *gap = line + strcspn(line, " \t");
 
@@ -25,7 +25,7 @@ static bool is_title(const char *line)
 	       !is_path(gap + strspn(gap, " \t"));
 }
 
-/* Returns why it cannot be read, or NULL. */
+/* Returns why the line cannot be read, or NULL. */
 static const char *read_line(struct path_ids *known, const char *line)
 {
 	struct build_id_entry entry = { .machine = HOST_MACHINE, .cpumode = CPUMODE_USER };
@@ -45,7 +45,7 @@ static const char *read_line(struct path_ids *known, const char *line)
 struct error *known_ids_read(void *known, const char *path)
 {
 	auto_lines struct lines lines = lines_open(open(path, O_RDONLY | O_CLOEXEC));
-	bool may_be_title = true;
+	bool may_be_heading = true;
 
 	for (const char *line, *problem; (line = lines_next(&lines));) {
 		if (lines.has_nul)
@@ -55,10 +55,10 @@ struct error *known_ids_read(void *known, const char *path)
 		if (!*line || *line == '#' || is_path(line))
 			continue;
 		problem = read_line(known, line);
-		if (problem && !(may_be_title && is_title(line)))
+		if (problem && !(may_be_heading && is_heading(line)))
 			return error_new(ERROR_USAGE, "%s: line %zu: %s", path, lines.number,
 					 problem);
-		may_be_title &= !!problem;
+		may_be_heading &= !!problem;
 	}
 	if (lines.is_too_long)
 		return error_new(ERROR_USAGE, "%s: line %zu: " LINE_IS_TOO_LONG, path,

@@ -3,5 +3,5 @@
 
 #include "base/error.h"
 
-/* An option setter, whose target is a struct path_ids. */
+/* Sets the option: reads the file into the struct path_ids at `known`. */
 must_check struct error *known_ids_read(void *known, const char *path);

@@ -47,7 +47,7 @@ int cache_open_unchecked(const struct cache *cache, const struct build_id *id, e
 	return fd < 0 && errno == ENOTDIR && part == PART_ELF ? open_in_root(AT_FDCWD, link) : fd;
 }
 
-/* Nothing in them tells their kernel. */
+/* kallsyms hold no build id, so only their form can be checked. */
 static const char *kallsyms_fault(int fd)
 {
 	auto_lines struct lines lines = lines_open(reopen(fd));

@@ -2,11 +2,11 @@
  * The build-id cache, in perf's layout:
  *
  *	DIR/PATH/ID/			the entry of the binary that was at PATH
- *	DIR/.copy/PATH/ID/		the same, where perf has put a hard link
- *	DIR/.jit/ID/			that of a JIT image
+ *	DIR/.copy/PATH/ID/		our entry, if perf has put a hard link in the first
+ *	DIR/.jit/ID/			the entry of a JIT image
  *	DIR/.build-id/xx/REST		a link to the entry
  *
- * An entry holds parts.
+ * An entry is a directory. The files in it are called parts.
  */
 #pragma once
 
@@ -17,7 +17,7 @@
 #define CACHE_LINKS ".build-id"
 #define CACHE_IMAGES ".jit"
 
-/* Ends the name of a file that is being written, or whose writer was killed. */
+/* This suffix marks a file that is being written, or whose writer was killed. */
 #define CACHE_UNFINISHED ".pd-tmp"
 
 enum cache_part {
@@ -31,24 +31,21 @@ enum cache_part {
 extern const char *const cache_part_names[NR_CACHE_PARTS];
 
 struct cache {
-	char *path; /* absolute; NULL if there is no cache */
+	char *path; /* An absolute path, or NULL if there is no cache. */
 };
 
-/*
- * `directory` is NULL for perf's own. As in perf, /dev/null means none.
- * Nothing is created until there is an entry.
- */
+/* Creates no file. A NULL `directory` means perf's cache, and /dev/null means no cache. */
 must_check struct error *cache_init(struct cache *cache, const char *directory);
 void cache_release(struct cache *cache);
 
-/* The caller frees it. */
+/* Returns DIR/.build-id/xx/REST, which the caller frees. */
 char *cache_link_path(const struct cache *cache, const struct build_id *id);
 
 /* Opens a part as it is, or returns -1 and errno. */
 int cache_open_unchecked(const struct cache *cache, const struct build_id *id,
 			 enum cache_part part);
 
-/* Why an open part cannot be trusted, or NULL. */
+/* Returns why an open part cannot be trusted, or NULL. */
 const char *cache_part_fault(int fd, const struct build_id *id, enum cache_part part);
 
 /* Opens a part if it is there and has no fault; or returns -1. */
@@ -56,9 +53,8 @@ int cache_open(const struct cache *cache, const struct build_id *id, enum cache_
 bool cache_has(const struct cache *cache, const struct build_id *id, enum cache_part part);
 
 /*
- * Is there no need to copy this file? There is, if the part is smaller, as a
- * stripped twin is; or is a hard link, as perf's own are, which change when
- * the original is overwritten.
+ * Returns true if the cached part is as good as the file `fd`. A smaller part may be stripped.
+ * A hard link, as perf makes, changes when the original is overwritten.
  */
 bool cache_has_as_good(const struct cache *cache, const struct build_id *id, enum cache_part part,
 		       int fd);

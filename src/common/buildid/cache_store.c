@@ -15,10 +15,10 @@
 #include "base/text.h"
 
 #define COPIES ".copy"
-/* A longer one is cut, to leave room for the cache's own path and an id. */
+/* A longer path is cut, to leave room for the cache's own path and an id. */
 #define MAX_ENTRY_PATH (PATH_MAX / 2)
 
-/* From a link to the top of the cache. */
+/* This path leads from a link to the top of the cache. */
 #define UP "../../"
 
 must_check static struct error *make_parents(const char *path)
@@ -33,14 +33,14 @@ must_check static struct error *make_parents(const char *path)
 	return NULL;
 }
 
-/* Runs in different containers can share a cache, and a pid. */
+/* The name includes the time, as runs in different containers can have the same pid. */
 static char *temporary_name(const char *path)
 {
 	return xasprintf("%s.%d.%" PRIx64 CACHE_UNFINISHED, path, getpid(),
 			 (u64)clock_now(CLOCK_REALTIME));
 }
 
-/* Gives `temporary` its name if `err` is NULL, and otherwise removes it. */
+/* Renames `temporary` to `path` if `err` is NULL, and otherwise removes it. */
 must_check static struct error *publish(const char *temporary, const char *path, struct error *err)
 {
 	if (!err && rename(temporary, path))
@@ -80,7 +80,7 @@ must_check static struct error *put_file(const char *path, int source, cache_fil
 	return publish(temporary, path, err);
 }
 
-/* `entry` is the entry's directory, relative to the cache so that this can be moved. */
+/* `entry` is the entry's directory, relative to the cache so that the cache can be moved. */
 must_check static struct error *put_part(const struct cache *cache, const struct build_id *id,
 					 const char *entry, enum cache_part part, int source,
 					 cache_filler *fill, void *context)
@@ -135,7 +135,7 @@ static char *binary_entry(const struct build_id *id, const char *path)
 	return xasprintf("%s%s", (char *)entry.data, build_id_hex(id).text);
 }
 
-/* The entry that the id's link leads to, if that is a directory in the cache; or NULL. */
+/* Returns the entry that the id's link leads to, or NULL if that is no directory in the cache. */
 static char *linked_entry(const struct cache *cache, const struct build_id *id)
 {
 	auto_free char *link = cache_link_path(cache, id);
@@ -148,7 +148,7 @@ static char *linked_entry(const struct cache *cache, const struct build_id *id)
 	return xstrdup(target + strlen(UP));
 }
 
-/* One id may have had many paths, and its parts must stay together. */
+/* Prefers an existing entry, as an id may have many paths and its parts must stay together. */
 static char *choose_entry(const struct cache *cache, const struct build_id *id,
 			  enum cache_part part, const char *path)
 {
@@ -163,7 +163,7 @@ static char *choose_entry(const struct cache *cache, const struct build_id *id,
 	return xstrdup(entry);
 }
 
-struct original {
+struct copy_source {
 	int fd;
 	off_t size;
 	const struct build_id *id;
@@ -171,7 +171,7 @@ struct original {
 	const char *path;
 };
 
-/* Holes stay holes: a JIT image may be mostly that. */
+/* Keeps holes, as a JIT image may consist mostly of holes. */
 static bool copy_data(int to, int from, off_t size)
 {
 	off_t at = 0;
@@ -192,7 +192,7 @@ static bool copy_data(int to, int from, off_t size)
 
 must_check static struct error *fill_with_copy(void *context, int fd)
 {
-	const struct original *original = context;
+	const struct copy_source *original = context;
 	struct stat after;
 
 	if ((ioctl(fd, FICLONE, original->fd) && !copy_data(fd, original->fd, original->size)) ||
@@ -213,7 +213,7 @@ struct error *cache_add_copy(const struct cache *cache, const struct build_id *i
 	if (fstat(fd, &status))
 		return error_errno("cannot read %s", path);
 	return put_part(cache, id, entry, part, fd, fill_with_copy,
-			&(struct original){ fd, status.st_size, id, part, path });
+			&(struct copy_source){ fd, status.st_size, id, part, path });
 }
 
 struct error *cache_add_image(const struct cache *cache, const struct build_id *id,

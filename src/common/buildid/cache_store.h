@@ -1,4 +1,4 @@
-/* Adding to the cache. Files and links appear by rename, so that runs can share one. */
+/* Adds to the cache. Files and links appear by rename, so that runs can share a cache. */
 #pragma once
 
 #include "buildid/cache.h"
@@ -14,7 +14,7 @@ typedef must_check struct error *cache_filler(void *context, int fd);
 
 /*
  * Adds the JIT image that `fill` writes, readable by no more people than the open file
- * `source`. `*path` gets a path to it that ends in `name`; the caller frees that.
+ * `source`. `*path` gets the image's path, which ends in `name`. The caller frees it.
  */
 must_check struct error *cache_add_image(const struct cache *cache, const struct build_id *id,
 					 const char *name, int source, cache_filler *fill,

@@ -15,11 +15,11 @@ const char debuginfod_not_found[] = "it does not have it";
 #include "base/os/stop.h"
 #include "base/os/tree.h"
 
-/* In seconds. The library's own defaults allow minutes for each of many files. */
+/* The limits are in seconds. libdebuginfod's defaults allow minutes for each file. */
 #define STALL_LIMIT "20"
 #define DOWNLOAD_LIMIT "900"
 
-/* The library brings curl and thirty others, which would slow every start, so it is loaded late. */
+/* libdebuginfod is loaded on demand, as its thirty dependencies would slow every start. */
 struct libdebuginfod {
 	debuginfod_client *session;
 	__typeof__(debuginfod_begin) *begin;
@@ -30,7 +30,7 @@ struct libdebuginfod {
 
 #define LOAD(client, library, name) ((client)->name = dlsym((library), "debuginfod_" #name))
 
-struct error *debuginfod_enable(void *debuginfod, const char *urls)
+struct error *debuginfod_enable(void *self, const char *urls)
 {
 	if (urls)
 		setenv(DEBUGINFOD_URLS_ENV_VAR, urls, true);
@@ -38,7 +38,7 @@ struct error *debuginfod_enable(void *debuginfod, const char *urls)
 	if (!urls || !urls[strspn(urls, " ")])
 		return error_new(ERROR_USAGE,
 				 "name a server with =URL, or in " DEBUGINFOD_URLS_ENV_VAR);
-	((struct debuginfod *)debuginfod)->is_enabled = true;
+	((struct debuginfod *)self)->is_enabled = true;
 	return NULL;
 }
 
@@ -60,9 +60,9 @@ must_check static struct error *load_client(struct libdebuginfod *client)
 	return NULL;
 }
 
-struct error *debuginfod_start(struct debuginfod *debuginfod)
+struct error *debuginfod_start(struct debuginfod *self)
 {
-	if (!debuginfod->is_enabled)
+	if (!self->is_enabled)
 		return NULL;
 	setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, STALL_LIMIT, false);
 	setenv(DEBUGINFOD_MAXTIME_ENV_VAR, DOWNLOAD_LIMIT, false);
@@ -74,40 +74,40 @@ struct error *debuginfod_start(struct debuginfod *debuginfod)
 
 		if (!mkdtemp(path))
 			return error_errno("cannot create %s (set TMPDIR)", path);
-		debuginfod->downloads = xstrdup(path);
+		self->downloads = xstrdup(path);
 		setenv(DEBUGINFOD_CACHE_PATH_ENV_VAR, path, true);
 	}
-	debuginfod->client = xzalloc(sizeof(*debuginfod->client));
-	return load_client(debuginfod->client);
+	self->client = xzalloc(sizeof(*self->client));
+	return load_client(self->client);
 }
 
-void debuginfod_stop(struct debuginfod *debuginfod)
+void debuginfod_stop(struct debuginfod *self)
 {
 	auto_error struct error *err = NULL;
 
-	if (debuginfod->client && debuginfod->client->session)
-		debuginfod->client->end(debuginfod->client->session);
-	if (debuginfod->downloads && (err = tree_remove(debuginfod->downloads)))
+	if (self->client && self->client->session)
+		self->client->end(self->client->session);
+	if (self->downloads && (err = tree_remove(self->downloads)))
 		diag_notice("%s", err->cause);
-	free(debuginfod->client);
-	free(debuginfod->downloads);
+	free(self->client);
+	free(self->downloads);
 }
 
-static const char *fetch(struct debuginfod *debuginfod, const struct build_id *id,
-			 enum cache_part part, int *fd)
+static const char *fetch(struct debuginfod *self, const struct build_id *id, enum cache_part part,
+			 int *fd)
 {
-	const struct libdebuginfod *client = debuginfod->client;
+	const struct libdebuginfod *client = self->client;
 	int result;
 
-	if (debuginfod->has_stalled || stop_signal())
+	if (self->has_stalled || stop_signal())
 		return "it was not asked, after an earlier request did not finish";
 	result = (part == PART_DEBUG ? client->find_debuginfo : client->find_executable)(
 		client->session, id->bytes, id->size, NULL);
-	debuginfod->has_stalled = result == -ETIME || result == -ETIMEDOUT;
+	self->has_stalled = result == -ETIME || result == -ETIMEDOUT;
 	if (result < 0)
-		return result == -ENOENT       ? debuginfod_not_found :
-		       debuginfod->has_stalled ? "it took too long" :
-						 strerrordesc_np(-result);
+		return result == -ENOENT ? debuginfod_not_found :
+		       self->has_stalled ? "it took too long" :
+					   strerrordesc_np(-result);
 	*fd = result;
 	if (!cache_part_fault(*fd, id, part))
 		return NULL;
@@ -115,11 +115,11 @@ static const char *fetch(struct debuginfod *debuginfod, const struct build_id *i
 	return "it sent another file";
 }
 
-int debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id, enum cache_part part,
+int debuginfod_fetch(struct debuginfod *self, const struct build_id *id, enum cache_part part,
 		     const char **problem)
 {
 	int fd = -1;
-	const char *failure = debuginfod->client ? fetch(debuginfod, id, part, &fd) : NULL;
+	const char *failure = self->client ? fetch(self, id, part, &fd) : NULL;
 
 	if (failure && !*problem)
 		*problem = failure;
@@ -128,22 +128,21 @@ int debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id, e
 
 #else
 
-struct error *debuginfod_enable(void *debuginfod, const char *urls)
+struct error *debuginfod_enable(void *self, const char *urls)
 {
 	return error_new(ERROR_USAGE, "this build has no libdebuginfod");
 }
 
-struct error *debuginfod_start(struct debuginfod *debuginfod)
+struct error *debuginfod_start(struct debuginfod *self)
 {
 	return NULL;
 }
 
-void debuginfod_stop(struct debuginfod *debuginfod)
+void debuginfod_stop(struct debuginfod *self)
 {
-	auto_error struct error *err = NULL;
 }
 
-int debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id, enum cache_part part,
+int debuginfod_fetch(struct debuginfod *self, const struct build_id *id, enum cache_part part,
 		     const char **problem)
 {
 	return -1;

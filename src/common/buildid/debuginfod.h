@@ -1,26 +1,26 @@
-/* --debuginfod. */
+/* Downloads binaries and debug files from debuginfod servers. */
 #pragma once
 
 #include "buildid/cache.h"
 
-/* All zero asks nobody. */
+/* All zero is a disabled client, which asks no server. */
 struct debuginfod {
 	bool is_enabled;
 	struct libdebuginfod *client;
-	char *downloads; /* a directory of our own, or NULL */
+	char *downloads; /* The temporary directory that we made, or NULL. */
 	bool has_stalled;
 };
 
-/* An option setter, for URLS or NULL. */
-must_check struct error *debuginfod_enable(void *debuginfod, const char *urls);
+/* Sets the option. If `urls` is NULL, the servers are those in $DEBUGINFOD_URLS. */
+must_check struct error *debuginfod_enable(void *self, const char *urls);
 
-/* Changes the environment, so it must come before any thread. */
-must_check struct error *debuginfod_start(struct debuginfod *debuginfod);
-void debuginfod_stop(struct debuginfod *debuginfod);
+/* Changes the environment, so it must be called before any thread starts. */
+must_check struct error *debuginfod_start(struct debuginfod *self);
+void debuginfod_stop(struct debuginfod *self);
 
-/* The one problem that is no fault of the server. */
+/* The problem that debuginfod_fetch() gives if the servers simply lack the file. */
 extern const char debuginfod_not_found[];
 
-/* Fetches PART_ELF or PART_DEBUG. Returns -1, and sets `*problem` if that is NULL, on failure. */
-int debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id, enum cache_part part,
+/* Fetches PART_ELF or PART_DEBUG. On failure, returns -1 and sets `*problem` if it is NULL. */
+int debuginfod_fetch(struct debuginfod *self, const struct build_id *id, enum cache_part part,
 		     const char **problem);

@@ -32,7 +32,7 @@ static u64 extended_section_count(int fd)
 			 load_u32(bytes + offsetof(Elf32_Shdr, sh_size), swap);
 }
 
-/* Of what is read just to identify a file. */
+/* Measures the notes and names that must be read just to identify a file. */
 static bool metadata_is_too_large(Elf *elf)
 {
 	size_t names = 0, nr_segments = 0;
@@ -99,7 +99,8 @@ static void examine_sections(Elf *elf, struct elf_facts *facts)
 {
 	GElf_Shdr header;
 
-	facts->has_code = !elf_nextscn(elf, NULL); /* stripped of its section headers too */
+	/* A file without section headers is a stripped program. */
+	facts->has_code = !elf_nextscn(elf, NULL);
 	for (Elf_Scn *section = NULL; (section = elf_next_section(elf, section, &header));) {
 		if (header.sh_type == SHT_NOBITS)
 			continue;
@@ -134,7 +135,7 @@ static struct elf_facts examine(int fd)
 	return facts;
 }
 
-/* To libelf's caller, what it could not read looks like something that the file lacks. */
+/* When libelf runs out of memory, the file seems to lack a section, so errno is checked. */
 struct elf_facts elf_examine(int fd)
 {
 	struct elf_facts facts;

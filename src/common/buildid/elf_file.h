@@ -1,4 +1,4 @@
-/* What an ELF file is good for. */
+/* Opens ELF files within limits, and says what they contain. */
 #pragma once
 
 #include <gelf.h>
@@ -8,38 +8,37 @@
 
 struct elf_facts {
 	bool is_elf, is_cut_short;
-	const char *past_limit; /* if set, why nothing more is known */
-	struct build_id id;	/* its size is 0 if there is none */
-	bool has_code;		/* a separate debug file has none */
-	bool has_symbols;	/* more than the dynamic ones */
+	const char *past_limit; /* The limit that kept the file from being read, or NULL. */
+	struct build_id id;	/* The size is 0 if the file has no id. */
+	bool has_code;		/* A separate debug file has no code. */
+	bool has_symbols;	/* The file has a .symtab, not only a .dynsym. */
 	bool has_dwarf;
-	char debug_link[NAME_MAX + 1]; /* the name of its debug file, or "" */
+	char debug_link[NAME_MAX + 1]; /* The name in .gnu_debuglink, or "". */
 };
 
-/* NULL if the file is not ELF. It is read, not mapped: a file that shrank would kill us. */
+/* Returns NULL if the file is not ELF. It is not mapped, as truncation would cause SIGBUS. */
 Elf *elf_open(int fd);
 
-/* The section after `section`, which is NULL at first, with its header; or NULL. */
+/* Returns the section after `section` (NULL for the first) and its header, or NULL. */
 Elf_Scn *elf_next_section(Elf *elf, Elf_Scn *section, GElf_Shdr *header);
 
-/* "" if it has none. */
+/* Returns "" for a section without a name. */
 const char *elf_section_name(Elf *elf, const GElf_Shdr *header);
 
-/* All zero if `fd` is -1. */
+/* Returns all zero if `fd` is -1. */
 struct elf_facts elf_examine(int fd);
 
-/* Would `debug` tell more about a binary than `known` does? */
+/* Returns true if `debug` has symbols or DWARF that `known` lacks. */
 static inline bool elf_tells_more(const struct elf_facts *debug, const struct elf_facts *known)
 {
 	return !known->has_dwarf &&
 	       (debug->has_dwarf || (debug->has_symbols && !known->has_symbols));
 }
 
-/* Does the file have this build id? */
 bool elf_has_build_id(int fd, const struct build_id *id);
 
-/* Takes over `fd`, and returns it or, if it is a compressed ELF file, what it holds. */
+/* Takes over `fd`. Returns an unpacked copy if it is a compressed ELF file, or else `fd`. */
 int elf_unpack(int fd);
 
-/* Likewise, but only if `path` is that of a compressed kernel module. */
+/* Calls elf_unpack() if `path` names a compressed kernel module, or else returns `fd`. */
 int elf_unpack_module(int fd, const char *path);

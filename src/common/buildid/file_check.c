@@ -4,32 +4,31 @@
 #include "base/os/io.h"
 #include "host/btrfs.h"
 
-/* What was found on looking for one recorded file, so that its next mapping need not look. */
+/* The result of looking for one recorded file, which later mappings of the file reuse. */
 struct file_check {
-	s64 looked_at;	  /* on the capture's clock, as is changed_at */
-	pid_t looked_for; /* another process may have the file in its root */
+	s64 looked_at, changed_at; /* Both times are on the capture's clock. */
+	pid_t looked_for;	   /* The process whose root was searched, or 0. */
 	bool found, vouched;
-	bool is_private; /* it says nothing about other processes */
-	s64 changed_at;
+	bool is_private; /* The result holds only for the process `looked_for`. */
 	struct binary *binary;
-	const char *problem;	 /* if not found */
-	struct build_id present; /* of the file at the path, whichever that is ... */
-	s64 written_at;		 /* ... and when it came to be, on the wall clock */
+	const char *problem;
+	struct build_id present_id; /* The id of whichever file is at the path now. */
+	s64 written_at;		    /* When the present file was written, on the wall clock. */
 	UT_hash_handle hh;
 	u8 key[];
 };
 
-void file_checker_init(struct file_checker *all, const struct finder *finder,
+void file_checker_init(struct file_checker *checker, const struct finder *finder,
 		       struct binaries *binaries, const struct reader *reader)
 {
-	*all = (struct file_checker){ finder, binaries, reader };
-	host_init(&all->host, &reader->header, &reader->input.identity);
+	*checker = (struct file_checker){ finder, binaries, reader };
+	host_init(&checker->host, &reader->header, &reader->input.identity);
 }
 
-void file_checker_release(struct file_checker *all)
+void file_checker_release(struct file_checker *checker)
 {
-	HASH_RELEASE(all->table, free);
-	buffer_release(&all->key);
+	HASH_RELEASE(checker->table, free);
+	buffer_release(&checker->key);
 }
 
 static bool has_root_of_its_own(const struct roots *roots, pid_t pid)
@@ -40,40 +39,41 @@ static bool has_root_of_its_own(const struct roots *roots, pid_t pid)
 	return false;
 }
 
-static struct file_check *findnew_check(struct file_checker *all, pid_t machine,
+static struct file_check *findnew_check(struct file_checker *checker, pid_t machine,
 					const struct mmap *mmap)
 {
-	struct buffer *key = &all->key;
+	struct buffer *key = &checker->key;
 	struct file_check *check;
 
 	key->size = 0;
 	buffer_put(key, &mmap->inode, sizeof(mmap->inode));
 	buffer_put_u32(key, machine);
-	buffer_put_u32(key, has_root_of_its_own(&all->finder->roots, mmap->pid) ? mmap->pid : 0);
+	buffer_put_u32(key,
+		       has_root_of_its_own(&checker->finder->roots, mmap->pid) ? mmap->pid : 0);
 	buffer_put(key, mmap->path, strlen(mmap->path));
-	HASH_FIND(hh, all->table, key->data, key->size, check);
+	HASH_FIND(hh, checker->table, key->data, key->size, check);
 	if (!check) {
 		check = xzalloc(sizeof(*check) + key->size);
 		check->looked_at = INT64_MIN;
 		memcpy(check->key, key->data, key->size);
-		HASH_ADD_KEYPTR(hh, all->table, check->key, key->size, check);
+		HASH_ADD_KEYPTR(hh, checker->table, check->key, key->size, check);
 	}
 	return check;
 }
 
-/* With more than one link, the ctime may be that of perf's. */
+/* If a file has several links, its ctime may only say when perf linked it into the cache. */
 static void note_present(const struct file_search *search, const struct build_id *id,
 			 struct file_check *check)
 {
 	const struct stat *status = &search->status;
 
-	check->present = *id;
+	check->present_id = *id;
 	check->written_at = timespec_ns(status->st_nlink == 1 ? status->st_ctim : status->st_mtim);
 }
 
-/* Why the candidate is not shown to be the recorded inode, or NULL. */
-static const char *doubt_candidate(const struct file_search *search, const struct mmap *mmap,
-				   bool is_live, struct file_check *check)
+/* Returns why the candidate may not be the recorded inode, or NULL. */
+static const char *inode_mismatch(const struct file_search *search, const struct mmap *mmap,
+				  bool is_live, struct file_check *check)
 {
 	enum inode_clash clash;
 
@@ -86,17 +86,17 @@ static const char *doubt_candidate(const struct file_search *search, const struc
 	return NULL;
 }
 
-static bool find_file(struct file_checker *all, struct file_search *search, const struct mmap *mmap,
-		      u64 time, struct file_check *check)
+static bool find_file(struct file_checker *checker, struct file_search *search,
+		      const struct mmap *mmap, u64 time, struct file_check *check)
 {
 	struct proc_status process;
 	bool is_live = !search->only_user_roots &&
-		       host_find_process(&all->host, mmap->pid, time, &process);
+		       host_find_process(&checker->host, mmap->pid, time, &process);
 
 	search->mapping = is_live ? mmap : NULL;
 	while (file_search_next(search)) {
 		if (search->where == FOUND_IN_USER_ROOT ||
-		    !(check->problem = doubt_candidate(search, mmap, is_live, check)))
+		    !(check->problem = inode_mismatch(search, mmap, is_live, check)))
 			return true;
 		if (search->where == FOUND_IN_OUR_ROOT) {
 			const struct elf_facts facts = elf_examine(search->fd);
@@ -105,11 +105,11 @@ static bool find_file(struct file_checker *all, struct file_search *search, cons
 		}
 	}
 	if (!check->problem)
-		check->problem = file_search_failure(search, &all->host);
+		check->problem = file_search_failure(search, &checker->host);
 	return false;
 }
 
-void file_checker_keep_file(struct file_checker *all, struct binary *binary,
+void file_checker_keep_file(struct file_checker *checker, struct binary *binary,
 			    struct file_search *search, const struct elf_facts *facts)
 {
 	struct binary_files files;
@@ -117,12 +117,13 @@ void file_checker_keep_file(struct file_checker *all, struct binary *binary,
 	if (binary->was_found)
 		return;
 	files.code = take_fd(&search->fd);
-	files.debug = finder_open_installed_debug(all->finder, &binary->name, search->pid, facts);
-	binary_give_files(all->binaries, binary, files);
+	files.debug =
+		finder_open_installed_debug(checker->finder, &binary->name, search->pid, facts);
+	binary_give_files(checker->binaries, binary, files);
 }
 
-static void examine(struct file_checker *all, struct binary_name name, struct file_search *search,
-		    struct file_check *check)
+static void examine(struct file_checker *checker, struct binary_name name,
+		    struct file_search *search, struct file_check *check)
 {
 	const struct stat *status = &search->status;
 	struct elf_facts facts;
@@ -131,13 +132,13 @@ static void examine(struct file_checker *all, struct binary_name name, struct fi
 		search->fd = elf_unpack_module(search->fd, name.path);
 	facts = elf_examine(search->fd);
 
-	/* Asked after the id was read, so that no write can slip in between. */
+	/* The times are read after the id, so that a write in between is noticed. */
 	fstat(search->fd, &search->status);
 	check->vouched = search->where == FOUND_IN_USER_ROOT;
-	/* Linking and unlinking move the ctime too, which says nothing of a mapped file. */
+	/* Linking and unlinking move the ctime too, but do not change a mapped file. */
 	if (!check->vouched)
 		check->changed_at = host_capture_time(
-			&all->host, CLOCK_REALTIME,
+			&checker->host, CLOCK_REALTIME,
 			timespec_ns(search->where == FOUND_IN_MAPPING && status->st_nlink != 1 ?
 					    status->st_mtim :
 					    status->st_ctim));
@@ -146,101 +147,102 @@ static void examine(struct file_checker *all, struct binary_name name, struct fi
 	name.id = facts.id;
 	if (!name.id.size)
 		name.inode_hash = (status->st_ino ^ timespec_ns(status->st_ctim)) | 1;
-	check->binary = facts.is_elf ? binaries_get(all->binaries, &name) : NULL;
+	check->binary = facts.is_elf ? binaries_get(checker->binaries, &name) : NULL;
 	if (facts.past_limit)
 		binary_set_problem(check->binary, "%s", facts.past_limit);
 	if (check->binary)
-		file_checker_keep_file(all, check->binary, search, &facts);
+		file_checker_keep_file(checker, check->binary, search, &facts);
 }
 
-const char *file_checker_why_foreign(struct file_checker *all, pid_t machine, u64 time)
+const char *file_checker_why_foreign(struct file_checker *checker, pid_t machine, u64 time)
 {
-	return machine == HOST_MACHINE ? host_mismatch(&all->host, time) :
+	return machine == HOST_MACHINE ? host_mismatch(&checker->host, time) :
 					 "the capture states no build id for it";
 }
 
-static void look(struct file_checker *all, const struct binary_name *name, const struct mmap *mmap,
-		 u64 time, struct file_check *check)
+static void look_for_file(struct file_checker *checker, const struct binary_name *name,
+			  const struct mmap *mmap, u64 time, struct file_check *check)
 {
 	auto_file_search struct file_search search =
-		finder_search(all->finder, name->machine, mmap->pid, mmap->path);
+		finder_search(checker->finder, name->machine, mmap->pid, mmap->path);
 
-	check->problem = file_checker_why_foreign(all, name->machine, time);
+	check->problem = file_checker_why_foreign(checker, name->machine, time);
 	if (!check->problem && !mmap->inode.number)
 		check->problem = "its record does not say which file it was";
 	search.only_user_roots = check->problem;
 	/* Files that change now have no bearing on a capture from elsewhere. */
-	check->looked_at = search.only_user_roots ? INT64_MAX : host_capture_now(&all->host);
+	check->looked_at = search.only_user_roots ? INT64_MAX : host_capture_now(&checker->host);
 	check->looked_for = search.only_user_roots ? 0 : mmap->pid;
-	check->found = find_file(all, &search, mmap, time, check);
+	check->found = find_file(checker, &search, mmap, time, check);
 	if (check->found)
-		examine(all, *name, &search, check);
+		examine(checker, *name, &search, check);
 }
 
-static u64 recording_start(struct file_checker *all)
+static u64 recording_start(struct file_checker *checker)
 {
-	struct cursor sample_times = header_cursor(all->host.header, FEATURE_SAMPLE_TIME);
+	struct cursor sample_times = header_cursor(checker->host.header, FEATURE_SAMPLE_TIME);
 	const u64 first_sample = cursor_u64(&sample_times);
 
-	/* That is what perf writes for samples without times. */
-	if (!all->recording_start && first_sample != UINT64_MAX)
-		all->recording_start = first_sample;
-	if (!all->recording_start)
-		all->recording_start = reader_peek_time(all->reader);
-	return all->recording_start;
+	/* perf writes UINT64_MAX if the samples have no times. */
+	if (!checker->recording_start && first_sample != UINT64_MAX)
+		checker->recording_start = first_sample;
+	if (!checker->recording_start)
+		checker->recording_start = reader_peek_time(checker->reader);
+	return checker->recording_start;
 }
 
-static bool is_unchanged(struct file_checker *all, const struct mmap *mmap, u64 time,
+static bool is_unchanged(struct file_checker *checker, const struct mmap *mmap, u64 time,
 			 const struct file_check *check)
 {
 	struct inode mapped;
 
 	if (time)
-		return host_is_before(&all->host, check->changed_at, time);
-	/* Mapped before the recording began: go by its start, or by the process itself. */
-	return host_is_before(&all->host, check->changed_at, recording_start(all)) ||
+		return host_is_before(&checker->host, check->changed_at, time);
+	/* A mapping without a time predates the recording. Use the start, or ask the process. */
+	return host_is_before(&checker->host, check->changed_at, recording_start(checker)) ||
 	       (mmap->pid > 0 && proc_find_mapping(mmap->pid, mmap->start, &mapped) &&
 		inode_equal(&mapped, &mmap->inode));
 }
 
-static const struct build_id *find_replacement_id(struct file_checker *all,
+static const struct build_id *find_replacement_id(struct file_checker *checker,
 						  const struct file_check *check, u64 time)
 {
-	const struct stat *input = &all->reader->input.identity;
+	const struct stat *input = &checker->reader->input.identity;
 
 	if (S_ISREG(input->st_mode) && check->written_at > timespec_ns(input->st_mtim))
 		return NULL;
-	/* With no time to go by, the same inode is no sign of a usurper. */
-	time = time ? time : recording_start(all);
-	if (check->found && (!time || host_is_before(&all->host,
-						     host_capture_time(&all->host, CLOCK_REALTIME,
-								       check->written_at),
-						     time)))
+	/* If no time is known, a file with the recorded inode does not count as a replacement. */
+	time = time ? time : recording_start(checker);
+	if (check->found &&
+	    (!time ||
+	     host_is_before(&checker->host,
+			    host_capture_time(&checker->host, CLOCK_REALTIME, check->written_at),
+			    time)))
 		return NULL;
-	return &check->present;
+	return &check->present_id;
 }
 
-struct verdict file_checker_judge(struct file_checker *all, const struct binary_name *name,
+struct verdict file_checker_judge(struct file_checker *checker, const struct binary_name *name,
 				  const struct mmap *mmap, u64 time)
 {
-	struct file_check *check = findnew_check(all, name->machine, mmap);
+	struct file_check *check = findnew_check(checker, name->machine, mmap);
 	bool is_for_another = check->looked_for && check->looked_for != mmap->pid;
 
 	if ((s64)time > check->looked_at ||
 	    (is_for_another && (!check->found || check->is_private)))
-		look(all, name, mmap, time, check);
+		look_for_file(checker, name, mmap, time, check);
 
 	if (!check->found)
 		return (struct verdict){ VERDICT_NOT_FOUND, NULL, check->problem,
-					 find_replacement_id(all, check, time) };
+					 find_replacement_id(checker, check, time) };
 	if (check->vouched)
 		return (struct verdict){ VERDICT_VOUCHED, check->binary };
-	if (is_unchanged(all, mmap, time, check))
+	if (is_unchanged(checker, mmap, time, check))
 		return (struct verdict){ VERDICT_PROVEN, check->binary };
 	return (struct verdict){
 		VERDICT_CHANGED, check->binary,
 		time ? "the file has changed, or been linked to, since it was mapped" :
 		       "the file may have changed since it was mapped",
-		find_replacement_id(all, check, time)
+		find_replacement_id(checker, check, time)
 	};
 }

@@ -1,6 +1,7 @@
 /*
- * Is a file the one that was mapped? Only if the capture is from this boot, and the
- * file has the recorded inode and has not changed since; or if the user vouched for it.
+ * Judges whether a file is the one that ran. It is if the capture is from this boot, the file
+ * has the recorded inode, and the file has not changed since it was mapped. A file under a
+ * --root is taken on the user's word.
  */
 #pragma once
 
@@ -13,39 +14,39 @@ struct file_checker {
 	struct binaries *binaries;
 	const struct reader *reader;
 	struct host host;
-	u64 recording_start; /* 0 until it is known */
+	u64 recording_start; /* The capture's first time, or 0 until that is known. */
 	struct file_check *table;
 	struct buffer key;
 };
 
-void file_checker_init(struct file_checker *all, const struct finder *finder,
+void file_checker_init(struct file_checker *checker, const struct finder *finder,
 		       struct binaries *binaries, const struct reader *reader);
-void file_checker_release(struct file_checker *all);
+void file_checker_release(struct file_checker *checker);
 
-/* Why what is here now says nothing about that machine at that time, or NULL. */
-const char *file_checker_why_foreign(struct file_checker *all, pid_t machine, u64 time);
+/* Returns why our files are no evidence about `machine` at `time`, or NULL if they are. */
+const char *file_checker_why_foreign(struct file_checker *checker, pid_t machine, u64 time);
 
 struct verdict {
 	enum {
 		VERDICT_NOT_FOUND,
-		VERDICT_CHANGED, /* the same inode */
+		VERDICT_CHANGED, /* The inode is the recorded one, but it has changed. */
 		VERDICT_VOUCHED,
 		VERDICT_PROVEN,
 	} kind;
-	struct binary *binary; /* what the file is now; NULL if it is not ELF */
-	const char *problem;   /* unless it is vouched for or proven */
+	struct binary *binary; /* The binary that the file now holds, or NULL if it is not ELF. */
+	const char *problem;   /* Why the file was not found, or counts as changed. */
 
 	/*
-	 * The id of what took the mapped file's place before the capture ended, or NULL.
-	 * perf record makes its table last, from what it then finds at each path.
+	 * The id of a file that replaced the mapped one before the capture ended, or NULL.
+	 * perf record lists that wrong id, as it reads the files only when it finishes.
 	 */
 	const struct build_id *replacement_id;
 };
 
-/* `name` has no id yet. The file is opened, and given to its binary. */
-struct verdict file_checker_judge(struct file_checker *all, const struct binary_name *name,
+/* Finds and judges the mapping's file, and gives the open file to its binary. `name` has no id. */
+struct verdict file_checker_judge(struct file_checker *checker, const struct binary_name *name,
 				  const struct mmap *mmap, u64 time);
 
-/* Gives the search's file to the binary, with its debug file if that is at hand. */
-void file_checker_keep_file(struct file_checker *all, struct binary *binary,
+/* Gives the search's file to the binary, with its debug file if one is installed. */
+void file_checker_keep_file(struct file_checker *checker, struct binary *binary,
 			    struct file_search *search, const struct elf_facts *facts);

@@ -10,7 +10,7 @@
 #include "buildid/search_dirs.h"
 #include "host/locate.h"
 
-/* A finder starts as all zero, and the option setters in FINDER_OPTIONS() add to it. */
+/* A finder starts as all zero, and FINDER_OPTIONS() fill it in. */
 struct finder {
 	struct roots roots, guest_roots;
 	struct search_dirs search_dirs;
@@ -31,8 +31,8 @@ int finder_open_installed_debug(const struct finder *finder, const struct binary
 				pid_t pid, const struct elf_facts *code);
 
 /*
- * Open the binary's code, or a debug file that adds to `code`. Both functions ask debuginfod
- * only if `download_problem` is not NULL, and keep the first reason for a failed download there.
+ * These two open the binary's code, and a debug file that adds to `code`. They ask debuginfod
+ * only if given a `download_problem`, where they keep the reason for the first failed download.
  */
 int finder_open_code(struct finder *finder, const struct binary *binary,
 		     const char **download_problem);

@@ -59,7 +59,7 @@ static const char *explain_lateness(struct identifier *identifier, const struct 
 	return ", and its process had gone (to be in time for a container's, record with --no-buffering)";
 }
 
-/* Any file will do that has the id. */
+/* Opens any file at the recorded path that has the id, whatever its inode. */
 static void search_by_id(struct identifier *identifier, struct binary *binary,
 			 const struct mmap *mmap)
 {
@@ -88,7 +88,7 @@ static void search_by_id(struct identifier *identifier, struct binary *binary,
 				   explain_lateness(identifier, name, mmap));
 }
 
-/* Only programs need be opened at once. */
+/* Returns the binary with this id. A program is opened now, while its process's root exists. */
 static struct binary *find_by_id(struct identifier *identifier, struct binary_name name,
 				 const struct build_id *id, const struct mmap *mmap)
 {
@@ -121,7 +121,7 @@ static struct identity unidentified(struct identifier *identifier, const struct 
 	return (struct identity){ binary };
 }
 
-/* What is left when no file can be trusted: an id by the path, or none. `stated` may be NULL. */
+/* Takes the id from the table (`stated`, or NULL) or the user's list, as no file is trusted. */
 static struct identity identify_by_path(struct identifier *identifier,
 					const struct binary_name *name, const struct mmap *mmap,
 					const struct build_id *stated, const char *problem)
@@ -179,7 +179,7 @@ static bool is_still_loaded(const char *module, u64 start)
 	return false;
 }
 
-/* For what the running kernel holds itself. False if it does not say. */
+/* Reads the id of the running kernel, its vdso or a loaded module. Returns false on failure. */
 static bool read_running_id(const struct identifier *identifier, const struct binary_name *name,
 			    const struct mmap *mmap, struct build_id *id)
 {
@@ -193,9 +193,9 @@ static bool read_running_id(const struct identifier *identifier, const struct bi
 	       kernel_read_build_id(AT_FDCWD, object, id);
 }
 
-static struct identity identify_resident(struct identifier *identifier,
-					 const struct binary_name *name, const struct mmap *mmap,
-					 u64 time)
+static struct identity identify_kernel_code(struct identifier *identifier,
+					    const struct binary_name *name, const struct mmap *mmap,
+					    u64 time)
 {
 	const char *problem = file_checker_why_foreign(&identifier->checker, name->machine, time);
 	struct build_id id;
@@ -223,7 +223,7 @@ static void set_ref_reloc_sym(struct identifier *identifier, struct binary *kern
 		!file_checker_why_foreign(&identifier->checker, kernel->name.machine, 0);
 }
 
-/* False if it is not a binary's code. */
+/* Sets the kind and path in `name`. Returns false if the mapping is not a binary's code. */
 static bool name_mapping(const struct record *rec, const struct mmap *mmap,
 			 struct binary_name *name)
 {
@@ -237,7 +237,7 @@ static bool name_mapping(const struct record *rec, const struct mmap *mmap,
 	}
 	if (!strcmp(mmap->path, VDSO_PATH)) {
 		name->kind = BINARY_VDSO;
-		/* A 32-bit process on a 64-bit kernel has another. */
+		/* A 32-bit process on a 64-bit kernel has a different vdso. */
 		if (sizeof(long) > sizeof(u32) && mmap->start <= UINT32_MAX)
 			name->path = COMPAT_VDSO_PATH;
 		return true;
@@ -259,7 +259,7 @@ struct identity identify(struct identifier *identifier, const struct record *rec
 	else if (name.kind == BINARY_PROGRAM)
 		identity = identify_file(identifier, &name, mmap, rec->time);
 	else
-		identity = identify_resident(identifier, &name, mmap, rec->time);
+		identity = identify_kernel_code(identifier, &name, mmap, rec->time);
 	if (!identity.binary)
 		return identity;
 	identity.is_first_mapping = !identity.binary->was_mapped;

@@ -9,7 +9,7 @@
 #include "base/os/lines.h"
 #include "base/text.h"
 
-/* In place: drops quotes, backslashes, a comment, and the space around. */
+/* Removes quotes, backslashes, a comment and the surrounding space, in place. */
 static char *unquote(char *value)
 {
 	char *out = value, *end = value;

@@ -1,5 +1,5 @@
 /* perf's own configuration; see perf-config(1). */
 #pragma once
 
-/* Where perf keeps its build-id cache: buildid.dir, or the default. The caller frees it. */
+/* Returns perf's build-id cache: buildid.dir, or the default. The caller frees the path. */
 char *perf_config_cache_directory(void);

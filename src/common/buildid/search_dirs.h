@@ -3,21 +3,20 @@
 
 #include "buildid/elf_file.h"
 
-/* All zero is none. They are walked once, when first asked. */
+/* All zero is an empty list. The directories are walked once, at the first look-up. */
 struct search_dirs {
-	char **directories; /* ends with NULL */
+	char **directories; /* The array ends with NULL. */
 	size_t count;
 	bool were_walked;
-	struct shelved *by_id;
+	struct id_paths *by_id;
 };
 
-/* An option setter, whose target is a struct shelves. */
+/* Sets the option: adds a directory to the struct search_dirs at `target`. */
 must_check struct error *search_dirs_add(void *target, const char *directory);
-void search_dirs_release(struct search_dirs *search_dirs);
+void search_dirs_release(struct search_dirs *dirs);
 
-/* The most telling file with this id, of those with code or of all; or NULL. */
-const char *search_dirs_find(struct search_dirs *search_dirs, const struct build_id *id,
-			     bool needs_code);
+/* Returns the path of the file with this id that has the most debug information, or NULL. */
+const char *search_dirs_find(struct search_dirs *dirs, const struct build_id *id, bool needs_code);
 
-/* Opens the kallsyms that a cache among them has for this kernel, or returns -1. */
-int search_dirs_open_kallsyms(struct search_dirs *search_dirs, const struct build_id *id);
+/* Opens the kallsyms that a cache in the directories has for this kernel, or returns -1. */
+int search_dirs_open_kallsyms(struct search_dirs *dirs, const struct build_id *id);

@@ -15,7 +15,7 @@
 
 #define SECONDS_PER_DAY 86400.0
 
-/* Whoever has not touched an unfinished file for this long is not writing it. */
+/* An unfinished file that has not changed for this long has lost its writer. */
 #define ABANDONED_SECONDS 3600
 
 must_check static struct error *walk_error(const FTSENT *entry)
@@ -23,7 +23,7 @@ must_check static struct error *walk_error(const FTSENT *entry)
 	errno = entry->fts_errno;
 	if (entry->fts_info != FTS_DNR && entry->fts_info != FTS_ERR && entry->fts_info != FTS_NS)
 		return stop_check();
-	/* Other runs are at work in the cache. */
+	/* Another run may have removed the file meanwhile. */
 	return errno == ENOENT ? NULL : error_errno("cannot read %s", entry->fts_path);
 }
 
@@ -38,7 +38,7 @@ static void print_fault(struct job *job, const struct build_id *id, const char *
 static const char *find_fault(int fd, const struct build_id *id, enum cache_part part)
 {
 	const char *fault = cache_part_fault(fd, id, part);
-	/* perf stores a module as it finds it. */
+	/* perf caches a compressed module without unpacking it. */
 	auto_close int unpacked = fault && part == PART_ELF ? elf_unpack(reopen(fd)) : -1;
 
 	return unpacked >= 0 ? cache_part_fault(unpacked, id, part) : fault;
@@ -96,7 +96,7 @@ static double age_in_seconds(const struct stat *status)
 	return (double)(clock_now(CLOCK_REALTIME) - timespec_ns(status->st_mtim)) / NSEC_PER_SEC;
 }
 
-/* A directory's time is that of its newest file, as each comes by rename. */
+/* A directory's mtime is that of its newest file, since every file arrives by rename. */
 static bool is_old_image(const FTSENT *entry, double days, struct build_id *id)
 {
 	return entry->fts_info == FTS_D && entry->fts_level == 2 &&

@@ -1,4 +1,4 @@
-/* --verify-cache and --prune. Each prints a line for each entry that it faults or removes. */
+/* --verify-cache and --prune. Both print a line for each faulty or removed entry. */
 #pragma once
 
 #include "buildid/cache.h"

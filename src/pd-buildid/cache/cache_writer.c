@@ -5,48 +5,42 @@
 #include "base/os/lines.h"
 #include "base/text.h"
 #include "buildid/cache_store.h"
+#include "pd-buildid/binary_state.h"
 
-/* A binary's state. */
-struct outcome {
-	bool is_cached;
-	bool has_debug_file, has_symbols;
-	char *problem;		      /* with the copy; NULL if nothing was found to copy */
-	const char *download_problem; /* with debuginfod's answer */
-};
-
-struct errand {
+struct cache_job {
 	struct binary_files files;
-	struct outcome *outcome;
-	struct binary binary; /* a copy, as the stream goes on changing the original */
+	struct binary_state *state;
+	struct binary binary; /* A copy, because the main thread goes on changing the original. */
+	const char **download_problem; /* NULL forbids downloads, for a binary that was not hit. */
 };
 
-static void set_problem(struct outcome *outcome, char *problem)
+static void set_problem(struct binary_state *state, char *problem)
 {
-	free(outcome->problem);
-	outcome->problem = problem;
+	free(state->copy_problem);
+	state->copy_problem = problem;
 }
 
-static bool copy_part(struct keeper *keeper, const struct errand *errand, enum cache_part part,
-		      int fd)
+static bool copy_part(struct cache_writer *writer, const struct cache_job *job,
+		      enum cache_part part, int fd)
 {
-	const struct binary_name *name = &errand->binary.name;
+	const struct binary_name *name = &job->binary.name;
 	auto_error struct error *err = NULL;
 
 	if (fd < 0)
 		return false;
-	if (cache_has_as_good(&keeper->finder->cache, &name->id, part, fd))
+	if (cache_has_as_good(writer->cache, &name->id, part, fd))
 		return true;
-	if (!(err = cache_add_copy(&keeper->finder->cache, &name->id, part, name->path, fd))) {
-		keeper->nr_copied += part != PART_DEBUG;
+	if (!(err = cache_add_copy(writer->cache, &name->id, part, name->path, fd))) {
+		writer->nr_copied += part != PART_DEBUG;
 		return true;
 	}
-	set_problem(errand->outcome, xstrdup(err->cause));
+	set_problem(job->state, xstrdup(err->cause));
 	if (err->kind == ERROR_SYSTEM)
-		keeper->cache_error = error_first(keeper->cache_error, error_take(&err));
+		writer->cache_error = error_first(writer->cache_error, error_take(&err));
 	return false;
 }
 
-/* /proc/kallsyms has no size to copy by, and its addresses are for root alone. */
+/* Reads /proc/kallsyms into a private file, as it has no size and its addresses are secret. */
 static int snapshot_kallsyms(int fd, bool with_modules)
 {
 	auto_lines struct lines kallsyms = lines_open(fd);
@@ -58,137 +52,119 @@ static int snapshot_kallsyms(int fd, bool with_modules)
 			buffer_put(&text, "\n", 1);
 		}
 	}
-	return text.size ? open_in_memory(text.data, text.size, 0600) : -1;
+	if (!text.size || ferror(kallsyms.file))
+		return -1;
+	return open_in_memory(text.data, text.size, 0600);
 }
 
-static bool keep_kallsyms(struct keeper *keeper, const struct errand *errand)
+static bool store_kallsyms(struct cache_writer *writer, const struct cache_job *job)
 {
 	struct kallsyms_file file;
 	auto_close int fd = -1;
 
 	/* A copy from an earlier boot is good enough, as readers shift it by the ref_reloc_sym. */
-	if (cache_has(&keeper->finder->cache, &errand->binary.name.id, PART_KALLSYMS))
+	if (cache_has(writer->cache, &job->binary.name.id, PART_KALLSYMS))
 		return true;
-	file = finder_open_newest_kallsyms(keeper->finder, &errand->binary);
+	file = finder_open_newest_kallsyms(writer->finder, &job->binary);
 	fd = file.is_from_proc ? snapshot_kallsyms(file.fd, file.is_recorded_boot) : file.fd;
-	return copy_part(keeper, errand, PART_KALLSYMS, fd);
+	return copy_part(writer, job, PART_KALLSYMS, fd);
 }
 
-/* Returns NULL for a binary that was not hit, which tells the finder not to download it. */
-static const char **download_problem(const struct errand *errand)
+static bool store_code(struct cache_writer *writer, struct cache_job *job)
 {
-	return errand->binary.hit ? &errand->outcome->download_problem : NULL;
-}
+	const enum cache_part part = binary_code_part(&job->binary);
+	int *fd = &job->files.code;
 
-static bool keep_code(struct keeper *keeper, struct errand *errand)
-{
-	const enum cache_part part = binary_code_part(&errand->binary);
-	int *fd = &errand->files.code;
-
-	if (copy_part(keeper, errand, part, *fd))
+	if (copy_part(writer, job, part, *fd))
 		return true;
 	close_fd(fd);
-	if ((*fd = cache_open(&keeper->finder->cache, &errand->binary.name.id, part)) >= 0)
+	if (cache_has(writer->cache, &job->binary.name.id, part))
 		return true;
-	*fd = finder_open_code(keeper->finder, &errand->binary, download_problem(errand));
-	return copy_part(keeper, errand, part, *fd);
+	*fd = finder_open_code(writer->finder, &job->binary, job->download_problem);
+	return copy_part(writer, job, part, *fd);
 }
 
-static bool keep_debug_file(struct keeper *keeper, struct errand *errand)
+static bool store_debug_file(struct cache_writer *writer, struct cache_job *job)
 {
-	const struct build_id *id = &errand->binary.name.id;
-	auto_close int code = cache_open(&keeper->finder->cache, id, PART_ELF);
+	const struct build_id *id = &job->binary.name.id;
+	auto_close int code = cache_open(writer->cache, id, PART_ELF);
 	const struct elf_facts facts = elf_examine(code);
-	int *fd = &errand->files.debug;
+	int *fd = &job->files.debug;
 
-	errand->outcome->has_symbols = facts.has_symbols;
+	job->state->has_symbols = facts.has_symbols;
 	if (facts.has_dwarf)
 		return true;
 	if (*fd < 0)
-		*fd = finder_open_debug(keeper->finder, &errand->binary, &facts,
-					download_problem(errand));
-	return copy_part(keeper, errand, PART_DEBUG, *fd);
+		*fd = finder_open_debug(writer->finder, &job->binary, &facts,
+					job->download_problem);
+	return copy_part(writer, job, PART_DEBUG, *fd);
 }
 
-static void run_errand(void *context, void *item)
+static void run_job(void *context, void *item)
 {
-	struct keeper *keeper = context;
-	auto_free struct errand *errand = item;
-	struct outcome *outcome = errand->outcome;
-	const enum binary_kind kind = errand->binary.name.kind;
+	struct cache_writer *writer = context;
+	auto_free struct cache_job *job = item;
+	struct binary_state *state = job->state;
+	const enum binary_kind kind = job->binary.name.kind;
 
-	/* If its entry has to move, this goes along. */
-	if (errand->files.debug < 0)
-		errand->files.debug =
-			cache_open(&keeper->finder->cache, &errand->binary.name.id, PART_DEBUG);
+	/* Storing the code may move the entry, and then its debug file must move too. */
+	if (job->files.debug < 0)
+		job->files.debug = cache_open(writer->cache, &job->binary.name.id, PART_DEBUG);
 	/* A vmlinux is large, and is looked for only when there are no kallsyms. */
-	if (kind == BINARY_KERNEL && keep_kallsyms(keeper, errand)) {
-		outcome->is_cached = true;
+	if (kind == BINARY_KERNEL && store_kallsyms(writer, job)) {
+		state->is_cached = true;
 	} else {
-		outcome->is_cached |= keep_code(keeper, errand);
-		if (outcome->is_cached)
-			set_problem(outcome, NULL);
-		outcome->has_debug_file |= kind != BINARY_VDSO && keep_debug_file(keeper, errand);
+		state->is_cached |= store_code(writer, job);
+		if (state->is_cached)
+			set_problem(state, NULL);
+		state->has_debug_file |= kind != BINARY_VDSO && store_debug_file(writer, job);
 	}
-	binary_files_close(&errand->files);
+	binary_files_close(&job->files);
 }
 
-struct error *keeper_start(struct keeper *keeper, size_t backlog)
+struct error *cache_writer_start(struct cache_writer *writer, struct finder *finder, size_t backlog)
 {
-	struct error *err = debuginfod_start(&keeper->finder->debuginfod);
+	struct error *err = debuginfod_start(&finder->debuginfod);
 
-	worker_init(&keeper->worker, run_errand, keeper, backlog);
+	*writer = (struct cache_writer){ finder, &finder->cache };
+	worker_init(&writer->worker, run_job, writer, backlog);
 	return err;
 }
 
-void keeper_keep(struct keeper *keeper, struct binary *binary, struct binary_files files)
+void cache_writer_add(struct cache_writer *writer, struct binary *binary, struct binary_files files)
 {
-	struct errand *errand = xzalloc(sizeof(*errand));
+	struct cache_job *job = xzalloc(sizeof(*job));
 
-	if (!binary->priv)
-		binary->priv = xzalloc(sizeof(struct outcome));
-	errand->binary = *binary;
-	errand->files = files;
-	errand->outcome = binary->priv;
-	worker_push(&keeper->worker, errand);
+	*job = (struct cache_job){ files, binary_state(binary), *binary };
+	if (job->state->is_hit)
+		job->download_problem = &job->state->download_problem;
+	worker_push(&writer->worker, job);
 }
 
-struct error *keeper_finish(struct keeper *keeper)
+struct error *cache_writer_finish(struct cache_writer *writer)
 {
-	worker_finish(&keeper->worker);
-	debuginfod_stop(&keeper->finder->debuginfod);
-	return error_take(&keeper->cache_error);
+	worker_finish(&writer->worker);
+	debuginfod_stop(&writer->finder->debuginfod);
+	return error_take(&writer->cache_error);
 }
 
-static void tell(const struct keeper *keeper, const struct binary *binary,
-		 const struct outcome *outcome)
+void cache_writer_report(const struct cache_writer *writer, const struct binary *binary)
 {
+	const struct binary_state *state = binary->priv;
 	auto_free char *title = binary_title(binary), *not_found = finder_explain(binary);
-	const char *debuginfod = outcome->download_problem;
-	/* A host and its guests may run one kernel, which only one had the means to cache. */
-	const bool is_cached =
-		outcome->is_cached || binary_is_cached(binary, &keeper->finder->cache);
+	const char *download = state->download_problem;
+	/* A host and a guest may run the same kernel, which may be cached for only one of them. */
+	const bool is_cached = state->is_cached || binary_is_cached(binary, writer->cache);
 
 	if (is_cached)
 		diag_verbose("cached %s %s", build_id_hex(&binary->name.id).text, title);
-	if (!is_cached || outcome->problem)
+	if (!is_cached || state->copy_problem)
 		diag_unresolved(title, "%s%s%s%s%s",
-				outcome->problem ? outcome->problem : not_found,
-				outcome->has_debug_file ? "; only its debug file is cached" : "",
-				debuginfod ? " (debuginfod: " : "", debuginfod ? debuginfod : "",
-				debuginfod ? ")" : "");
-	else if (debuginfod && !outcome->has_debug_file &&
-		 (debuginfod != debuginfod_not_found || !outcome->has_symbols))
-		diag_unresolved(title, "it has no debug file (debuginfod: %s)", debuginfod);
-}
-
-void keeper_account_for(const struct keeper *keeper, struct binary *binary)
-{
-	auto_free struct outcome *outcome = binary->priv;
-
-	if (!outcome)
-		return;
-	if (binary->hit)
-		tell(keeper, binary, outcome);
-	free(outcome->problem);
+				state->copy_problem ? state->copy_problem : not_found,
+				state->has_debug_file ? "; only its debug file is cached" : "",
+				download ? " (debuginfod: " : "", download ? download : "",
+				download ? ")" : "");
+	else if (download && !state->has_debug_file &&
+		 (download != debuginfod_not_found || !state->has_symbols))
+		diag_unresolved(title, "it has no debug file (debuginfod: %s)", download);
 }

@@ -7,22 +7,25 @@
 #include "base/os/worker.h"
 #include "buildid/finder.h"
 
-/* Between keeper_start() and keeper_finish(), all of this and the shelves are the thread's. */
-struct keeper {
+/* Between start and finish, the thread owns this struct and the finder's search_dirs. */
+struct cache_writer {
 	struct finder *finder;
+	const struct cache *cache;
 	struct worker worker;
 	u64 nr_copied;
-	struct error *cache_error; /* the first; the stream goes on */
+	struct error *cache_error; /* The first failure to write. It does not stop the stream. */
 };
 
-/* At most `backlog` binaries wait with their files open. */
-must_check struct error *keeper_start(struct keeper *keeper, size_t backlog);
+/* Initializes the writer. At most `backlog` binaries will wait with their files open. */
+must_check struct error *cache_writer_start(struct cache_writer *writer, struct finder *finder,
+					    size_t backlog);
 
-/* Takes over the files, if any. A binary that had none may come again. */
-void keeper_keep(struct keeper *keeper, struct binary *binary, struct binary_files files);
+/* Queues the binary and takes over its files. A binary without files may be added again. */
+void cache_writer_add(struct cache_writer *writer, struct binary *binary,
+		      struct binary_files files);
 
 /* Waits for the thread. Returns the cache's first failure. */
-must_check struct error *keeper_finish(struct keeper *keeper);
+must_check struct error *cache_writer_finish(struct cache_writer *writer);
 
-/* Afterwards: tells what became of a binary that was hit, and forgets any. */
-void keeper_account_for(const struct keeper *keeper, struct binary *binary);
+/* Reports what became of a binary that was added and hit. The thread must have finished. */
+void cache_writer_report(const struct cache_writer *writer, const struct binary *binary);

@@ -2,193 +2,214 @@
 
 #include "format/callchain.h"
 
-/* Enough that a round of a busy JIT's mappings need not be spooled. */
-#define CHANGE_MEMORY (4 * MIB)
+/* This holds one round of a busy JIT's mappings without a spool. */
+#define PENDING_MEMORY (4 * MIB)
 
-/* A branch does not say whose its addresses are. Those of most kernels are above this. */
+/* A branch entry has no cpumode. On most architectures, kernel addresses start here. */
 #define USER_SPACE_END BIT(63)
 
 #define MARKER_PAGE (CONTEXT_LOWEST >> PAGE_BITS)
 
-static void before_unmap(void *context, const struct process *process, u64 start, u64 end, u64 time)
+struct machine_pages {
+	struct hits *hits;
+	struct machine *machine;
+	struct sampled_pages pages;
+	struct process_pages *kernel;
+	struct machine_pages *next;
+};
+
+/* The tags of the items in `hits->pending`. */
+enum {
+	TAG_CHANGE,
+	TAG_FIRST_USE
+};
+
+struct first_use {
+	pid_t machine, pid;
+	u64 page;
+};
+
+static void before_unmap(void *priv, const struct process *process, u64 start, u64 end, u64 time)
 {
-	const struct site *site = context;
-	const struct hits *hits = site->hits;
-	const struct touched *touched = touched_find(&site->touched, process->pid);
+	const struct machine_pages *own = priv;
+	const struct hits *hits = own->hits;
+	const struct process_pages *pages = sampled_pages_find(&own->pages, process->pid);
 
 	if (hits->all_are_hit)
 		maps_visit(process->maps, start, end, hits->on_hit, hits->context);
-	else if (touched)
-		touched_visit_hits(touched, process->maps, start, end, time, hits->on_hit,
-				   hits->context);
+	else if (pages)
+		process_pages_visit_hits(pages, process->maps, start, end, time, hits->on_hit,
+					 hits->context);
 }
 
-/* A running binary can be overwritten, so most hits are settled early, as changes of no kind. */
-static void on_first_use(void *context, pid_t pid, u64 page, u64 time)
+/* A running binary can be overwritten, so its hit should be known long before it is unmapped. */
+static void queue_first_use(void *priv, pid_t pid, u64 page, u64 time)
 {
-	const struct site *site = context;
-	const struct change use = { time, CHANGE_NONE, site->pid, pid,
-				    .mapping.start = page << PAGE_BITS };
-	auto_error struct error *err = NULL;
+	const struct machine_pages *own = priv;
+	const struct first_use use = { own->machine->pid, pid, page };
+	struct hits *hits = own->hits;
 
-	if (time)
-		err = order_push(&site->hits->changes, time, &use, sizeof(use));
+	if (time && !hits->push_error)
+		hits->push_error =
+			order_push_tagged(&hits->pending, time, TAG_FIRST_USE, &use, sizeof(use));
 }
 
-static void settle_use(const struct site *site, const struct change *use)
+static struct machine_pages *add_machine_pages(struct hits *hits, struct machine *machine)
 {
-	const struct process *process = machine_find(&site->machine, use->pid);
-	const struct mapping *mapping =
-		process ? maps_find(process->maps, use->mapping.start) : NULL;
+	struct machine_pages *own = xzalloc(sizeof(*own));
 
-	if (mapping && mapping->since <= use->time)
-		site->hits->on_hit(site->hits->context, mapping);
+	*own = (struct machine_pages){ hits, machine, .next = hits->machine_pages };
+	sampled_pages_init(&own->pages, &hits->open_pages, queue_first_use, own);
+	own->kernel = sampled_pages_findnew(&own->pages, KERNEL_PID);
+	machine->before_unmap = before_unmap;
+	return machine->priv = hits->machine_pages = own;
 }
 
-static struct site *site_of(struct hits *hits, pid_t machine)
+static inline struct machine_pages *pages_of(struct hits *hits, struct machine *machine)
 {
-	struct site *site;
-
-	HASH_FIND_INT(hits->sites, &machine, site);
-	if (!site) {
-		site = xzalloc(sizeof(*site));
-		site->pid = machine;
-		site->hits = hits;
-		site->machine = (struct machine){ .before_unmap = before_unmap, .priv = site };
-		site->touched = (struct touched_set){ .open = &hits->open_pages,
-						      .on_first_use = on_first_use,
-						      .context = site };
-		site->kernel = touched_find_or_add(&site->touched, KERNEL_PID);
-		HASH_ADD_INT(hits->sites, pid, site);
-	}
-	return site;
+	return likely(machine->priv) ? machine->priv : add_machine_pages(hits, machine);
 }
 
-void hits_begin(struct hits *hits)
+void hits_init(struct hits *hits, const struct header *header, bool all_are_hit,
+	       mapping_visitor *on_hit, void *context)
 {
-	hits->host = site_of(hits, HOST_MACHINE);
-	order_init(&hits->changes, CHANGE_MEMORY);
-	hits->changes.may_grow = true;
+	*hits = (struct hits){ header, all_are_hit, on_hit, context };
+	machines_init(&hits->machines);
+	order_init(&hits->pending, PENDING_MEMORY);
+	hits->pending.may_grow = true;
 }
 
-/* Where one record's addresses are noted. */
-struct trail {
-	struct touched_set *set;
-	struct touched *user, *kernel;
+struct sample_context {
+	struct sampled_pages *set;
+	struct process_pages *user, *kernel;
 	u64 time;
 	bool swap;
 };
 
-static inline void note_address(const struct trail *trail, struct touched *touched, u64 address)
+static inline void note_address(const struct sample_context *sample, struct process_pages *process,
+				u64 address)
 {
-	if (unlikely(!touched_has_seen(touched, address >> PAGE_BITS)) &&
+	if (unlikely(!process_pages_has_seen(process, address >> PAGE_BITS)) &&
 	    address >> PAGE_BITS != MARKER_PAGE)
-		touched_note(trail->set, touched, address >> PAGE_BITS, trail->time);
+		sampled_pages_note(sample->set, process, address >> PAGE_BITS, sample->time);
 }
 
-/* The innermost loop. It stops at markers too, as their page is never noted. */
-static inline const u8 *skip_seen(const struct touched *touched, const u8 *frame, const u8 *end)
+/* Skips the frames in pages just seen. A marker stops the loop, as its page is never noted. */
+static inline const u8 *skip_seen(const struct process_pages *process, const u8 *frame,
+				  const u8 *end)
 {
-	while (frame < end && touched_has_seen(touched, load_u64(frame, false) >> PAGE_BITS))
+	while (frame < end && process_pages_has_seen(process, load_u64(frame, false) >> PAGE_BITS))
 		frame += sizeof(u64);
 	return frame;
 }
 
-static inline void note_callchain(const struct trail *trail, struct touched *touched,
-				  struct span chain)
+static inline void note_callchain(const struct sample_context *sample, struct span chain,
+				  bool in_kernel)
 {
-	const u8 *end = chain.size ? chain.data + chain.size : chain.data;
+	struct callchain_cursor c;
 
-	for (const u8 *frame = chain.data; frame < end;) {
-		u64 address = load_u64(frame, trail->swap);
+	for (callchain_begin(&c, chain, sample->swap, in_kernel); callchain_next(&c);) {
+		struct process_pages *process = c.in_kernel ? sample->kernel : sample->user;
 
-		if (address < CONTEXT_LOWEST)
-			note_address(trail, touched, address);
-		else if (unlikely(address == CONTEXT_USER_DEFERRED))
-			break;
-		else
-			touched = address == CONTEXT_USER ? trail->user : trail->kernel;
-		frame += sizeof(u64);
-		if (likely(!trail->swap))
-			frame = skip_seen(touched, frame, end);
+		note_address(sample, process, c.ip);
+		if (likely(!c.swap))
+			c.next = skip_seen(process, c.next, c.end);
 	}
 }
 
-static void note_branches(const struct trail *trail, struct span branches)
+static void note_branches(const struct sample_context *sample, struct span branches)
 {
 	for (size_t entry = 0; entry < branches.size; entry += BRANCH_ENTRY_SIZE) {
 		for (size_t at = entry; at < entry + 2 * sizeof(u64); at += sizeof(u64)) {
-			u64 address = load_u64(branches.data + at, trail->swap);
+			u64 address = load_u64(branches.data + at, sample->swap);
 
-			note_address(trail, address < USER_SPACE_END ? trail->user : trail->kernel,
+			note_address(sample,
+				     address < USER_SPACE_END ? sample->user : sample->kernel,
 				     address);
 		}
 	}
 }
 
-must_check static struct error *note_sample(struct hits *hits, const struct trail *trail,
+must_check static struct error *note_sample(struct hits *hits, const struct sample_context *sample,
 					    const struct record *rec, u64 ip)
 {
-	struct touched *own = cpumode_is_kernel(record_cpumode(rec)) ? trail->kernel : trail->user;
+	const bool in_kernel = cpumode_is_kernel(record_cpumode(rec));
 	struct span fields[NR_SAMPLE_FIELDS];
 	u64 sample_type = rec->event->sample_type;
 	bool has_branches = sample_type & SAMPLE_BRANCH_STACK;
 	struct error *err;
 
-	/* The callers in these are found only when perf unwinds or decodes them. */
+	/* Only perf can find the callers in a stack dump or a trace, by unwinding or decoding. */
 	if (unlikely(sample_type & (SAMPLE_STACK_USER | SAMPLE_AUX)))
-		trail->user->everything = true;
+		sample->user->hits_everything = true;
 	if (unlikely(sample_type & SAMPLE_AUX))
-		trail->kernel->everything = true;
+		sample->kernel->hits_everything = true;
 	if (unlikely(!(sample_type & SAMPLE_TID)))
 		hits->all_are_hit = true;
 
 	if ((err = sample_fields(rec, has_branches ? FIELD_BRANCH_STACK : FIELD_CALLCHAIN, fields)))
 		return err;
-	note_address(trail, own, ip);
-	note_callchain(trail, own, fields[FIELD_CALLCHAIN]);
+	note_address(sample, in_kernel ? sample->kernel : sample->user, ip);
+	note_callchain(sample, fields[FIELD_CALLCHAIN], in_kernel);
 	if (unlikely(has_branches))
-		note_branches(trail, fields[FIELD_BRANCH_STACK]);
+		note_branches(sample, fields[FIELD_BRANCH_STACK]);
 	return NULL;
 }
 
-must_check static struct error *note_code(struct hits *hits, const struct record *rec)
+must_check static struct error *note_addresses(struct hits *hits, const struct record *rec)
 {
-	struct site *site = likely(!record_is_from_guest(rec)) ?
-				    hits->host :
-				    site_of(hits, header_machine(hits->header, rec));
+	struct machine_pages *own =
+		pages_of(hits, machines_for_record(&hits->machines, hits->header, rec));
 	const struct sample_id id = sample_id_decode(rec);
-	const struct trail trail = { &site->touched, touched_of(&site->touched, id.pid),
-				     site->kernel, rec->time, rec->swap };
+	const struct sample_context sample = { &own->pages, sampled_pages_of(&own->pages, id.pid),
+					       own->kernel, rec->time, rec->swap };
 	struct error *err;
 	struct span chain;
 	u64 cookie;
 
-	touched_advance(trail.user, rec->time);
-	touched_advance(trail.kernel, rec->time);
+	process_pages_advance(sample.user, rec->time);
+	process_pages_advance(sample.kernel, rec->time);
 	if (likely(rec->type == RECORD_SAMPLE))
-		return note_sample(hits, &trail, rec, id.ip);
-	if (!(err = deferred_callchain(rec, &cookie, &chain)))
-		note_callchain(&trail, trail.user, chain);
-	return err;
+		err = note_sample(hits, &sample, rec, id.ip);
+	else if (!(err = deferred_callchain(rec, &cookie, &chain)))
+		note_callchain(&sample, chain, false);
+	/* A push that fails also loses the changes that it was moving to the spool. */
+	return unlikely(hits->push_error) ? error_first(err, error_take(&hits->push_error)) : err;
 }
 
-must_check static struct error *apply_changes(struct hits *hits, u64 until)
+static void apply_first_use(struct hits *hits, const struct first_use *use, u64 time)
+{
+	const struct process *process =
+		machine_find(machines_findnew(&hits->machines, use->machine), use->pid);
+	const struct mapping *mapping =
+		process ? maps_find(process->maps, use->page << PAGE_BITS) : NULL;
+
+	if (mapping && mapping->since <= time)
+		hits->on_hit(hits->context, mapping);
+}
+
+static void apply_change(struct hits *hits, const struct change *change)
+{
+	struct machine *machine = machines_findnew(&hits->machines, change->machine);
+	struct machine_pages *own = pages_of(hits, machine);
+
+	machine_apply(machine, change);
+	if (change->kind == CHANGE_EXIT && change->pid != KERNEL_PID &&
+	    !machine_find(machine, change->pid))
+		sampled_pages_forget(&own->pages, change->pid, change->time);
+}
+
+must_check static struct error *apply_pending(struct hits *hits, u64 until)
 {
 	struct order_item item;
 	struct error *err;
 
-	touched_close(&hits->open_pages);
-	while (!(err = order_pop(&hits->changes, until, &item)) && item.bytes.data) {
-		const struct change *change = (const void *)item.bytes.data;
-		struct site *site = site_of(hits, change->machine);
-
-		if (change->kind == CHANGE_NONE)
-			settle_use(site, change);
-		machine_apply(&site->machine, change);
-		if (change->kind == CHANGE_EXIT && change->pid != KERNEL_PID &&
-		    !machine_find(&site->machine, change->pid))
-			touched_forget(&site->touched, change->pid, change->time);
+	sampled_pages_close(&hits->open_pages);
+	while (!(err = order_pop(&hits->pending, until, &item)) && item.bytes.data) {
+		if (item.tag == TAG_FIRST_USE)
+			apply_first_use(hits, (const void *)item.bytes.data, item.time);
+		else
+			apply_change(hits, (const void *)item.bytes.data);
 	}
 	return err;
 }
@@ -199,39 +220,36 @@ struct error *hits_note(struct hits *hits, const struct record *rec)
 
 	rounds_note(&hits->rounds, rec->time);
 	if (likely(has_addresses && rec->event))
-		return note_code(hits, rec);
+		return note_addresses(hits, rec);
 	/* A trace can lead anywhere. With --overwrite, a pipe's samples come before their attrs. */
 	if (has_addresses || rec->type == RECORD_AUXTRACE_INFO)
 		hits->all_are_hit = true;
 	if (rec->type != RECORD_FINISHED_ROUND)
 		return NULL;
 	rounds_finish(&hits->rounds);
-	return apply_changes(hits, hits->rounds.horizon);
+	return apply_pending(hits, hits->rounds.horizon);
 }
 
 struct error *hits_note_change(struct hits *hits, const struct change *change)
 {
-	/* If it breaks the rule of rounds, its samples may have been forgotten. */
+	/* If a mapping arrives after its round, its samples may have been forgotten already. */
 	if (change->kind == CHANGE_MAP && change->time && change->time < hits->rounds.horizon)
 		hits->on_hit(hits->context, &change->mapping);
 	rounds_note(&hits->rounds, change->time);
-	touched_close(&hits->open_pages);
-	return order_push(&hits->changes, change->time, change, sizeof(*change));
+	sampled_pages_close(&hits->open_pages);
+	return order_push_tagged(&hits->pending, change->time, TAG_CHANGE, change, sizeof(*change));
 }
 
-static void site_end(struct site *site)
+struct error *hits_finish(struct hits *hits)
 {
-	machine_release(&site->machine);
-	touched_release(&site->touched);
-	free(site);
-}
+	struct error *err = apply_pending(hits, END_OF_TIME);
 
-struct error *hits_end(struct hits *hits)
-{
-	struct error *err = apply_changes(hits, END_OF_TIME);
-
-	HASH_RELEASE(hits->sites, site_end);
-	order_release(&hits->changes);
+	machines_release(&hits->machines);
+	for (struct machine_pages *own; (own = hits->machine_pages); free(own)) {
+		hits->machine_pages = own->next;
+		sampled_pages_release(&own->pages);
+	}
+	order_release(&hits->pending);
 	buffer_release(&hits->open_pages);
 	return err;
 }

@@ -1,38 +1,34 @@
-/* Works out from the samples which mappings were hit, on the host and in each guest. */
+/*
+ * Works out from the samples which mappings were hit, on the host and in each guest. Samples are
+ * noted as they arrive; only the changes to mappings and processes are put in order of time.
+ */
 #pragma once
 
-#include "machine/machine.h"
+#include "machine/machines.h"
 #include "sampled_pages.h"
-#include "stream/order.h"
 #include "stream/rounds.h"
-
-struct site {
-	pid_t pid; /* HOST_MACHINE, or a guest's */
-	struct hits *hits;
-	struct machine machine;
-	struct touched_set touched;
-	struct touched *kernel;
-	UT_hash_handle hh;
-};
 
 struct hits {
 	const struct header *header;
 	bool all_are_hit;
-	mapping_visitor *on_hit; /* called by the time that the mapping goes away, perhaps often */
+	mapping_visitor *on_hit;
 	void *context;
 
-	struct site *sites, *host;
+	struct machines machines;
+	struct machine_pages *machine_pages; /* A list of the `priv` of every machine. */
 	struct buffer open_pages;
-	struct order changes; /* only these are put in order, never the stream */
+	struct order pending; /* The changes and first uses that wait for their round to end. */
+	struct error *push_error;
 	struct rounds rounds;
 };
 
-/* Once the first four fields are set. */
-void hits_begin(struct hits *hits);
+/* `on_hit` is called once or more for each mapping that was hit, at the latest when it goes. */
+void hits_init(struct hits *hits, const struct header *header, bool all_are_hit,
+	       mapping_visitor *on_hit, void *context);
 
-/* For every record but those that make a change. */
+/* Every record goes to one of these two functions. After an error, hits may be missing. */
 must_check struct error *hits_note(struct hits *hits, const struct record *rec);
 must_check struct error *hits_note_change(struct hits *hits, const struct change *change);
 
-/* Lets all mappings go, and frees everything. */
-must_check struct error *hits_end(struct hits *hits);
+/* Reports the hits in the mappings that remain, and frees everything. */
+must_check struct error *hits_finish(struct hits *hits);

@@ -3,131 +3,137 @@
 #define FIRST_BITS 4
 #define MAX_SEEN_BITS 10
 
-/* Broken frame pointers give call chains of random addresses, without end. */
+/* The limit is needed because broken frame pointers give endless random addresses. */
 #define MAX_SLOTS (8 * MIB / sizeof(struct page_use))
 
 struct open_page {
-	struct touched *touched;
+	struct process_pages *process;
 	u64 page;
 };
 
-static void touched_free(struct touched *touched)
+static void process_pages_free(struct process_pages *process)
 {
-	free(touched->slots);
-	free(touched->seen);
-	free(touched);
+	free(process->slots);
+	free(process->seen);
+	free(process);
 }
 
-void touched_release(struct touched_set *set)
+void sampled_pages_init(struct sampled_pages *set, struct buffer *open,
+			first_use_hook *on_first_use, void *context)
 {
-	HASH_RELEASE(set->by_pid, touched_free);
-	*set = (struct touched_set){ 0 };
+	*set = (struct sampled_pages){ .open = open, on_first_use, context };
 }
 
-struct touched *touched_find(const struct touched_set *set, pid_t pid)
+void sampled_pages_release(struct sampled_pages *set)
 {
-	struct touched *touched;
-
-	HASH_FIND_INT(set->by_pid, &pid, touched);
-	return touched;
+	HASH_RELEASE(set->by_pid, process_pages_free);
 }
 
-/* The slot that holds `page`, or the free one where it belongs. */
-static struct page_use *find_slot(const struct touched *touched, u64 page)
+struct process_pages *sampled_pages_find(const struct sampled_pages *set, pid_t pid)
 {
-	size_t i = hash_slot(page, touched->bits);
+	struct process_pages *process;
 
-	while (touched->slots[i].page != page && touched->slots[i].page)
-		i = (i + 1) & (BIT(touched->bits) - 1);
-	return &touched->slots[i];
+	HASH_FIND_INT(set->by_pid, &pid, process);
+	return process;
 }
 
-void touched_clear_seen(struct touched *touched)
+/* Returns the slot that holds `page`, or the free slot where the page belongs. */
+static struct page_use *find_slot(const struct process_pages *process, u64 page)
 {
-	memset(touched->seen, 0, (touched->seen_mask + 1) * sizeof(*touched->seen));
-	touched->seen_since = 0;
+	size_t i = hash_slot(page, process->bits);
+
+	while (process->slots[i].page != page && process->slots[i].page)
+		i = (i + 1) & (BIT(process->bits) - 1);
+	return &process->slots[i];
 }
 
-static void resize(struct touched_set *set, struct touched *touched, unsigned int bits)
+void process_pages_clear_seen(struct process_pages *process)
 {
-	auto_free struct page_use *old = touched->slots;
-	size_t old_size = old ? BIT(touched->bits) : 0;
+	memset(process->seen, 0, (process->seen_mask + 1) * sizeof(*process->seen));
+	process->seen_since = 0;
+}
 
-	touched->bits = bits;
-	touched->slots = xzalloc(sizeof(*old) << bits);
+static void resize(struct sampled_pages *set, struct process_pages *process, unsigned int bits)
+{
+	auto_free struct page_use *old = process->slots;
+	size_t old_size = old ? BIT(process->bits) : 0;
+
+	process->bits = bits;
+	process->slots = xzalloc(sizeof(*old) << bits);
 	set->nr_slots += BIT(bits) - old_size;
 	for (size_t i = 0; i < old_size; i++)
 		if (old[i].page)
-			*find_slot(touched, old[i].page) = old[i];
+			*find_slot(process, old[i].page) = old[i];
 
-	touched->seen_mask = BIT(MIN(bits, MAX_SEEN_BITS)) - 1;
-	touched->seen = xresize(touched->seen, touched->seen_mask + 1, sizeof(*touched->seen));
-	touched_clear_seen(touched);
+	process->seen_mask = BIT(MIN(bits, MAX_SEEN_BITS)) - 1;
+	process->seen = xresize(process->seen, process->seen_mask + 1, sizeof(*process->seen));
+	process_pages_clear_seen(process);
 }
 
-struct touched *touched_find_or_add(struct touched_set *set, pid_t pid)
+struct process_pages *sampled_pages_findnew(struct sampled_pages *set, pid_t pid)
 {
-	struct touched *touched = touched_find(set, pid);
+	struct process_pages *process = sampled_pages_find(set, pid);
 
-	if (!touched) {
-		touched = xzalloc(sizeof(*touched));
-		touched->pid = pid;
-		resize(set, touched, FIRST_BITS);
-		HASH_ADD_INT(set->by_pid, pid, touched);
+	if (!process) {
+		process = xzalloc(sizeof(*process));
+		process->pid = pid;
+		resize(set, process, FIRST_BITS);
+		HASH_ADD_INT(set->by_pid, pid, process);
 	}
-	return touched;
+	return process;
 }
 
-/* NULL if there is no room for it. */
-static struct page_use *add_page(struct touched_set *set, struct touched *touched, u64 page,
+/* Returns NULL if there is no room for the page. */
+static struct page_use *add_page(struct sampled_pages *set, struct process_pages *process, u64 page,
 				 u64 time)
 {
 	struct page_use *use;
 
-	/* While there is memory to spare, few pages then share a place among those seen. */
-	if ((set->nr_slots < MAX_SLOTS / 8 ? 8 : 2) * touched->count >= BIT(touched->bits)) {
-		if (set->nr_slots + BIT(touched->bits) > MAX_SLOTS) {
-			touched->everything = true;
+	/* While memory allows, tables are kept sparse so that few pages collide in `seen`. */
+	if ((set->nr_slots < MAX_SLOTS / 8 ? 8 : 2) * process->count >= BIT(process->bits)) {
+		if (set->nr_slots + BIT(process->bits) > MAX_SLOTS) {
+			process->hits_everything = true;
 			return NULL;
 		}
-		resize(set, touched, touched->bits + 1);
+		resize(set, process, process->bits + 1);
 	}
-	use = find_slot(touched, page);
+	use = find_slot(process, page);
 	*use = (struct page_use){ page, time };
-	touched->count++;
-	set->on_first_use(set->context, touched->pid, page, time);
+	process->count++;
+	set->on_first_use(set->context, process->pid, page, time);
 	return use;
 }
 
-void touched_note(struct touched_set *set, struct touched *touched, u64 page, u64 time)
+void sampled_pages_note(struct sampled_pages *set, struct process_pages *process, u64 page,
+			u64 time)
 {
-	struct page_use *use = find_slot(touched, page);
+	struct page_use *use = find_slot(process, page);
 
-	if (!page || (!use->page && !(use = add_page(set, touched, page, time))))
+	if (!page || (!use->page && !(use = add_page(set, process, page, time))))
 		return;
 	use->first = MIN(use->first, time);
 	if (use->last != END_OF_TIME)
-		buffer_put(set->open, &(struct open_page){ touched, page },
+		buffer_put(set->open, &(struct open_page){ process, page },
 			   sizeof(struct open_page));
 	use->last = END_OF_TIME;
-	touched->seen[page & touched->seen_mask] = page;
-	touched->seen_since = MAX(touched->seen_since, use->first);
+	process->seen[page & process->seen_mask] = page;
+	process->seen_since = MAX(process->seen_since, use->first);
 }
 
-void touched_close(struct buffer *open)
+void sampled_pages_close(struct buffer *open)
 {
 	const struct open_page *pages = (const void *)open->data;
 
 	for (size_t i = 0; i < open->size / sizeof(*pages); i++) {
-		struct touched *touched = pages[i].touched;
+		struct process_pages *process = pages[i].process;
 
-		find_slot(touched, pages[i].page)->last = touched->newest;
-		touched->seen[pages[i].page & touched->seen_mask] = 0;
+		find_slot(process, pages[i].page)->last = process->newest;
+		process->seen[pages[i].page & process->seen_mask] = 0;
 	}
 	open->size = 0;
 }
 
-struct match {
+struct hit_search {
 	const struct maps *maps;
 	u64 start, end, until;
 	mapping_visitor *visit;
@@ -137,45 +143,45 @@ struct match {
 
 static void match_mapping(void *context, const struct mapping *mapping)
 {
-	const struct match *match = context;
+	const struct hit_search *search = context;
 
-	if (mapping->since <= match->use->last)
-		match->visit(match->context, mapping);
+	if (mapping->since <= search->use->last)
+		search->visit(search->context, mapping);
 }
 
-static void match_page(struct match *match, const struct page_use *use)
+static void match_page(struct hit_search *search, const struct page_use *use)
 {
-	if (!use->page || use->first > match->until)
+	if (!use->page || use->first > search->until)
 		return;
-	match->use = use;
-	maps_visit(match->maps, MAX(match->start, use->page << PAGE_BITS),
-		   MIN(match->end, (use->page + 1) << PAGE_BITS), match_mapping, match);
+	search->use = use;
+	maps_visit(search->maps, MAX(search->start, use->page << PAGE_BITS),
+		   MIN(search->end, (use->page + 1) << PAGE_BITS), match_mapping, search);
 }
 
-void touched_visit_hits(const struct touched *touched, const struct maps *maps, u64 start, u64 end,
-			u64 until, mapping_visitor *visit, void *context)
+void process_pages_visit_hits(const struct process_pages *process, const struct maps *maps,
+			      u64 start, u64 end, u64 until, mapping_visitor *visit, void *context)
 {
-	struct match match = { maps, start, end, until, visit, context };
+	struct hit_search search = { maps, start, end, until, visit, context };
 	u64 first_page = start >> PAGE_BITS, last_page = end >> PAGE_BITS;
 
-	if (touched->everything)
+	if (process->hits_everything)
 		maps_visit(maps, start, end, visit, context);
-	else if (last_page - first_page < BIT(touched->bits))
+	else if (last_page - first_page < BIT(process->bits))
 		for (u64 page = first_page; page <= last_page; page++)
-			match_page(&match, find_slot(touched, page));
+			match_page(&search, find_slot(process, page));
 	else
-		for (size_t i = 0; i < BIT(touched->bits); i++)
-			match_page(&match, &touched->slots[i]);
+		for (size_t i = 0; i < BIT(process->bits); i++)
+			match_page(&search, &process->slots[i]);
 }
 
-void touched_forget(struct touched_set *set, pid_t pid, u64 time)
+void sampled_pages_forget(struct sampled_pages *set, pid_t pid, u64 time)
 {
-	struct touched *touched = touched_find(set, pid);
+	struct process_pages *process = sampled_pages_find(set, pid);
 
-	if (!touched || touched->newest > time)
+	if (!process || process->newest > time)
 		return;
-	HASH_DEL(set->by_pid, touched);
-	set->nr_slots -= BIT(touched->bits);
+	HASH_DEL(set->by_pid, process);
+	set->nr_slots -= BIT(process->bits);
 	set->recent = NULL;
-	touched_free(touched);
+	process_pages_free(process);
 }

@@ -1,12 +1,12 @@
 /*
- * The pages that each process was seen to run, and between which times.
+ * The pages that each process was sampled in, and between which times.
  *
- * Samples arrive out of order with the mappings that explain them. Noting a
- * page needs no mapping, so it is done at once; the two are matched for good
- * when a mapping goes away. A doubt counts as a hit: it costs only a needless copy.
+ * A sample can arrive before the mapping that explains it, so its page is noted at once and is
+ * matched with a mapping when that mapping goes away. A doubtful match counts as a hit, which
+ * costs only a needless copy.
  *
- * A noted page is "open" until touched_close() dates its last use. Meanwhile
- * there is nothing new to note about it, and one comparison says so.
+ * A noted page stays "open" until sampled_pages_close() sets the time of its last use. Further
+ * samples in an open page add nothing, so one comparison can skip them.
  */
 #pragma once
 
@@ -18,71 +18,75 @@
 #define PAGE_BITS 12
 
 struct page_use {
-	u64 page; /* 0: a free slot */
+	u64 page; /* Page 0 marks a free slot. */
 	u64 first;
-	u64 last; /* END_OF_TIME while it is open */
+	u64 last; /* The time is END_OF_TIME while the page is open. */
 };
 
-struct touched {
+struct process_pages {
 	pid_t pid;
-	bool everything; /* its callers cannot be seen, or it touched too much to list */
-	u64 newest;
+	bool hits_everything; /* The callers are unknown, or the pages are too many to list. */
+	u64 newest;	      /* The time of the latest sample. */
 	struct page_use *slots;
 	unsigned int bits;
 	size_t count;
 
-	u64 *seen; /* some of the open pages, by their low bits */
+	u64 *seen; /* A cache of the open pages, indexed by their low bits. */
 	u64 seen_mask;
-	u64 seen_since; /* none of those was first used later */
+	u64 seen_since; /* No page in `seen` was first used after this time. */
 	UT_hash_handle hh;
 };
 
-/* Set the last three. */
-struct touched_set {
-	struct touched *by_pid, *recent;
+typedef void first_use_hook(void *context, pid_t pid, u64 page, u64 time);
+
+struct sampled_pages {
+	struct process_pages *by_pid, *recent;
 	size_t nr_slots;
 
-	struct buffer *open; /* lists the open pages; sets may share one */
-	/* Told of each page when a process is first seen in it. */
-	void (*on_first_use)(void *context, pid_t pid, u64 page, u64 time);
+	struct buffer *open;
+	first_use_hook *on_first_use;
 	void *context;
 };
 
-void touched_release(struct touched_set *set);
+/* `open` receives the list of open pages. Several sets may share one list. */
+void sampled_pages_init(struct sampled_pages *set, struct buffer *open,
+			first_use_hook *on_first_use, void *context);
+void sampled_pages_release(struct sampled_pages *set);
 
-struct touched *touched_find(const struct touched_set *set, pid_t pid);
-struct touched *touched_find_or_add(struct touched_set *set, pid_t pid);
+struct process_pages *sampled_pages_find(const struct sampled_pages *set, pid_t pid);
+struct process_pages *sampled_pages_findnew(struct sampled_pages *set, pid_t pid);
 
-static inline struct touched *touched_of(struct touched_set *set, pid_t pid)
+static inline struct process_pages *sampled_pages_of(struct sampled_pages *set, pid_t pid)
 {
 	if (unlikely(!set->recent || set->recent->pid != pid))
-		set->recent = touched_find_or_add(set, pid);
+		set->recent = sampled_pages_findnew(set, pid);
 	return set->recent;
 }
 
-void touched_clear_seen(struct touched *touched);
+void process_pages_clear_seen(struct process_pages *process);
 
-/* Once for each sample, before its pages are noted. */
-static inline void touched_advance(struct touched *touched, u64 time)
+/* Call this once for each sample, before noting its pages. */
+static inline void process_pages_advance(struct process_pages *process, u64 time)
 {
-	touched->newest = MAX(touched->newest, time);
-	if (unlikely(time < touched->seen_since))
-		touched_clear_seen(touched);
+	process->newest = MAX(process->newest, time);
+	if (unlikely(time < process->seen_since))
+		process_pages_clear_seen(process);
 }
 
-static inline bool touched_has_seen(const struct touched *touched, u64 page)
+static inline bool process_pages_has_seen(const struct process_pages *process, u64 page)
 {
-	return touched->seen[page & touched->seen_mask] == page;
+	return process->seen[page & process->seen_mask] == page;
 }
 
-void touched_note(struct touched_set *set, struct touched *touched, u64 page, u64 time);
+void sampled_pages_note(struct sampled_pages *set, struct process_pages *process, u64 page,
+			u64 time);
 
-/* Dates each open page by its process's newest sample. The two below need none to be open. */
-void touched_close(struct buffer *open);
+/* Closes each open page, taking its process's latest sample as its last use. */
+void sampled_pages_close(struct buffer *open);
 
-/* Visits the mappings in the range that may have been run before `until`; some more than once. */
-void touched_visit_hits(const struct touched *touched, const struct maps *maps, u64 start, u64 end,
-			u64 until, mapping_visitor *visit, void *context);
+/* Visits the mappings in the range that may have been hit by `until`. No page may be open. */
+void process_pages_visit_hits(const struct process_pages *process, const struct maps *maps,
+			      u64 start, u64 end, u64 until, mapping_visitor *visit, void *context);
 
-/* Forgets a process that ended at `time`, unless its pid's next owner has been seen already. */
-void touched_forget(struct touched_set *set, pid_t pid, u64 time);
+/* Forgets a process that ended at `time`, unless its pid has later samples. No page may be open. */
+void sampled_pages_forget(struct sampled_pages *set, pid_t pid, u64 time);

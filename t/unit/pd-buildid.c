@@ -1,0 +1,163 @@
+#include "pd-buildid/hits/sampled_pages.h"
+#include "unit.h"
+
+#define PID 7
+#define NR_MAPPINGS 4
+#define MAPPING_PAGES 16
+
+/* Mapping number i starts at page (i + 1) * MAPPING_PAGES. */
+struct fixture {
+	struct sampled_pages set;
+	struct buffer open;
+	struct maps *maps;
+	u64 nr_first_uses;
+};
+
+static u64 page_in(unsigned int mapping)
+{
+	return (mapping + 1ULL) * MAPPING_PAGES;
+}
+
+static void count_first_use(void *context, pid_t pid, u64 page, u64 time)
+{
+	((struct fixture *)context)->nr_first_uses++;
+}
+
+static void map(struct fixture *f, unsigned int number, u64 since)
+{
+	maps_insert(&f->maps, &(struct mapping){ .start = page_in(number) << PAGE_BITS,
+						 .end = page_in(number + 1) << PAGE_BITS,
+						 .pgoff = number,
+						 .since = since });
+}
+
+static int set_up(void **state)
+{
+	struct fixture *f = *state = xzalloc(sizeof(*f));
+
+	sampled_pages_init(&f->set, &f->open, count_first_use, f);
+	for (unsigned int i = 0; i < NR_MAPPINGS; i++)
+		map(f, i, 0);
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	struct fixture *f = *state;
+
+	sampled_pages_release(&f->set);
+	buffer_release(&f->open);
+	maps_release(&f->maps);
+	free(f);
+	return 0;
+}
+
+/* Notes a sample in the way that hits.c does. */
+static void sample(struct fixture *f, pid_t pid, u64 page, u64 time)
+{
+	struct process_pages *process = sampled_pages_of(&f->set, pid);
+
+	process_pages_advance(process, time);
+	if (!process_pages_has_seen(process, page))
+		sampled_pages_note(&f->set, process, page, time);
+}
+
+static void set_bit_of_mapping(void *context, const struct mapping *mapping)
+{
+	*(u64 *)context |= BIT(mapping->pgoff);
+}
+
+/* Returns one bit for each mapping below `end` that PID had hit by `until`. */
+static u64 hits_below(struct fixture *f, u64 end, u64 until)
+{
+	u64 bits = 0;
+
+	sampled_pages_close(&f->open);
+	process_pages_visit_hits(sampled_pages_find(&f->set, PID), f->maps, 0, end, until,
+				 set_bit_of_mapping, &bits);
+	return bits;
+}
+
+static u64 hits_by(struct fixture *f, u64 until)
+{
+	return hits_below(f, UINT64_MAX, until);
+}
+
+static void only_the_sampled_mappings_are_hit(void **state)
+{
+	struct fixture *f = *state;
+
+	sample(f, PID, page_in(0), 10);
+	sample(f, PID, page_in(3) - 1, 10);
+	sample(f, PID + 1, page_in(1), 10);
+	assert_int_equal(hits_by(f, END_OF_TIME), BIT(0) | BIT(2));
+	assert_int_equal(hits_below(f, page_in(2) << PAGE_BITS, END_OF_TIME), BIT(0));
+}
+
+static void a_late_sample_moves_the_first_use_back(void **state)
+{
+	struct fixture *f = *state;
+
+	sample(f, PID, page_in(0), 20);
+	sample(f, PID, page_in(1), 20);
+	sample(f, PID, page_in(1), 10);
+	assert_int_equal(hits_by(f, 9), 0);
+	assert_int_equal(hits_by(f, 10), BIT(1));
+	assert_int_equal(f->nr_first_uses, 2);
+}
+
+static void a_new_mapping_needs_a_new_sample(void **state)
+{
+	struct fixture *f = *state;
+
+	sample(f, PID, page_in(0), 10);
+	map(f, 0, 20);
+	assert_int_equal(hits_by(f, END_OF_TIME), 0);
+	sample(f, PID, page_in(0), 30);
+	assert_int_equal(hits_by(f, END_OF_TIME), BIT(0));
+}
+
+static void pages_survive_growth_until_every_mapping_counts(void **state)
+{
+	struct fixture *f = *state;
+	u64 page = page_in(NR_MAPPINGS);
+
+	sample(f, PID, page_in(1), 10);
+	while (page < 10000)
+		sample(f, PID, page++, 10);
+	assert_int_equal(hits_by(f, END_OF_TIME), BIT(1));
+	while (page < 1000000)
+		sample(f, PID, page++, 10);
+	assert_int_equal(hits_by(f, END_OF_TIME), BIT(NR_MAPPINGS) - 1);
+	assert_true(f->set.nr_slots * sizeof(struct page_use) <= 8 * MIB);
+}
+
+static void a_reused_pid_is_not_forgotten(void **state)
+{
+	struct fixture *f = *state;
+
+	sample(f, PID, page_in(0), 20);
+	sampled_pages_close(&f->open);
+	sampled_pages_forget(&f->set, PID, 19);
+	assert_non_null(sampled_pages_find(&f->set, PID));
+	sampled_pages_forget(&f->set, PID, 20);
+	assert_null(sampled_pages_find(&f->set, PID));
+	assert_int_equal(f->set.nr_slots, 0);
+	sample(f, PID, page_in(1), 30);
+	assert_int_equal(hits_by(f, END_OF_TIME), BIT(1));
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(only_the_sampled_mappings_are_hit),
+		TEST(a_late_sample_moves_the_first_use_back),
+		TEST(a_new_mapping_needs_a_new_sample),
+		TEST(pages_survive_growth_until_every_mapping_counts),
+		TEST(a_reused_pid_is_not_forgotten),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
