@@ -9,7 +9,7 @@ static const char *type_name(u32 type)
 	return record_type_name(type) ? record_type_name(type) : "UNKNOWN";
 }
 
-/* The CPU and the time. */
+/* Prints the CPU and the time that start a record's line. */
 static void print_stamp(struct listing *listing, const struct record *rec)
 {
 	const struct header *header = listing->context.header;
@@ -85,7 +85,7 @@ static void begin_json(struct dump_context *ctx, const struct record *rec)
 		emit_string(e, NULL, "event", event_name(ctx->event_names, rec->event));
 }
 
-/* Whose record it is. */
+/* Describes the guest that the record is from, and its sample id. */
 static void describe_source(struct dump_context *ctx, const struct record *rec)
 {
 	const struct field_offsets *at = &rec->event->trailer;
@@ -117,9 +117,6 @@ static void end(struct emitter *e)
 
 struct error *listing_print_record(struct listing *listing, const struct record *rec)
 {
-	describer *describe = rec->type < FIRST_USER_RECORD_TYPE ?
-				      kernel_record_describer(rec->type) :
-				      perf_record_describer(rec->type);
 	struct dump_context *ctx = &listing->context;
 	struct emitter *e = ctx->emitter;
 	size_t start;
@@ -131,7 +128,7 @@ struct error *listing_print_record(struct listing *listing, const struct record 
 	start = e->out->size;
 	ctx->rec = rec;
 	ctx->body = record_body(rec);
-	(describe ? describe : describe_unknown)(ctx);
+	describe_record(ctx);
 	if (unlikely(ctx->body.overrun)) {
 		e->out->size = start;
 		emit_flag(e, ": malformed!", "malformed", true);
@@ -148,11 +145,12 @@ struct error *listing_print_record(struct listing *listing, const struct record 
 static void print_event(struct dump_context *ctx, const struct event *event)
 {
 	struct emitter *e = ctx->emitter;
+	struct fields attr;
 
 	begin_object(e, RECORD_ATTR, 0, 0);
 	emit_string(e, "# attr : name = ", "name", event_name(ctx->event_names, event));
-	ctx->body = buffer_cursor(&event->attr);
-	describe_attr(ctx, event->attr.size);
+	fields_parse(&attr, attr_layout, buffer_cursor(&event->attr), ctx->header, NULL);
+	describe_attr(e, &attr);
 	emit_open(e, "ids", "[");
 	for (size_t i = 0; i < event->nr_ids; i++)
 		emit_unsigned(e, i ? " " : ", ids = ", ELEMENT, event->ids[i]);
@@ -176,8 +174,7 @@ void listing_print_header(struct listing *listing, const struct selection *selec
 		if (!header->features[id])
 			continue;
 		begin_object(ctx->emitter, RECORD_FEATURE, 0, 0);
-		ctx->body = header_cursor(header, id);
-		describe_feature(ctx, id);
+		describe_feature(ctx, id, header_cursor(header, id));
 		if (ctx->emitter->is_json || ctx->emitter->out->size > ctx->feature_start)
 			end(ctx->emitter);
 	}

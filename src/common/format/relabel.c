@@ -1,6 +1,7 @@
 #include "format/relabel.h"
 
 #include "base/alloc.h"
+#include "format/layout/layouts.h"
 #include "format/sample.h"
 
 void relabeling_release(struct relabeling *relabeling)
@@ -60,52 +61,43 @@ struct error *relabel_event(struct header *header, const struct event *model,
 	return err;
 }
 
-/* Relabels `count` ids, `stride` apart, from `offset` in a record, as far as they are there. */
-static void relabel_at(const struct relabeling *relabeling, struct buffer *rec, size_t offset,
-		       u64 count, size_t stride)
+static enum field_edit relabel_field(void *relabeling, const struct fields *fields,
+				     struct field_value *value)
 {
-	for (; count && offset + sizeof(u64) <= rec->size; count--, offset += stride)
-		store_u64(rec->data + offset,
-			  relabeled(relabeling, load_u64(rec->data + offset, rec->swap)),
-			  rec->swap);
+	if (value->field->kind != KIND_EVENT_ID)
+		return EDIT_KEEP;
+	value->number = relabeled(relabeling, value->number);
+	return EDIT_REPLACE;
 }
 
-static void relabel_counters(const struct relabeling *relabeling, struct buffer *rec,
-			     struct counters counters, size_t shift)
+/* Puts what lies between the header and the sample id of any record but a SAMPLE. */
+static void put_body(const struct relabeling *relabeling, const struct header *header,
+		     const struct record *rec, struct buffer *out)
 {
-	if (counters.first_id)
-		relabel_at(relabeling, rec, counters.first_id + shift, counters.count,
-			   counters.stride);
+	const struct field_editor editor = { relabel_field, (void *)relabeling };
+	struct cursor body = record_body(rec);
+	struct fields fields;
+
+	body.left -= rec->event ? rec->event->trailer.size : 0;
+	if (!record_type_has_kind(rec->type, KIND_EVENT_ID)) {
+		buffer_put(out, body.next, body.left);
+		return;
+	}
+	/* No size changes, and the rest of a malformed record is copied, so nothing can fail. */
+	fields_parse(&fields, record_layout(rec->type), body, header, rec);
+	fields_put(&fields, &editor, out);
 }
 
-/* The ids in what is neither a SAMPLE's fixed fields nor a sample id. */
-static void relabel_body(const struct relabeling *relabeling, const struct record *rec,
-			 struct buffer *out, size_t shift)
+/* Relabels the counters of a SAMPLE whose fields have moved by `shift` bytes in `out`. */
+static void relabel_counters(const struct relabeling *relabeling, const struct record *rec,
+			     struct buffer *out, size_t shift)
 {
-	struct cursor c = record_body(rec);
+	const struct counters counters = record_counters(rec);
 
-	switch (rec->type) {
-	case RECORD_SAMPLE:
-	case RECORD_READ:
-		if (rec->event)
-			relabel_counters(relabeling, out, record_counters(rec), shift);
-		break;
-	case RECORD_LOST:
-		relabel_at(relabeling, out, RECORD_HEADER_SIZE, 1, 0);
-		break;
-	case RECORD_THROTTLE:
-	case RECORD_UNTHROTTLE: /* time, id, stream id */
-		relabel_at(relabeling, out, RECORD_HEADER_SIZE + sizeof(u64), 2, sizeof(u64));
-		break;
-	case RECORD_EVENT_UPDATE: /* kind, id */
-		relabel_at(relabeling, out, RECORD_HEADER_SIZE + sizeof(u64), 1, 0);
-		break;
-	case RECORD_ID_INDEX:
-		relabel_at(relabeling, out, RECORD_HEADER_SIZE + sizeof(u64), cursor_u64(&c),
-			   ID_INDEX_ENTRY_SIZE);
-		break;
-	default:
-		break;
+	for (size_t i = 0; counters.first_id && i < counters.count; i++) {
+		u8 *id = out->data + shift + counters.first_id + i * counters.stride;
+
+		store_u64(id, relabeled(relabeling, load_u64(id, out->swap)), out->swap);
 	}
 }
 
@@ -121,7 +113,7 @@ static struct sample_id new_sample_id(const struct relabeling *relabeling, const
 		id.id = to->placement->id;
 		id.cpu = to->placement->cpu;
 	}
-	/* With one event no id was needed, and 0 stood for the first. */
+	/* A capture with one event needs no ids, and id 0 stands for the first event. */
 	if (header_find_event(to->header, id.id) != to->event)
 		id.id = to->event->ids[0];
 	return id;
@@ -147,14 +139,13 @@ static void put_sample(const struct relabeling *relabeling, const struct record 
 		store_u64(out->data + at->time, id.time, out->swap);
 	if (at->cpu)
 		store_u32(out->data + at->cpu, id.cpu, out->swap);
-	relabel_body(relabeling, rec, out, gained);
+	if (rec->event->sample_type & SAMPLE_READ)
+		relabel_counters(relabeling, rec, out, gained);
 }
 
 struct error *relabel_record(const struct relabeling *relabeling, const struct record *rec,
 			     const struct destination *to, struct buffer *out)
 {
-	struct cursor body = record_body(rec);
-
 	out->size = 0;
 	record_begin(out, rec->type,
 		     to->placement ? (rec->misc & ~MISC_CPUMODE) | to->placement->cpumode :
@@ -162,8 +153,7 @@ struct error *relabel_record(const struct relabeling *relabeling, const struct r
 	if (rec->event && rec->type == RECORD_SAMPLE) {
 		put_sample(relabeling, rec, to, out);
 	} else {
-		buffer_put(out, body.next, body.left - (rec->event ? rec->event->trailer.size : 0));
-		relabel_body(relabeling, rec, out, 0);
+		put_body(relabeling, to->header, rec, out);
 		if (rec->event) {
 			struct sample_id id = new_sample_id(relabeling, rec, to);
 

@@ -1,8 +1,5 @@
 #include "format/sample.h"
 
-/* This bit of the register ABI says that vector and predicate registers follow. */
-#define REGS_ABI_SIMD 4
-
 /* Stores each field at its offset from `origin`: forwards if `step` is 1, backwards if -1. */
 static inline void store_fixed_fields(u8 *origin, ptrdiff_t step, const struct field_offsets *at,
 				      const struct sample_id *id, bool swap)
@@ -65,7 +62,7 @@ struct counters record_counters(const struct record *rec)
 	const bool is_sample = rec->type == RECORD_SAMPLE;
 	struct cursor c = cursor_over(rec->data, rec->own_size, rec->swap);
 	struct span read;
-	size_t start;
+	size_t start, times;
 
 	/* A READ starts with a pid and a tid. */
 	cursor_bytes(&c, is_sample ? rec->event->sample.size : RECORD_HEADER_SIZE + sizeof(u64));
@@ -73,11 +70,18 @@ struct counters record_counters(const struct record *rec)
 	if (c.overrun || (is_sample && !(rec->event->sample_type & SAMPLE_READ)))
 		return (struct counters){ 0 };
 	start = read.data - rec->data;
+	times = format & READ_GROUP ? start : start + sizeof(u64);
 	return (struct counters){
 		.count = (read.size - times_size(format)) / counter_size(format),
 		.stride = counter_size(format),
 		.first_value = start + (format & READ_GROUP ? times_size(format) : 0),
 		.first_id = format & READ_ID ? start + times_size(format) + sizeof(u64) : 0,
+		.first_lost = format & READ_LOST ? start + times_size(format) +
+							   counter_size(format) - sizeof(u64) :
+						   0,
+		.time_enabled = format & READ_TIME_ENABLED ? times : 0,
+		.time_running =
+			format & READ_TIME_RUNNING ? times + times_size(format) - sizeof(u64) : 0,
 	};
 }
 
@@ -94,21 +98,25 @@ static struct span take_branches(struct cursor *c, u64 branch_sample_type, struc
 	return entries;
 }
 
+struct span take_simd_registers(struct cursor *c)
+{
+	const u8 *start = c->next;
+	u64 vectors = cursor_u64(c), vector_words = cursor_u64(c);
+	u64 predicates = cursor_u64(c), predicate_words = cursor_u64(c);
+
+	cursor_array(c, vectors, MIN(vector_words, MAX_RECORD_SIZE) * sizeof(u64));
+	cursor_array(c, predicates, MIN(predicate_words, MAX_RECORD_SIZE) * sizeof(u64));
+	return (struct span){ start, c->next - start };
+}
+
 static struct span take_registers(struct cursor *c, unsigned int count, struct sample_regs *regs)
 {
 	struct span values;
 
 	regs->abi = cursor_u64(c);
 	values = take_words(c, regs->abi ? count : 0);
-	if (regs->abi & REGS_ABI_SIMD) {
-		const u8 *start = c->next;
-		u64 vectors = cursor_u64(c), vector_words = cursor_u64(c);
-		u64 predicates = cursor_u64(c), predicate_words = cursor_u64(c);
-
-		cursor_array(c, vectors, MIN(vector_words, MAX_RECORD_SIZE) * sizeof(u64));
-		cursor_array(c, predicates, MIN(predicate_words, MAX_RECORD_SIZE) * sizeof(u64));
-		regs->simd = (struct span){ start, c->next - start };
-	}
+	if (regs->abi & REGS_ABI_SIMD)
+		regs->simd = take_simd_registers(c);
 	return values;
 }
 

@@ -10,6 +10,18 @@
 /* A branch is three words: from, to and flags. */
 #define BRANCH_ENTRY_SIZE 24
 
+struct branch {
+	u64 from, to, flags;
+};
+
+static inline struct branch branch_at(struct span branches, size_t index, bool swap)
+{
+	const u8 *at = branches.data + index * BRANCH_ENTRY_SIZE;
+
+	return (struct branch){ load_u64(at, swap), load_u64(at + 8, swap),
+				load_u64(at + 16, swap) };
+}
+
 /* The fields at fixed offsets. An absent pid, tid or cpu is -1; any other absent field is 0. */
 struct sample_id {
 	pid_t pid, tid;
@@ -38,9 +50,15 @@ enum sample_field {
 	NR_SAMPLE_FIELDS,
 };
 
+/* This bit of the register ABI says that vector and predicate registers follow. */
+#define REGS_ABI_SIMD 4
+
+/* Steps over the vector and predicate registers, and returns them with their counts. */
+struct span take_simd_registers(struct cursor *c);
+
 struct sample_regs {
-	u64 abi;	  /* The ABI is 0 if the kernel had no registers to copy. */
-	struct span simd; /* Vector and predicate registers, with their counts. */
+	u64 abi; /* The ABI is 0 if the kernel had no registers to copy. */
+	struct span simd;
 };
 
 /* A whole SAMPLE. Its spans are in the capture's byte order, and point into the record. */
@@ -103,10 +121,11 @@ must_check struct error *sample_parse(const struct record *rec, struct sample *s
  */
 bool sample_put(const struct sample *sample, const struct event *event, struct buffer *out);
 
-/* Where the counters of a SAMPLE or a READ record are, in bytes from its start. */
+/* Where the counters of a SAMPLE or a READ record are, in bytes from its start; 0 if absent. */
 struct counters {
 	size_t count, stride;
-	size_t first_value, first_id; /* first_id is 0 if the counters have no ids. */
+	size_t first_value, first_id, first_lost;
+	size_t time_enabled, time_running;
 };
 
 /* Finds the record's counters. Their count is 0 if the record is malformed. */

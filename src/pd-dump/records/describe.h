@@ -1,11 +1,10 @@
 /*
- * The description of each record and feature. Its text goes on from "PERF_RECORD_NAME",
- * as perf report -D has it; what perf leaves out follows on lines of its own.
+ * Describing a record or a feature. A record's text follows "PERF_RECORD_NAME", as in
+ * perf report -D. Fields that perf does not print follow on lines of their own.
  */
 #pragma once
 
-#include "format/header/header.h"
-#include "pd-dump/text/emitter.h"
+#include "template.h"
 
 struct dump_context {
 	struct emitter *emitter;
@@ -14,12 +13,13 @@ struct dump_context {
 	struct tracepoints *tracepoints;
 	struct event_names *event_names;
 
-	const struct record *rec; /* NULL for a part of a file's header */
-	struct cursor body;	  /* if this overruns, the description is void */
-	size_t feature_start;	  /* in the output */
+	const struct record *rec; /* The record is NULL for a part of a file's header. */
+	struct cursor body;	  /* The bytes to describe. A describer fails the cursor if they are
+				     malformed. */
+	size_t feature_start;	  /* The offset in the output where the feature's text begins. */
 };
 
-/* Takes a decoder's outcome, and voids the description if that is an error. */
+/* Marks the record as malformed if `err` is set, and frees `err`. Returns false if malformed. */
 static inline bool dump_check(struct dump_context *ctx, struct error *err)
 {
 	if (unlikely(err)) {
@@ -29,36 +29,32 @@ static inline bool dump_check(struct dump_context *ctx, struct error *err)
 	return !ctx->body.overrun;
 }
 
-typedef void describer(struct dump_context *ctx);
-
-/* All that can be said of a record whose layout is not known. */
-static inline void describe_unknown(struct dump_context *ctx)
-{
-	emit_text(ctx->emitter, ": unhandled!");
-	emit_bytes(ctx->emitter, NULL, "data", cursor_array(&ctx->body, ctx->body.left, 1));
-}
-
-/* By record type; NULL if it is unknown. */
-describer *kernel_record_describer(u32 type);
-describer *perf_record_describer(u32 type);
-
-describer describe_sample, describe_read, describe_deferred_callchain;
-
-/* A perf_event_attr of `size` bytes, at the cursor. */
-void describe_attr(struct dump_context *ctx, size_t size);
-
-/* The feature's bytes are at the cursor. */
-void describe_feature(struct dump_context *ctx, u64 id);
-
-/* A BUILD_ID record, or an entry of that feature. */
-void describe_build_id(struct dump_context *ctx, const struct record *entry);
-
-/* An open list of numbers, in text as "0-3,8". All zero but `form` is empty. */
-struct number_list {
-	struct emitter *emitter;
-	s64 first, last;
-	bool has_range, has_more;
+/* How to print a record or a feature. The parts that are set are printed in this order. */
+struct description {
+	const char *template;
+	struct list_template list;
+	void (*describe)(struct dump_context *ctx, const struct fields *fields);
+	/* Frequent records use their typed decoder here, instead of the three parts above. */
+	void (*describe_directly)(struct dump_context *ctx);
 };
 
-void number_list_add(struct number_list *list, s64 number);
-void number_list_end(struct number_list *list);
+extern const struct description kernel_descriptions[FIRST_USER_RECORD_TYPE];
+extern const struct description perf_descriptions[NR_RECORD_TYPES];
+
+#define NAME_OR(names, index, fallback) ((index) < ARRAY_SIZE(names) ? (names)[index] : (fallback))
+
+/* Parses the nested struct `name`. If it is malformed, marks the record and returns false. */
+bool dump_enter(struct dump_context *ctx, struct fields *inner, const struct fields *outer,
+		const char *name);
+
+void describe_record(struct dump_context *ctx);
+void describe_feature(struct dump_context *ctx, u64 id, struct cursor bytes);
+void describe_by_layout(struct dump_context *ctx, const struct description *description,
+			const struct field *layout);
+void describe_unknown(struct dump_context *ctx);
+
+void describe_sample(struct dump_context *ctx);
+void describe_deferred_callchain(struct dump_context *ctx);
+void describe_read(struct dump_context *ctx, const struct fields *fields);
+void describe_attr(struct emitter *e, const struct fields *attr);
+void describe_build_id(struct emitter *e, const struct fields *fields, u16 misc);

@@ -1,4 +1,4 @@
-/* Layouts: include/uapi/linux/perf_event.h. */
+/* How perf report -D prints the kernel's records, other than samples. */
 #include <sys/mman.h>
 
 #include "describe.h"
@@ -7,7 +7,6 @@
 
 #define MISC_PROC_MAP_TIMEOUT BIT(12)
 #define MISC_SWITCH_PREEMPT BIT(14)
-#define BPF_TAG_SIZE 8
 
 static void describe_identity(struct emitter *e, const struct record *rec, const struct mmap *mmap)
 {
@@ -67,55 +66,21 @@ static void describe_comm(struct dump_context *ctx)
 	emit_signed(ctx->emitter, "/", "tid", task.tid);
 }
 
-static void describe_task(struct dump_context *ctx)
-{
-	struct emitter *e = ctx->emitter;
-	struct task task;
-
-	if (!dump_check(ctx, task_decode(ctx->rec, &task)))
-		return;
-	emit_signed(e, "(", "pid", task.pid);
-	emit_signed(e, ":", "tid", task.tid);
-	emit_signed(e, "):(", "ppid", task.parent_pid);
-	emit_signed(e, ":", "ptid", task.parent_tid);
-	emit_text(e, ")");
-	cursor_array(&ctx->body, 4, sizeof(u32));
-	if (ctx->body.left >= sizeof(u64))
-		emit_unsigned(e, NULL, "task_time", cursor_u64(&ctx->body));
-}
-
-static void describe_lost(struct dump_context *ctx)
-{
-	emit_unsigned(ctx->emitter, ": id:", "id", cursor_u64(&ctx->body));
-	emit_unsigned(ctx->emitter, ": lost:", "lost", cursor_u64(&ctx->body));
-}
-
-static void describe_lost_samples(struct dump_context *ctx)
+static void describe_lost_samples(struct dump_context *ctx, const struct fields *fields)
 {
 	const struct record *rec = ctx->rec;
+	const bool has_id = rec->event && id_offset(&rec->event->trailer);
 
-	emit_unsigned(ctx->emitter, ": id:", NULL,
-		      rec->event && id_offset(&rec->event->trailer) ? sample_id_decode(rec).id :
-								      UINT64_MAX);
-	emit_unsigned(ctx->emitter, ": lost samples :", "lost", cursor_u64(&ctx->body));
+	emit_unsigned(ctx->emitter, ": id:", NULL, has_id ? sample_id_decode(rec).id : UINT64_MAX);
+	emit_fields(ctx->emitter, fields, ": lost samples :{lost}");
 	emit_flag(ctx->emitter, " (BPF)", "by_filter", rec->misc & MISC_LOST_BY_FILTER);
 }
 
-static void describe_throttle(struct dump_context *ctx)
+static void describe_aux_flags(struct dump_context *ctx, const struct fields *fields)
 {
-	emit_unsigned(ctx->emitter, "\n... time ", "throttle_time", cursor_u64(&ctx->body));
-	emit_unsigned(ctx->emitter, ", id ", "id", cursor_u64(&ctx->body));
-	emit_unsigned(ctx->emitter, ", stream id ", "stream_id", cursor_u64(&ctx->body));
-}
-
-static void describe_aux(struct dump_context *ctx)
-{
+	const u64 flags = fields_number(fields, "flags");
 	struct emitter *e = ctx->emitter;
-	u64 flags;
 
-	emit_hex(e, " offset: ", "aux_offset", cursor_u64(&ctx->body));
-	emit_hex(e, " size: ", "aux_size", cursor_u64(&ctx->body));
-	emit_hex(e, " flags: ", "flags", flags = cursor_u64(&ctx->body));
 	emit_text(e, " [");
 	emit_flag(e, "T", "truncated", flags & BIT(0));
 	emit_flag(e, "O", "overwrite", flags & BIT(1));
@@ -124,81 +89,48 @@ static void describe_aux(struct dump_context *ctx)
 	emit_text(e, "]");
 }
 
-static void describe_itrace_start(struct dump_context *ctx)
-{
-	emit_unsigned(ctx->emitter, " pid: ", "pid", cursor_u32(&ctx->body));
-	emit_unsigned(ctx->emitter, " tid: ", "tid", cursor_u32(&ctx->body));
-}
-
 static void describe_switch(struct dump_context *ctx)
 {
-	const struct record *rec = ctx->rec;
-	const bool is_out = rec->misc & MISC_SWITCH_OUT,
-		   is_preempted = rec->misc & MISC_SWITCH_PREEMPT;
+	const bool is_out = ctx->rec->misc & MISC_SWITCH_OUT;
+	const bool is_preempted = ctx->rec->misc & MISC_SWITCH_PREEMPT;
 	struct emitter *e = ctx->emitter;
-	pid_t pid, tid;
 
-	emit_printf(e, " %-11s", !is_out ? "IN" : is_preempted ? "OUT preempt" : "OUT");
+	emit_text(e, !is_out ? " IN         " : is_preempted ? " OUT preempt" : " OUT        ");
 	emit_flag(e, NULL, "out", is_out);
 	emit_flag(e, NULL, "preempt", is_preempted);
-	if (rec->type == RECORD_SWITCH)
-		return;
-	emit_signed(e, NULL, "next_prev_pid", pid = (pid_t)cursor_u32(&ctx->body));
-	emit_signed(e, NULL, "next_prev_tid", tid = (pid_t)cursor_u32(&ctx->body));
-	emit_printf(e, "  %s pid/tid: %5d/%-5d", is_out ? "next" : "prev", pid, tid);
 }
 
-static void describe_namespaces(struct dump_context *ctx)
+static void describe_cpu_wide_switch(struct dump_context *ctx, const struct fields *fields)
 {
-	struct cursor *c = &ctx->body;
+	const pid_t pid = (pid_t)fields_number(fields, "next_prev_pid");
+	const pid_t tid = (pid_t)fields_number(fields, "next_prev_tid");
+
+	describe_switch(ctx);
+	emit_signed(ctx->emitter, NULL, "next_prev_pid", pid);
+	emit_signed(ctx->emitter, NULL, "next_prev_tid", tid);
+	emit_printf(ctx->emitter, "  %s pid/tid: %5d/%-5d",
+		    ctx->rec->misc & MISC_SWITCH_OUT ? "next" : "prev", pid, tid);
+}
+
+static void describe_namespaces(struct dump_context *ctx, const struct fields *fields)
+{
+	static const char *const names[] = { "net",  "uts", "ipc",    "pid",
+					     "user", "mnt", "cgroup", "time" };
 	struct emitter *e = ctx->emitter;
-	u64 count;
+	struct fields entry;
 
-	emit_signed(e, " ", "pid", (pid_t)cursor_u32(c));
-	emit_signed(e, "/", "tid", (pid_t)cursor_u32(c));
-	emit_unsigned(e, " - nr_namespaces: ", NULL, count = cursor_u64(c));
-	emit_text(e, "\n\t\t[");
-	emit_open(e, "namespaces", "[");
-	for (u64 i = 0; i < count && !c->overrun; i++) {
-		struct span name = nth_word("net uts ipc pid user mnt cgroup time", i);
+	for (emit_begin_list(e, &entry, fields, "namespaces"); emit_next_entry(e, &entry);) {
+		const u64 i = entry.index;
 
-		emit_open(e, ELEMENT, "{");
 		emit_unsigned(e, !i ? "" : i % 4 ? ", " : ", \n\t\t ", NULL, i);
-		emit_padded(e, "/", "name", name.size ? name : nth_word("UNKNOWN", 0));
-		emit_unsigned(e, ": ", "dev", cursor_u64(c));
-		emit_hex(e, "/", "inode", cursor_u64(c));
-		emit_close(e, "}");
+		emit_string(e, "/", "name", NAME_OR(names, i, "UNKNOWN"));
+		emit_fields(e, &entry, ": {dev}/{inode:#}");
 	}
-	emit_close(e, "]");
 	emit_text(e, "]");
 }
 
-static void describe_ksymbol(struct dump_context *ctx)
+static void describe_poked_bytes(struct emitter *e, const char *age, struct span bytes)
 {
-	emit_bare_hex(ctx->emitter, " addr ", "addr", cursor_u64(&ctx->body));
-	emit_unsigned(ctx->emitter, " len ", "len", cursor_u32(&ctx->body));
-	emit_unsigned(ctx->emitter, " type ", "ksym_type", cursor_u16(&ctx->body));
-	emit_bare_hex(ctx->emitter, " flags 0x", "flags", cursor_u16(&ctx->body));
-	emit_string(ctx->emitter, " name ", "name", cursor_string(&ctx->body));
-}
-
-static void describe_bpf_event(struct dump_context *ctx)
-{
-	emit_unsigned(ctx->emitter, " type ", "bpf_type", cursor_u16(&ctx->body));
-	emit_unsigned(ctx->emitter, ", flags ", "flags", cursor_u16(&ctx->body));
-	emit_unsigned(ctx->emitter, ", id ", "id", cursor_u32(&ctx->body));
-	emit_bytes(ctx->emitter, "\n... tag ", "tag", cursor_array(&ctx->body, BPF_TAG_SIZE, 1));
-}
-
-static void describe_cgroup(struct dump_context *ctx)
-{
-	emit_unsigned(ctx->emitter, " cgroup: ", "id", cursor_u64(&ctx->body));
-	emit_string(ctx->emitter, " ", "path", cursor_string(&ctx->body));
-}
-
-static void describe_poked(struct emitter *e, const char *age, const char *key, struct span bytes)
-{
-	emit_bytes(e, NULL, key, bytes);
 	for (size_t i = 0; i < bytes.size; i++) {
 		if (i % 16 == 0)
 			emit_printf(e, "\n            %s bytes:", age);
@@ -206,49 +138,41 @@ static void describe_poked(struct emitter *e, const char *age, const char *key, 
 	}
 }
 
-static void describe_text_poke(struct dump_context *ctx)
+static void describe_text_poke(struct dump_context *ctx, const struct fields *fields)
 {
-	struct cursor *c = &ctx->body;
-	u16 old_size, new_size;
-
-	emit_bare_hex(ctx->emitter, " ", "addr", cursor_u64(c));
-	emit_unsigned(ctx->emitter, "  old len ", NULL, old_size = cursor_u16(c));
-	emit_unsigned(ctx->emitter, " new len ", NULL, new_size = cursor_u16(c));
-	describe_poked(ctx->emitter, "Old", "old_bytes", cursor_array(c, old_size, 1));
-	describe_poked(ctx->emitter, "New", "new_bytes", cursor_array(c, new_size, 1));
+	describe_poked_bytes(ctx->emitter, "Old", fields_get(fields, "old_bytes")->bytes);
+	describe_poked_bytes(ctx->emitter, "New", fields_get(fields, "new_bytes")->bytes);
 }
 
-static void describe_hw_id(struct dump_context *ctx)
-{
-	emit_hex(ctx->emitter, " hw_id: ", "hw_id", cursor_u64(&ctx->body));
-}
+#define TASK "({pid:d}:{tid:d}):({ppid:d}:{ptid:d}{+task_time})"
+#define THROTTLE "\n... time {throttle_time}, id {id}, stream id {stream_id}"
 
-describer *kernel_record_describer(u32 type)
-{
-	static describer *const describers[] = {
-		[RECORD_MMAP] = describe_mmap,
-		[RECORD_LOST] = describe_lost,
-		[RECORD_COMM] = describe_comm,
-		[RECORD_EXIT] = describe_task,
-		[RECORD_THROTTLE] = describe_throttle,
-		[RECORD_UNTHROTTLE] = describe_throttle,
-		[RECORD_FORK] = describe_task,
-		[RECORD_READ] = describe_read,
-		[RECORD_SAMPLE] = describe_sample,
-		[RECORD_MMAP2] = describe_mmap,
-		[RECORD_AUX] = describe_aux,
-		[RECORD_ITRACE_START] = describe_itrace_start,
-		[RECORD_LOST_SAMPLES] = describe_lost_samples,
-		[RECORD_SWITCH] = describe_switch,
-		[RECORD_SWITCH_CPU_WIDE] = describe_switch,
-		[RECORD_NAMESPACES] = describe_namespaces,
-		[RECORD_KSYMBOL] = describe_ksymbol,
-		[RECORD_BPF_EVENT] = describe_bpf_event,
-		[RECORD_CGROUP] = describe_cgroup,
-		[RECORD_TEXT_POKE] = describe_text_poke,
-		[RECORD_AUX_OUTPUT_HW_ID] = describe_hw_id,
-		[RECORD_CALLCHAIN_DEFERRED] = describe_deferred_callchain,
-	};
-
-	return type < ARRAY_SIZE(describers) ? describers[type] : NULL;
-}
+const struct description kernel_descriptions[FIRST_USER_RECORD_TYPE] = {
+	[RECORD_MMAP] = { .describe_directly = describe_mmap },
+	[RECORD_LOST] = { ": id:{id}: lost:{lost}" },
+	[RECORD_COMM] = { .describe_directly = describe_comm },
+	[RECORD_EXIT] = { TASK },
+	[RECORD_THROTTLE] = { THROTTLE },
+	[RECORD_UNTHROTTLE] = { THROTTLE },
+	[RECORD_FORK] = { TASK },
+	[RECORD_READ] = { ": {pid:d} {tid:d}", .describe = describe_read },
+	[RECORD_SAMPLE] = { .describe_directly = describe_sample },
+	[RECORD_MMAP2] = { .describe_directly = describe_mmap },
+	[RECORD_AUX] = { " offset: {aux_offset:#} size: {aux_size:#} flags: {flags:#}",
+			 .describe = describe_aux_flags },
+	[RECORD_ITRACE_START] = { " pid: {pid} tid: {tid}" },
+	[RECORD_LOST_SAMPLES] = { .describe = describe_lost_samples },
+	[RECORD_SWITCH] = { .describe_directly = describe_switch },
+	[RECORD_SWITCH_CPU_WIDE] = { .describe = describe_cpu_wide_switch },
+	[RECORD_NAMESPACES] = { " {pid:d}/{tid:d} - nr_namespaces: {-nr_namespaces}\n\t\t[",
+				.describe = describe_namespaces },
+	[RECORD_KSYMBOL] = { " addr {addr:x} len {len} type {ksym_type} flags 0x{flags:x}"
+			     " name {name}" },
+	[RECORD_BPF_EVENT] = { " type {bpf_type}, flags {flags}, id {id}\n... tag {tag}" },
+	[RECORD_CGROUP] = { " cgroup: {id} {path}" },
+	[RECORD_TEXT_POKE] = { " {addr:x}  old len {-old_len} new len {-new_len}"
+			       "{+old_bytes}{+new_bytes}",
+			       .describe = describe_text_poke },
+	[RECORD_AUX_OUTPUT_HW_ID] = { " hw_id: {hw_id:#}" },
+	[RECORD_CALLCHAIN_DEFERRED] = { .describe_directly = describe_deferred_callchain },
+};

@@ -2,5 +2,5 @@
 
 #include "format/header/header.h"
 
-/* The names of the recorded machine's registers by their bits, as words; "" if it is unknown. */
-const char *register_names(const struct header *header);
+/* Returns the name for each of the 64 bits of a register mask. An unknown name is NULL. */
+const char *const *register_names(const struct header *header);

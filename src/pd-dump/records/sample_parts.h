@@ -1,4 +1,4 @@
-/* What the descriptions of SAMPLE, READ and CALLCHAIN_DEFERRED are made of. */
+/* The parts that the descriptions of SAMPLE, READ and CALLCHAIN_DEFERRED share. */
 #pragma once
 
 #include "describe.h"
@@ -18,8 +18,8 @@ static inline void describe_index(struct emitter *e, u64 index)
 		emit_unsigned(e, "\n..... ", NULL, index);
 }
 
-void describe_rare_fields(struct dump_context *ctx, const struct span *fields);
-void describe_counters(struct emitter *e, u64 format, struct cursor *c);
+void describe_rare_fields(struct dump_context *ctx, const struct sample *sample);
+void describe_counters(struct emitter *e, const struct record *rec, const struct counters *at);
 
 void describe_location(struct dump_context *ctx, const struct sample_id *id,
 		       const struct span *fields);

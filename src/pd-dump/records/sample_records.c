@@ -1,4 +1,4 @@
-/* SAMPLE, and the two records that share parts with it. */
+/* How perf report -D prints SAMPLE, READ and CALLCHAIN_DEFERRED records. */
 #include "format/callchain.h"
 #include "pd-dump/event_name.h"
 #include "sample_parts.h"
@@ -45,7 +45,7 @@ static void describe_callchain(struct dump_context *ctx, struct span chain)
 		emit_flag(e, "\n...... (deferred)", "deferred", true);
 }
 
-/* In the text, the kernel's part of the chain and then the branch stack, as the user's part. */
+/* Prints the chain's kernel frames, and then the branch stack as its user frames. */
 static void describe_lbr_callchain(struct dump_context *ctx, struct span chain, struct span calls)
 {
 	struct cursor c = field_cursor(ctx, chain);
@@ -61,16 +61,15 @@ static void describe_lbr_callchain(struct dump_context *ctx, struct span chain, 
 	for (c = field_cursor(ctx, chain); i <= count; i++) {
 		describe_index(e, i);
 		emit_long_hex(e, ": ", NULL,
-			      i < count ? cursor_u64(&c) :
-					  load_u64(calls.data + sizeof(u64), c.swap));
+			      i < count ? cursor_u64(&c) : branch_at(calls, 0, c.swap).to);
 	}
-	for (size_t at = 0; at < calls.size; at += BRANCH_ENTRY_SIZE) {
+	for (size_t call = 0; call < calls.size / BRANCH_ENTRY_SIZE; call++) {
 		describe_index(e, i++);
-		emit_long_hex(e, ": ", NULL, load_u64(calls.data + at, c.swap));
+		emit_long_hex(e, ": ", NULL, branch_at(calls, call, c.swap).from);
 	}
 }
 
-/* The key, if the event samples the field. */
+/* Returns `key` if the event samples the field, or else NULL to leave it out of the JSON. */
 static const char *if_sampled(const struct event *event, u64 field, const char *key)
 {
 	return event->sample_type & field ? key : NULL;
@@ -89,19 +88,20 @@ void describe_sample(struct dump_context *ctx)
 			  SAMPLE_ID | SAMPLE_CPU | SAMPLE_PERIOD | SAMPLE_STREAM_ID |
 			  SAMPLE_IDENTIFIER;
 	const struct event *event = ctx->rec->event;
-	struct span fields[NR_SAMPLE_FIELDS];
+	struct sample sample;
+	struct span *fields = sample.fields;
 	struct emitter *e = ctx->emitter;
 	struct sample_id id;
 	bool has_rare;
 
-	/* Its id is unknown, or its attr is still to come. */
+	/* The sample's id is unknown, or its attr comes later in the pipe. */
 	if (unlikely(!event)) {
 		describe_unknown(ctx);
 		return;
 	}
 	has_rare = event->sample_type & ~usual;
-	if (!dump_check(ctx,
-			sample_fields(ctx->rec, has_rare ? FIELD_AUX : FIELD_CALLCHAIN, fields)))
+	if (!dump_check(ctx, has_rare ? sample_parse(ctx->rec, &sample) :
+					sample_fields(ctx->rec, FIELD_CALLCHAIN, fields)))
 		return;
 	id = sample_id_decode(ctx->rec);
 	describe_head(ctx, &id, event->sample.tid);
@@ -116,7 +116,7 @@ void describe_sample(struct dump_context *ctx)
 	if (event->sample_type & SAMPLE_CALLCHAIN)
 		describe_callchain(ctx, fields[FIELD_CALLCHAIN]);
 	if (unlikely(has_rare))
-		describe_rare_fields(ctx, fields);
+		describe_rare_fields(ctx, &sample);
 	describe_location(ctx, &id, fields);
 }
 
@@ -139,17 +139,16 @@ void describe_deferred_callchain(struct dump_context *ctx)
 	}
 }
 
-void describe_read(struct dump_context *ctx)
+void describe_read(struct dump_context *ctx, const struct fields *fields)
 {
 	const struct event *event = ctx->rec->event;
-	struct cursor first;
+	struct counters counters;
+	struct fields read;
 
-	emit_signed(ctx->emitter, ": ", "pid", (pid_t)cursor_u32(&ctx->body));
-	emit_signed(ctx->emitter, " ", "tid", (pid_t)cursor_u32(&ctx->body));
-	if (!event)
+	if (!event || !dump_enter(ctx, &read, fields, "read"))
 		return;
-	first = ctx->body;
+	counters = record_counters(ctx->rec);
 	emit_string(ctx->emitter, " ", NULL, event_name(ctx->event_names, event));
-	emit_unsigned(ctx->emitter, " ", NULL, cursor_u64(&first));
-	describe_counters(ctx->emitter, event->read_format, &ctx->body);
+	emit_fields(ctx->emitter, &read, " {-nr} {-value}");
+	describe_counters(ctx->emitter, ctx->rec, &counters);
 }

@@ -4,8 +4,7 @@
 #include "base/alloc.h"
 #include "base/diag.h"
 #include "format/build_id.h"
-
-#define EVENT_UPDATE_NAME 2
+#include "format/layout/layouts.h"
 
 /* u64 config, char name[64] */
 #define EVENT_TYPE_SIZE 72
