@@ -12,7 +12,7 @@ struct jit_env {
 	struct pid_namespaces pid_namespaces;
 	struct cycle_clock cycles;
 	bool has_user_stacks; /* Whether samples copy the stack, so images must be unwindable. */
-	u64 poll;	      /* This grows with each read of the input. */
+	u64 poll;	      /* The input batch for which /proc and the dumps are being polled. */
 
 	struct image_store images;
 	struct order queue; /* The replay_items that wait to be replayed in order of time. */

@@ -16,6 +16,12 @@ static const char *advice_for(const struct runtime *runtime)
 		       "its perf map does not list that code, or is older than the process";
 }
 
+static void warn_count(const char *what, u64 count, const char *message)
+{
+	if (count)
+		diag_unresolved(what, "%" PRIu64 " %s", count, message);
+}
+
 static void summarize_samples(struct report *report, const struct runtime_table *runtimes,
 			      const struct sample_counter *counter, double max_unnamed)
 {
@@ -34,13 +40,9 @@ static void summarize_samples(struct report *report, const struct runtime_table 
 					counts->unnamed, total,
 					problem ? "its perf map cannot be read: " : "",
 					problem ? problem : advice_for(runtime));
-		if (counts->ambiguous)
-			diag_unresolved(
-				what,
-				"%" PRIu64
-				" samples are at addresses that its perf map lists more than "
-				"once, and got the last name; a jitdump has the times",
-				counts->ambiguous);
+		warn_count(what, counts->ambiguous,
+			   "samples are at addresses that its perf map lists more than "
+			   "once, and got the last name; a jitdump has the times");
 		all += total;
 		unnamed += counts->unnamed;
 	}
@@ -67,22 +69,13 @@ static void warn_of_losses(const struct jitdump *dump)
 			pid);
 		return;
 	}
-	if (dump->stats.malformed)
-		diag_unresolved(path, "%" PRIu64 " malformed records were skipped",
-				dump->stats.malformed);
-	if (dump->stats.unknown_pid)
-		diag_unresolved(path,
-				"%" PRIu64 " functions are of processes that cannot be told apart",
-				dump->stats.unknown_pid);
-	if (dump->stats.not_unwindable)
-		diag_unresolved(path,
-				"%" PRIu64
-				" functions reuse addresses too often to be unwound through",
-				dump->stats.not_unwindable);
-	if (dump->stats.late)
-		diag_unresolved(
-			path, "%" PRIu64 " functions were written too late for their first samples",
-			dump->stats.late);
+	warn_count(path, dump->stats.malformed, "malformed records were skipped");
+	warn_count(path, dump->stats.unknown_pid,
+		   "functions are of processes that cannot be told apart");
+	warn_count(path, dump->stats.not_unwindable,
+		   "functions reuse addresses too often to be unwound through");
+	warn_count(path, dump->stats.late,
+		   "functions were written too late for their first samples");
 }
 
 static json_t *describe_dump(const struct jitdump *dump)
@@ -108,11 +101,8 @@ void summarize(struct report *report, const struct runtime_table *runtimes,
 		const struct perf_map *map = &runtimes->all[i]->map;
 
 		maps += !!map->path;
-		if (map->nr_malformed)
-			diag_unresolved(map->path,
-					"%" PRIu64
-					" lines are not START SIZE NAME, and were skipped",
-					map->nr_malformed);
+		warn_count(map->path, map->nr_malformed,
+			   "lines are not START SIZE NAME, and were skipped");
 	}
 	report_count(report, "dumps", runtimes->nr_dumps);
 	report_count(report, "perf_maps", maps);

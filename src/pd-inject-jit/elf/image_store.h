@@ -56,7 +56,7 @@ static inline bool mapping_has_tag(const struct mapping *mapping, uintptr_t tag)
 
 static inline struct jit_image *mapping_image(const struct mapping *mapping)
 {
-	return mapping_has_tag(mapping, OBJECT_PATH_HASH) ?
-		       NULL :
-		       tagged_object((uintptr_t)mapping->object, 0);
+	const uintptr_t bits = (uintptr_t)mapping->object;
+
+	return bits & OBJECT_PATH_HASH ? NULL : tagged_object(bits, 0);
 }

@@ -1,7 +1,7 @@
 /* Replays the queue in order of time, and decides where the output needs an MMAP2. */
 #pragma once
 
-#include "perf_map_fallback.h"
+#include "map_fallback.h"
 #include "sample_counter.h"
 
 struct jit_replay {

@@ -1,4 +1,4 @@
-#include "perf_map_fallback.h"
+#include "map_fallback.h"
 
 #include "base/diag.h"
 #include "base/os/clock.h"
