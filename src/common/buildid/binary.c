@@ -38,7 +38,7 @@ struct binary *binaries_get(struct binaries *all, const struct binary_name *name
 	buffer_put_u32(key, name->kind);
 	buffer_put_u64(key, name->inode_hash);
 	buffer_put_u32(key, name->table_is_wrong);
-	/* A JIT's image is mapped once for each of its functions. */
+	/* Try the last binary first, as a JIT image is mapped once for each of its functions. */
 	if (!binary || binary->hh.keylen != key->size ||
 	    memcmp(binary->hh.key, key->data, key->size) != 0)
 		HASH_FIND(hh, all->table, key->data, key->size, binary);

@@ -88,7 +88,7 @@ must_check static struct error *put_part(const struct cache *cache, const struct
 	auto_free char *link = cache_link_path(cache, id), *target = xasprintf(UP "%s", entry);
 	const char *name = cache_part_names[part];
 	struct stat status;
-	/* Other tools put a directory where perf puts a link. */
+	/* Some tools make .build-id/xx/REST a directory, where perf makes it a link. */
 	bool is_directory = !lstat(link, &status) && S_ISDIR(status.st_mode);
 	auto_free char *file = is_directory ? xasprintf("%s/%s", link, name) :
 					      xasprintf("%s/%s/%s", cache->path, entry, name);

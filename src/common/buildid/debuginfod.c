@@ -68,7 +68,7 @@ struct error *debuginfod_start(struct debuginfod *self)
 	setenv(DEBUGINFOD_MAXTIME_ENV_VAR, DOWNLOAD_LIMIT, false);
 	setenv(DEBUGINFOD_RETRY_LIMIT_ENV_VAR, "0", false);
 
-	/* The library's own cache would keep wrong answers, and second copies of right ones. */
+	/* libdebuginfod's own cache would keep wrong answers, and second copies of right ones. */
 	if (!getenv(DEBUGINFOD_CACHE_PATH_ENV_VAR)) {
 		auto_free char *path = xasprintf("%s/pd-debuginfod.XXXXXX", temporary_directory());
 

@@ -14,7 +14,7 @@
 #define MAX_METADATA_SIZE (64 * MIB)
 #define MAX_PACKED_SIZE (256 * MIB)
 
-/* A count too large for the file's header is kept as the size of the first section. */
+/* A section count too large for the ELF header is stored as the size of section 0. */
 static u64 extended_section_count(int fd)
 {
 	u8 bytes[sizeof(Elf64_Ehdr)] = { 0 };

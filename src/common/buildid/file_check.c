@@ -135,7 +135,7 @@ static void examine(struct file_checker *checker, struct binary_name name,
 	/* The times are read after the id, so that a write in between is noticed. */
 	fstat(search->fd, &search->status);
 	check->vouched = search->where == FOUND_IN_USER_ROOT;
-	/* Linking and unlinking move the ctime too, but do not change a mapped file. */
+	/* For a file reached through its mapping, linking or unlinking is not a change. */
 	if (!check->vouched)
 		check->changed_at = host_capture_time(
 			&checker->host, CLOCK_REALTIME,

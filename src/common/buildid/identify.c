@@ -45,7 +45,7 @@ static const struct path_id *known_id(const struct identifier *identifier,
 	return escaped ? path_ids_find_on(identifier->known, name->machine, escaped) : NULL;
 }
 
-/* A container's files go with it, and perf holds records back until its buffer fills. */
+/* Returns advice if a live process ended, with its container, before perf sent its mapping. */
 static const char *explain_lateness(struct identifier *identifier, const struct binary_name *name,
 				    const struct mmap *mmap)
 {
@@ -142,7 +142,7 @@ static struct identity identify_file(struct identifier *identifier, const struct
 	const struct verdict verdict = file_checker_judge(&identifier->checker, name, mmap, time);
 	const struct build_id *stated = stated_id(identifier, name);
 	const struct path_id *known = known_id(identifier, name);
-	/* perf record links what it lists into its cache, which moves the ctime. */
+	/* perf record hard-links files into its cache, so the table can excuse a changed ctime. */
 	const bool is_confirmed =
 		stated && verdict.binary && build_id_equal(stated, &verdict.binary->name.id);
 
@@ -168,7 +168,7 @@ static struct identity identify_file(struct identifier *identifier, const struct
 	return (struct identity){ verdict.binary, true };
 }
 
-/* A module may have been rebuilt and loaded again since. */
+/* A module may have been rebuilt and loaded again since the recording. */
 static bool is_still_loaded(const char *module, u64 start)
 {
 	auto_lines struct lines modules = lines_open(open_in_root(AT_FDCWD, "/proc/modules"));

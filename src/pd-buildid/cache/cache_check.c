@@ -112,7 +112,7 @@ static bool is_abandoned(const FTSENT *entry)
 	       age_in_seconds(entry->fts_statp) > ABANDONED_SECONDS;
 }
 
-/* The link goes first, so that no reader meets half an entry. */
+/* Removes the link before the files, so that no reader finds half an entry. */
 must_check static struct error *remove_image(const struct cache *cache, const FTSENT *entry,
 					     const struct build_id *id)
 {

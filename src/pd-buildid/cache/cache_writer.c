@@ -40,7 +40,7 @@ static bool copy_part(struct cache_writer *writer, const struct cache_job *job,
 	return false;
 }
 
-/* Reads /proc/kallsyms into a private file, as it has no size and its addresses are secret. */
+/* Copies /proc/kallsyms, which has no size, to a file with mode 0600 to guard its addresses. */
 static int snapshot_kallsyms(int fd, bool with_modules)
 {
 	auto_lines struct lines kallsyms = lines_open(fd);

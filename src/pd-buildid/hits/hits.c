@@ -2,7 +2,7 @@
 
 #include "format/callchain.h"
 
-/* This holds one round of a busy JIT's mappings without a spool. */
+/* This much memory holds one round of a busy JIT's mappings without a spool. */
 #define PENDING_MEMORY (4 * MIB)
 
 /* A branch entry has no cpumode. On most architectures, kernel addresses start here. */
@@ -42,7 +42,7 @@ static void before_unmap(void *priv, const struct process *process, u64 start, u
 					 hits->context);
 }
 
-/* A running binary can be overwritten, so its hit should be known long before it is unmapped. */
+/* Queues a page's first use, so that its binary is cached before anyone can overwrite it. */
 static void queue_first_use(void *priv, pid_t pid, u64 page, u64 time)
 {
 	const struct machine_pages *own = priv;
@@ -173,7 +173,7 @@ must_check static struct error *note_addresses(struct hits *hits, const struct r
 		err = note_sample(hits, &sample, rec, id.ip);
 	else if (!(err = deferred_callchain(rec, &cookie, &chain)))
 		note_callchain(&sample, chain, false);
-	/* A push that fails also loses the changes that it was moving to the spool. */
+	/* A failed order_push() also loses the changes that it was moving to the spool. */
 	return unlikely(hits->push_error) ? error_first(err, error_take(&hits->push_error)) : err;
 }
 
@@ -221,7 +221,7 @@ struct error *hits_note(struct hits *hits, const struct record *rec)
 	rounds_note(&hits->rounds, rec->time);
 	if (likely(has_addresses && rec->event))
 		return note_addresses(hits, rec);
-	/* A trace can lead anywhere. With --overwrite, a pipe's samples come before their attrs. */
+	/* An AUX trace, or a sample before its attr (--overwrite), may have hit any mapping. */
 	if (has_addresses || rec->type == RECORD_AUXTRACE_INFO)
 		hits->all_are_hit = true;
 	if (rec->type != RECORD_FINISHED_ROUND)

@@ -22,7 +22,7 @@ struct hits {
 	struct rounds rounds;
 };
 
-/* `on_hit` is called once or more for each mapping that was hit, at the latest when it goes. */
+/* `on_hit` is called for each mapping that was hit, maybe often, before the mapping goes away. */
 void hits_init(struct hits *hits, const struct header *header, bool all_are_hit,
 	       mapping_visitor *on_hit, void *context);
 
