@@ -1,12 +1,15 @@
 #include "capture.h"
 
 #include "base/text.h"
-#include "cli/walk.h"
 #include "format/records/task.h"
+
+void capture_init(struct capture *capture, struct filter *filter, size_t input, bool wants_history)
+{
+	*capture = (struct capture){ filter, filter_input(filter, input), wants_history };
+}
 
 void capture_release(struct capture *capture)
 {
-	reader_close(&capture->reader);
 	history_release(&capture->history);
 	path_ids_release(&capture->build_ids);
 	relabeling_release(&capture->relabeling);
@@ -14,42 +17,6 @@ void capture_release(struct capture *capture)
 		free(capture->cgroups[i].path);
 	free(capture->cgroups);
 	free(capture->merged_events);
-}
-
-struct visit {
-	struct capture *capture;
-	record_visitor *visitor;
-	void *context;
-};
-
-must_check static struct error *visit_batch(void *context, bool *stop)
-{
-	const struct visit visit = *(struct visit *)context;
-	struct capture *capture = visit.capture;
-	struct error *err;
-	struct record rec;
-
-	while (reader_next(&capture->reader, &rec)) {
-		if (rec.in_header)
-			continue;
-		capture->serial++;
-		if ((err = visit.visitor(visit.context, capture, &rec)))
-			return error_at(err, capture_name(capture), rec.offset);
-	}
-	return NULL;
-}
-
-must_check static struct error *visit_all(struct capture *capture, enum when progress,
-					  record_visitor *visitor, void *context)
-{
-	struct error *err;
-
-	capture->serial = 0;
-	err = walk_batches(&capture->reader, progress, visit_batch,
-			   &(struct visit){ capture, visitor, context });
-	/* Thousands of inputs may be open at once. */
-	framer_release(&capture->reader.framer);
-	return err;
 }
 
 static void note_mapping(struct capture *capture, const struct record *rec)
@@ -65,7 +32,7 @@ static void note_mapping(struct capture *capture, const struct record *rec)
 	if (!capture->kernel_text)
 		capture->kernel_text = mmap_kernel_text(rec, &mmap);
 
-	/* The table lists the kernel without the symbol that its mapping's name ends in. */
+	/* A build id table names the kernel without the symbol that ends its mapping's name. */
 	if (mmap.build_id.size)
 		path_ids_note(&capture->build_ids,
 			      &(struct build_id_entry){ mmap.build_id, HOST_MACHINE, cpumode,
@@ -96,13 +63,17 @@ static void note_sample(struct capture *capture, const struct record *rec)
 
 pid_t capture_machine(const struct capture *capture, const struct record *rec)
 {
-	return record_is_from_guest(rec) ? header_origin(&capture->reader.header, rec).machine :
+	return record_is_from_guest(rec) ? header_origin(&capture->reader->header, rec).machine :
 					   HOST_MACHINE;
 }
 
-must_check static struct error *note_record(void *unused, struct capture *capture,
-					    struct record *rec)
+must_check static struct error *note_record(void *context, const struct record *rec)
 {
+	struct capture *capture = context;
+
+	if (rec->in_header)
+		return NULL;
+	capture->serial++;
 	if (record_type_name(rec->type))
 		capture->has_type[rec->type] = true;
 	else
@@ -122,18 +93,47 @@ must_check static struct error *note_record(void *unused, struct capture *captur
 	return NULL;
 }
 
-struct error *capture_survey(struct capture *capture, enum when progress)
+struct error *capture_survey(struct capture *capture)
 {
-	struct error *err = visit_all(capture, progress, note_record, NULL);
+	struct job *job = &capture->filter->job;
+	struct reader *reader = capture->reader;
+	struct error *err;
 
+	reader->rewindable = true;
+	if ((err = reader_read_header(reader)) ||
+	    (err = filter_read(capture->filter, reader, job->options->progress, note_record,
+			       capture)))
+		return err;
 	history_seal(&capture->history);
-	path_ids_note_table(&capture->build_ids, capture->reader.header.features[FEATURE_BUILD_ID]);
-	return err;
+	path_ids_note_table(&capture->build_ids, reader->header.features[FEATURE_BUILD_ID]);
+	job_count_input(job, reader);
+	return NULL;
+}
+
+struct replay {
+	struct capture *capture;
+	record_visitor *visit;
+	void *context;
+};
+
+must_check static struct error *replay_record(void *context, const struct record *original)
+{
+	const struct replay *replay = context;
+	struct record rec = *original;
+	struct error *err;
+
+	if (rec.in_header)
+		return NULL;
+	replay->capture->serial++;
+	err = replay->visit(replay->context, replay->capture, &rec);
+	return unlikely(err) ? error_at(err, capture_name(replay->capture), rec.offset) : NULL;
 }
 
 struct error *capture_replay(struct capture *capture, enum when progress, record_visitor *visit,
 			     void *context)
 {
-	reader_rewind(&capture->reader);
-	return visit_all(capture, progress, visit, context);
+	reader_rewind(capture->reader);
+	capture->serial = 0;
+	return filter_read(capture->filter, capture->reader, progress, replay_record,
+			   &(struct replay){ capture, visit, context });
 }

@@ -1,11 +1,10 @@
-/* An input that is read more than once, and what the first reading learnt. */
+/* One of pd-cat's inputs, and what a first pass over its records has found. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/filter.h"
 #include "format/header/path_ids.h"
 #include "format/relabel.h"
 #include "pd-cat/select/history.h"
-#include "stream/read/reader.h"
 
 struct cgroup {
 	u64 id;
@@ -13,41 +12,42 @@ struct cgroup {
 };
 
 struct capture {
-	struct reader reader;
+	struct filter *filter;
+	struct reader *reader;
 	bool wants_history;
-	u64 serial; /* of the record being looked at, not counting the header's */
+	u64 serial; /* The number of the current record, not counting header records. */
 
 	struct history history;
-	struct path_ids build_ids; /* from the table and from MMAP2 records */
+	struct path_ids build_ids; /* The ids from the build id table and from MMAP2 records. */
 	struct cgroup *cgroups;
 	size_t nr_cgroups;
-	u64 first_time;		       /* of any record; 0 if none has one */
-	u64 first_sample, last_sample; /* both 0 if no sample has a time */
-	u64 kernel_text;
+	u64 first_time;		       /* The earliest time of any record, or 0. */
+	u64 first_sample, last_sample; /* Both times are 0 if no sample has a time. */
+	u64 kernel_text;	       /* The address of the kernel's code, or 0. */
 	bool has_type[NR_RECORD_TYPES];
-	u32 unknown_type; /* one of them, or 0 */
+	u32 unknown_type; /* The last record type met that has no name, or 0. */
 
-	/* Its place in a merge: */
-	struct relabeling relabeling;
-	const struct event **merged_events; /* by its own events' indexes */
+	struct relabeling relabeling;	    /* The event ids that change in a merge. */
+	const struct event **merged_events; /* The merged event for each event, by index. */
 };
 
+void capture_init(struct capture *capture, struct filter *filter, size_t input, bool wants_history);
 void capture_release(struct capture *capture);
 
 static inline const char *capture_name(const struct capture *capture)
 {
-	return capture->reader.input.name;
+	return capture->reader->input.name;
 }
 
-/* HOST_MACHINE, or what stands for the guest that the record is from. */
+/* Returns HOST_MACHINE, or the hypervisor's pid for a guest's record. */
 pid_t capture_machine(const struct capture *capture, const struct record *rec);
 
 typedef must_check struct error *record_visitor(void *context, struct capture *capture,
 						struct record *rec);
 
-/* The first reading. After an ERROR_INPUT, the records before the damage are still there. */
-must_check struct error *capture_survey(struct capture *capture, enum when progress);
+/* Reads the header and makes the first pass, up to any damage. */
+must_check struct error *capture_survey(struct capture *capture);
 
-/* Another reading, of all records but those that spell the header. */
+/* Reads the records again, and gives `visit` those that are not part of the header. */
 must_check struct error *capture_replay(struct capture *capture, enum when progress,
 					record_visitor *visit, void *context);

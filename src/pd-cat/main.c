@@ -25,7 +25,7 @@ must_check static struct error *set_codec(void *codec, const char *value)
 	return err;
 }
 
-must_check static struct error *run(struct options *options, struct wishes *wishes)
+must_check static struct error *run(struct options *options, struct cat_options *opts)
 {
 	const char *const *paths = (const char *const *)options->operands;
 	size_t count = options->nr_operands, nr_stdin = 0;
@@ -38,17 +38,17 @@ must_check static struct error *run(struct options *options, struct wishes *wish
 	if (count)
 		options->input = paths[0];
 
-	if (count > 1 || wishes->sort || wishes->viewer || wishes->downgrade.version ||
-	    criteria_are_given(&wishes->criteria))
-		return rewrite(options, wishes, count ? paths : &options->input, MAX(count, 1));
+	if (count > 1 || opts->sort || opts->viewer || opts->perf_version ||
+	    criteria_are_given(&opts->criteria))
+		return rewrite(options, opts, count ? paths : &options->input, MAX(count, 1));
 	return filter_run(options, &(struct filter_hooks){ 0 }, NULL);
 }
 
 int main(int argc, char **argv)
 {
 	struct options options;
-	struct wishes wishes = { 0 };
-	struct criteria *keep = &wishes.criteria;
+	struct cat_options opts = { 0 };
+	struct criteria *keep = &opts.criteria;
 	const struct cli_option own[] = {
 		{ "time", 0, "START,STOP", .help = "keep the samples of this time, in seconds",
 		  .set = times_add, &keep->times },
@@ -63,8 +63,7 @@ int main(int argc, char **argv)
 		  &keep->events },
 		{ "cgroup", 0, "PATH", .help = "... in this cgroup or below it", .set = cgroup_add,
 		  &keep->cgroups },
-		{ "sort", .help = "order the records by time", .set = option_set_flag,
-		  &wishes.sort },
+		{ "sort", .help = "order the records by time", .set = option_set_flag, &opts.sort },
 		{ "salvage", .help = "skip damage, and keep every whole record",
 		  .set = option_set_flag, &options.salvage },
 		{ "compression-level", 'z', "N", true, "compress records, as perf record -z does",
@@ -73,9 +72,9 @@ int main(int argc, char **argv)
 		  .set = set_codec, &options.compression.codec },
 		{ "for-perf", 0, "VERSION",
 		  .help = "make it readable by an older perf, such as 6.1",
-		  .set = downgrade_set_version, &wishes.downgrade },
+		  .set = downgrade_set_version, &opts.perf_version },
 		{ "for-viewer", 0, "NAME", .help = "make its JIT code suit a viewer: " VIEWER_NAMES,
-		  .set = viewer_set_kind, &wishes.viewer },
+		  .set = viewer_set_kind, &opts.viewer },
 		{ 0 },
 	};
 	const struct tool tool = {
@@ -88,8 +87,7 @@ int main(int argc, char **argv)
 	struct error *err = options_parse(&options, &tool, argc, argv);
 
 	if (!err)
-		err = run(&options, &wishes);
+		err = run(&options, &opts);
 	criteria_release(keep);
-	buffer_release(&wishes.downgrade.changed);
 	return conclude(err, options.strict);
 }

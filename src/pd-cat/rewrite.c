@@ -3,90 +3,71 @@
 #include "base/diag.h"
 #include "base/os/io.h"
 #include "base/os/stop.h"
-#include "cli/job.h"
+#include "format/header/merge.h"
 #include "pd-cat/compat/join_callchains.h"
 #include "pd-cat/merge/merge.h"
 #include "pd-cat/select/criteria_check.h"
 #include "pd-cat/select/selector.h"
 
-/* Less memory makes more runs in the spool, and each of those takes some too. */
+/* With less memory the sort spills more runs, and each run needs a buffer of its own. */
 #define SORT_MEMORY (8 * MIB)
 
 struct rewriter {
-	struct job job;
-	struct wishes *wishes;
+	struct filter *filter;
+	struct cat_options *opts;
 	struct capture *captures;
 	size_t nr_captures;
-	struct error *damage; /* in an input; it is reported after all else is written */
 
 	bool selects, merges, sorts, joins;
-	struct header *header;
+	struct header *header; /* The header that lays out the records after a merge. */
 	struct selector selector;
 	struct merge merge;
+	struct downgrade downgrade;
 	struct sorter sorter;
 	struct viewer viewer;
 	u64 nr_selected;
 };
 
-must_check static struct error *survey_inputs(struct rewriter *r, const char *const *paths,
-					      size_t count)
+must_check static struct error *survey_inputs(struct rewriter *r)
 {
-	struct error *err;
+	struct error *err = NULL;
 
-	raise_file_limit();
-	r->captures = xzalloc(count * sizeof(*r->captures));
-	while (r->nr_captures < count) {
-		const char *path = paths[r->nr_captures];
-
-		if ((err = job_open_input(&r->job, &r->captures[r->nr_captures++].reader, path)))
-			return err;
+	for (size_t i = 0; !err && i < r->nr_captures; i++) {
+		capture_init(&r->captures[i], r->filter, i, r->selects || r->merges);
+		err = capture_survey(&r->captures[i]);
 	}
-	if ((err = job_open_output(&r->job)))
-		return err;
-
-	for (struct capture *capture = r->captures; capture < r->captures + count; capture++) {
-		capture->reader.rewindable = true;
-		capture->wants_history = count > 1 || criteria_are_given(&r->wishes->criteria);
-		if ((err = reader_read_header(&capture->reader)))
-			return err;
-		err = capture_survey(capture, r->job.options->progress);
-		if (err && err->kind != ERROR_INPUT)
-			return err;
-		if (err && r->damage)
-			diag_unresolved(capture_name(capture), "%s", err->cause);
-		r->damage = error_first(r->damage, err);
-		job_count_input(&r->job, &capture->reader);
-	}
-	return NULL;
+	return err;
 }
 
 must_check static struct error *make_header(struct rewriter *r)
 {
-	struct downgrade *downgrade = &r->wishes->downgrade;
 	struct error *err;
 
-	r->selects = criteria_are_given(&r->wishes->criteria);
-	r->merges = r->nr_captures > 1;
-	for (size_t i = 0; i < r->nr_captures && downgrade_joins_callchains(downgrade); i++)
-		for (size_t j = 0; j < r->captures[i].reader.header.nr_events; j++)
-			r->joins |= attr_flag(&r->captures[i].reader.header.events[j]->attr,
+	for (size_t i = 0; i < r->nr_captures && downgrade_joins_callchains(&r->downgrade); i++)
+		for (size_t j = 0; j < r->captures[i].reader->header.nr_events; j++)
+			r->joins |= attr_flag(&r->captures[i].reader->header.events[j]->attr,
 					      ATTR_DEFER_CALLCHAIN);
-	r->sorts = r->wishes->sort || r->merges || r->joins || r->viewer.kind;
-	r->header = r->merges ? &r->merge.header : &r->captures->reader.header;
+	r->sorts = r->opts->sort || r->merges || r->joins || r->viewer.kind;
+	r->header = r->merges ? &r->merge.header : &r->captures->reader->header;
 
 	if ((r->selects &&
-	     (err = criteria_check(&r->wishes->criteria, r->captures, r->nr_captures))) ||
-	    (r->merges && (err = merge_init(&r->merge, r->captures, r->nr_captures))) ||
-	    (downgrade->version &&
-	     (err = downgrade_header(downgrade, r->header, r->captures, r->nr_captures))))
+	     (err = criteria_check(&r->opts->criteria, r->captures, r->nr_captures))) ||
+	    (r->merges && (err = merge_init(&r->merge, r->captures, r->nr_captures))))
 		return err;
 	if (r->selects || r->merges)
-		buffer_put_zeros(header_reset_feature(r->header, FEATURE_SAMPLE_TIME),
-				 2 * sizeof(u64));
+		header_clear_sample_times(r->header);
 	return NULL;
 }
 
-/* The error is only a reason to stop: the writer has the real one. */
+/* pd-cat starts writing with a complete header, so this hook runs only once. */
+must_check static struct error *edit_header(void *state, struct header *header)
+{
+	struct rewriter *r = state;
+
+	return downgrade_header(&r->downgrade, header, r->captures, r->nr_captures);
+}
+
+/* Returns an error only to stop the caller. The user sees the writer's own error. */
 must_check static struct error *write_record(struct writer *writer, const struct record *rec)
 {
 	writer_pass(writer, rec);
@@ -104,9 +85,9 @@ must_check static struct error *take_record(void *context, struct capture *captu
 		return NULL;
 	if (r->merges && (err = merge_record(&r->merge, capture, rec)))
 		return err;
-	if (r->wishes->downgrade.version && !downgrade_keeps(&r->wishes->downgrade, rec))
+	if (r->downgrade.version && !downgrade_keeps(&r->downgrade, rec))
 		return NULL;
-	return r->sorts ? sorter_push(&r->sorter, rec) : write_record(&r->job.writer, rec);
+	return r->sorts ? sorter_push(&r->sorter, rec) : write_record(&r->filter->job.writer, rec);
 }
 
 must_check static struct error *take_capture(struct rewriter *r, struct capture *capture)
@@ -114,10 +95,10 @@ must_check static struct error *take_capture(struct rewriter *r, struct capture 
 	struct error *err = NULL;
 
 	if (r->selects)
-		err = selector_init(&r->selector, &r->wishes->criteria, capture);
+		err = selector_init(&r->selector, &r->opts->criteria, capture);
 	sorter_next_input(&r->sorter);
 	if (!err)
-		err = capture_replay(capture, r->job.options->progress, take_record, r);
+		err = capture_replay(capture, r->filter->job.options->progress, take_record, r);
 	if (r->selects) {
 		r->nr_selected += r->selector.nr_selected;
 		selector_release(&r->selector);
@@ -141,7 +122,7 @@ must_check static struct error *write_sorted(struct rewriter *r)
 	while (!(err = sorter_pop(sorter, &rec)) && rec.data && !(err = stop_check())) {
 		if (r->viewer.kind && !viewer_keeps(&r->viewer, &rec))
 			continue;
-		if ((err = write_record(&r->job.writer, &rec)))
+		if ((err = write_record(&r->filter->job.writer, &rec)))
 			break;
 	}
 	return err;
@@ -161,37 +142,51 @@ must_check static struct error *write_records(struct rewriter *r)
 	return err;
 }
 
-must_check static struct error *run(struct rewriter *r, const struct options *options,
-				    const char *const *paths, size_t count)
+must_check static struct error *run_passes(void *state, struct filter *filter)
 {
-	const struct downgrade *downgrade = &r->wishes->downgrade;
+	struct rewriter *r = state;
+	struct report *report = &filter->job.report;
 	struct error *err;
 
-	if ((err = job_open(&r->job, options)) || (err = survey_inputs(r, paths, count)) ||
-	    (err = make_header(r)) || (err = job_begin_writing(&r->job, r->header)))
+	r->filter = filter;
+	if ((err = survey_inputs(r)) || (err = make_header(r)) ||
+	    (err = filter_start_writing(filter, r->header)))
 		return err;
-	r->job.writer.fills_sample_times |= r->selects || r->merges;
+	filter->job.writer.fills_sample_times |= r->selects || r->merges;
 	err = write_records(r);
-	if (downgrade->version || r->viewer.kind) {
-		report_count(&r->job.report, "records_left_out",
-			     downgrade->nr_records_dropped + r->viewer.nr_records_dropped);
-		report_count(&r->job.report, "features_left_out", downgrade->nr_features_dropped);
+	if (r->downgrade.version || r->viewer.kind) {
+		report_count(report, "records_left_out",
+			     r->downgrade.nr_records_dropped + r->viewer.nr_records_dropped);
+		report_count(report, "features_left_out", r->downgrade.nr_features_dropped);
 	}
-	return job_finish(&r->job, error_first(err, error_take(&r->damage)));
+	return err;
 }
 
-struct error *rewrite(const struct options *options, struct wishes *wishes,
+struct error *rewrite(const struct options *options, struct cat_options *opts,
 		      const char *const *paths, size_t count)
 {
-	struct rewriter r = { .wishes = wishes, .viewer.kind = wishes->viewer };
-	struct error *err = run(&r, options, paths, count);
+	const struct filter_hooks hooks = { .header = opts->perf_version ? edit_header : NULL,
+					    .passes = run_passes };
+	struct rewriter r = {
+		.opts = opts,
+		.captures = xzalloc(count * sizeof(*r.captures)),
+		.nr_captures = count,
+		.selects = criteria_are_given(&opts->criteria),
+		.merges = count > 1,
+	};
+	struct error *err;
+
+	downgrade_init(&r.downgrade, opts->perf_version);
+	viewer_init(&r.viewer, opts->viewer);
+	raise_file_limit();
+	err = filter_run_inputs(options, paths, count, &hooks, &r);
 
 	sorter_release(&r.sorter);
 	merge_release(&r.merge);
+	downgrade_release(&r.downgrade);
 	viewer_release(&r.viewer);
-	for (size_t i = 0; i < r.nr_captures; i++)
+	for (size_t i = 0; i < count; i++)
 		capture_release(&r.captures[i]);
 	free(r.captures);
-	error_clear(&r.damage);
-	return job_close(&r.job, err);
+	return err;
 }

@@ -1,8 +1,8 @@
 /*
- * All that needs to see a whole capture before it writes. The inputs are
- * surveyed, and then each record goes through those of these that apply:
+ * Runs pd-cat when it must see its inputs whole before it writes. A first pass surveys each
+ * input. In the next pass, each record goes through the steps that the options call for:
  *
- *	select -> merge -> downgrade -> sort -> join call chains -> suit a viewer -> write
+ *	select -> merge -> downgrade -> sort -> join call chains -> adapt to a viewer -> write
  */
 #pragma once
 
@@ -11,12 +11,12 @@
 #include "pd-cat/compat/viewer.h"
 #include "pd-cat/select/criteria.h"
 
-struct wishes {
+struct cat_options {
 	struct criteria criteria;
-	struct downgrade downgrade;
+	unsigned int perf_version; /* The PERF_VERSION() of --for-perf, or 0. */
 	enum viewer_kind viewer;
 	bool sort;
 };
 
-must_check struct error *rewrite(const struct options *options, struct wishes *wishes,
+must_check struct error *rewrite(const struct options *options, struct cat_options *opts,
 				 const char *const *paths, size_t count);

@@ -4,29 +4,29 @@
 #include "cli/status.h"
 #include "merge.h"
 
-must_check static struct error *run(const struct options *options, const struct request *request)
+must_check static struct error *run(const struct options *options,
+				    const struct guest_merge_options *opts)
 {
-	struct error *err = request_check(request, options->input);
+	struct error *err = guest_merge_options_check(opts, options->input);
 
 	if (err)
 		return err;
-	if (request->nr_guests)
-		return merge_guests(options, request);
+	if (opts->nr_guests)
+		return merge_guests(options, opts);
 	diag_notice("there is no --guest-data, so the host's capture is only copied");
 	return filter_run(options, &(struct filter_hooks){ 0 }, NULL);
 }
 
 int main(int argc, char **argv)
 {
-	struct request request = { 0 };
+	struct guest_merge_options opts = { 0 };
 	const struct cli_option own[] = {
 		{ "guest-data", 0, "PATH,PID[,OFFSET[,SCALE]]",
-		  .help = "merge the guest that process PID runs", .set = request_add_guest,
-		  &request },
+		  .help = "merge the guest that process PID runs", .set = option_add_guest, &opts },
 		{ "vcpu", 0, "PID:N=TID", .help = "thread TID runs that guest's vCPU N",
-		  .set = request_add_vcpu, &request },
+		  .set = option_add_vcpu, &opts },
 		{ "sideband-only", .help = "leave the guests' samples out, as perf inject does",
-		  .set = option_set_flag, &request.sideband_only },
+		  .set = option_set_flag, &opts.sideband_only },
 		{ 0 },
 	};
 	const struct tool tool = {
@@ -38,7 +38,7 @@ int main(int argc, char **argv)
 	struct error *err = options_parse(&options, &tool, argc, argv);
 
 	if (!err)
-		err = run(&options, &request);
-	request_release(&request);
+		err = run(&options, &opts);
+	guest_merge_options_release(&opts);
 	return conclude(err, options.strict);
 }

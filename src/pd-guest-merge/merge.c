@@ -3,81 +3,47 @@
 #include "base/diag.h"
 #include "base/os/io.h"
 #include "base/os/stop.h"
-#include "cli/job.h"
-#include "cli/walk.h"
+#include "cli/filter.h"
 #include "format/header/event_desc.h"
 #include "pd-guest-merge/clock/offset.h"
 #include "pd-guest-merge/output/interleave.h"
 #include "pd-guest-merge/output/summary.h"
 
-/* For sorting, shared among the guests. */
+/* The guests share this much memory for sorting. */
 #define GUESTS_MEMORY (8 * MIB)
 #define MIN_GUEST_MEMORY (128 * KIB)
 
 #define HELD_MEMORY MIB
 
-struct merger {
-	struct job job;
-	struct reader host;
+struct guest_merge {
+	struct filter *filter;
+	struct reader *host;
 	struct guest *guests;
 	size_t nr_guests;
-	struct error *damage; /* in an input; it is reported after all else is written */
 
-	/* The survey: */
+	/* These fields are filled in from the host's records before writing starts. */
 	struct schedule schedule;
 	struct cycle_clock host_clock;
-	bool may_fit, has_started_up;
-	struct order held; /* by offset in the input */
+	bool may_fit;	     /* Some guest has no offset, so one may have to be fitted. */
+	bool has_started_up; /* The records that perf record makes at its start are over. */
+	struct order held;   /* A stream's records so far, ordered by their offsets. */
 	u64 held_offset;
 
-	bool is_writing;
-	struct joint joint;
-	struct weaver weaver;
+	struct merged_header merged;
+	struct interleaver interleaver;
 };
 
-/* Puts damage aside, and passes any other failure on. */
-must_check static struct error *defer_damage(struct merger *m, const struct reader *reader,
-					     struct error *err)
-{
-	if (!err || err->kind != ERROR_INPUT || !reader->at_end)
-		return err;
-	if (m->damage)
-		diag_unresolved(reader->input.name, "%s", err->cause);
-	m->damage = error_first(m->damage, err);
-	return NULL;
-}
-
-must_check static struct error *open_inputs(struct merger *m, const struct request *request)
-{
-	struct error *err = job_open_input(&m->job, &m->host, m->job.options->input);
-
-	raise_file_limit();
-	m->guests = xzalloc(request->nr_guests * sizeof(*m->guests));
-	for (size_t i = 0; !err && i < request->nr_guests; i++) {
-		struct guest *guest = &m->guests[m->nr_guests++];
-
-		guest->vm = &m->schedule.vms[i];
-		guest->timebase = request->guests[i].timebase;
-		guest->sideband_only = request->sideband_only;
-		m->may_fit |= guest->vm->keeps_pauses;
-		err = job_open_input(&m->job, &guest->reader, request->guests[i].path);
-	}
-	return err;
-}
-
-must_check static struct error *read_guests(struct merger *m)
+must_check static struct error *read_guests(struct guest_merge *m)
 {
 	const size_t memory = MAX(GUESTS_MEMORY / m->nr_guests, MIN_GUEST_MEMORY);
 	struct error *err = NULL;
 
-	for (struct guest *guest = m->guests; !err && guest < m->guests + m->nr_guests; guest++)
-		if (!(err = reader_read_header(&guest->reader)))
-			err = defer_damage(m, &guest->reader,
-					   guest_read(guest, m->job.options->progress, memory));
+	for (size_t i = 0; !err && i < m->nr_guests; i++)
+		err = guest_read(&m->guests[i], m->filter, filter_input(m->filter, 1 + i), memory);
 	return err;
 }
 
-must_check static struct error *check_threads(const struct merger *m, const struct vm *vm)
+must_check static struct error *check_threads(const struct guest_merge *m, const struct vm *vm)
 {
 	const pid_t *others = m->schedule.other_vms;
 	auto_buffer struct buffer list = { 0 };
@@ -96,75 +62,69 @@ must_check static struct error *check_threads(const struct merger *m, const stru
 	return err;
 }
 
-must_check static struct error *make_header(struct merger *m)
+must_check static struct error *make_header(struct guest_merge *m)
 {
-	struct header *host = &m->host.header;
+	struct header *host = &m->host->header;
 	struct error *err;
 
-	if ((err = schedule_finish(&m->schedule)) || (err = joint_init(&m->joint, host)))
+	if ((err = schedule_finish(&m->schedule)) || (err = merged_header_init(&m->merged, host)))
 		return err;
 	for (struct guest *guest = m->guests; guest < m->guests + m->nr_guests; guest++) {
 		guest->timebase.host = m->host_clock;
 		if ((err = check_threads(m, guest->vm)))
 			return err;
-		if ((err = joint_add_guest(&m->joint, guest)))
+		if ((err = merged_header_add_guest(&m->merged, guest)))
 			return error_at(err, guest_name(guest), NO_OFFSET);
-		if ((err = stop_check()) || (err = offset_settle(guest, host, &m->schedule)))
+		if ((err = stop_check()) || (err = offset_choose(guest, host, &m->schedule)))
 			return err;
 	}
-	event_desc_update(&m->joint.header);
+	event_desc_update(&m->merged.header);
 	return NULL;
 }
 
-must_check static struct error *write_record(struct merger *m, const struct record *rec)
+must_check static struct error *write_record(struct guest_merge *m, const struct record *rec)
 {
 	struct error *err;
 
-	/* Read again, a file has nothing to add to the header. */
-	if (unlikely(rec->in_header) && m->host.is_replay)
+	/* On the second reading of a file, the header is already complete. */
+	if (unlikely(rec->in_header) && m->host->is_replay)
 		return NULL;
-	err = weaver_take(&m->weaver, rec);
-	return unlikely(err) ? error_at(err, m->host.input.name, rec->offset) : NULL;
+	err = interleaver_take(&m->interleaver, rec);
+	return unlikely(err) ? error_at(err, m->host->input.name, rec->offset) : NULL;
 }
 
-must_check static struct error *write_held(struct merger *m)
+must_check static struct error *write_held(struct guest_merge *m)
 {
 	struct order_item item;
 	struct error *err;
 
 	while (!(err = order_pop(&m->held, END_OF_TIME, &item)) && item.bytes.data) {
-		struct record rec = header_view(&m->host.header, item.bytes);
+		struct record rec = header_view(&m->host->header, item.bytes);
 
 		rec.offset = item.time;
 		err = write_record(m, &rec);
-		writer_settle(&m->job.writer);
-		if (err || writer_has_failed(&m->job.writer) || (err = stop_check()))
+		writer_settle(&m->filter->job.writer);
+		if (err || writer_has_failed(&m->filter->job.writer) || (err = stop_check()))
 			break;
 	}
 	return err;
 }
 
-must_check static struct error *begin_writing(struct merger *m)
+must_check static struct error *start_writing(struct guest_merge *m)
 {
+	struct writer *writer = &m->filter->job.writer;
 	struct error *err;
 
-	if ((err = make_header(m)) || (err = job_begin_writing(&m->job, &m->joint.header)))
+	if ((err = make_header(m)) || (err = filter_start_writing(m->filter, &m->merged.header)))
 		return err;
-	m->is_writing = m->job.writer.fills_sample_times = true;
-	m->weaver = (struct weaver){
-		.writer = &m->job.writer,
-		.joint = &m->joint,
-		.host = &m->host.header,
-		.schedule = &m->schedule,
-		.guests = m->guests,
-		.nr_guests = m->nr_guests,
-		.built.swap = m->host.header.swap,
-	};
+	writer->fills_sample_times = true;
+	interleaver_init(&m->interleaver, writer, &m->merged, &m->host->header, &m->schedule,
+			 m->guests, m->nr_guests);
 	schedule_rewind(&m->schedule);
 	return write_held(m);
 }
 
-must_check static struct error *check_earlier_guests(const struct merger *m,
+must_check static struct error *check_earlier_guests(const struct guest_merge *m,
 						     const struct record *rec)
 {
 	const struct id_index index = id_index_decode(rec);
@@ -179,133 +139,124 @@ must_check static struct error *check_earlier_guests(const struct merger *m,
 	return NULL;
 }
 
-static bool knows_enough(const struct merger *m)
+static bool can_start_writing(const struct guest_merge *m)
 {
 	for (size_t i = 0; i < m->nr_guests; i++)
 		if (!m->guests[i].vm->nr_named ||
-		    !offset_is_at_hand(&m->guests[i], &m->host.header))
+		    !offset_can_be_chosen(&m->guests[i], &m->host->header))
 			return false;
 	return true;
 }
 
-must_check static struct error *survey_record(struct merger *m, const struct record *rec)
+must_check static struct error *survey_record(struct guest_merge *m, const struct record *rec)
 {
 	if (rec->type == RECORD_TIME_CONV)
 		m->host_clock = cycle_clock_decode(rec);
 	else if (rec->type == RECORD_ID_INDEX)
 		return check_earlier_guests(m, rec);
 	else if (rec->type == RECORD_COMM)
-		schedule_note_name(&m->schedule, &m->host.header, rec);
-	return m->may_fit ? schedule_note(&m->schedule, &m->host.header, rec) : NULL;
+		schedule_note_name(&m->schedule, &m->host->header, rec);
+	return m->may_fit ? schedule_note(&m->schedule, &m->host->header, rec) : NULL;
 }
 
-must_check static struct error *take_record(struct merger *m, const struct record *rec)
+must_check static struct error *take_record(void *state, const struct record *rec)
 {
+	struct guest_merge *m = state;
 	struct error *err;
-	bool is_news;
+	bool may_suffice;
 
-	if (likely(m->is_writing))
+	if (likely(m->filter->header))
 		return write_record(m, rec);
 	if (rec->in_header)
 		return NULL;
-	if ((err = survey_record(m, rec)) || !m->host.input.is_stream)
+	if ((err = survey_record(m, rec)) || !m->host->input.is_stream)
 		return err;
 
 	m->held_offset = MAX(m->held_offset, rec->offset);
 	if ((err = order_push(&m->held, m->held_offset, rec->data, rec->size)))
 		return err;
-	is_news = m->has_started_up ? rec->type == RECORD_COMM : ends_start_up(rec);
-	m->has_started_up |= is_news;
-	return is_news && knows_enough(m) ? begin_writing(m) : NULL;
+	may_suffice = m->has_started_up ? rec->type == RECORD_COMM : ends_start_up(rec);
+	m->has_started_up |= may_suffice;
+	return may_suffice && can_start_writing(m) ? start_writing(m) : NULL;
 }
 
-must_check static struct error *take_batch(void *context, bool *stop)
+must_check static struct error *read_host(struct guest_merge *m)
 {
-	struct merger *m = context;
-	struct writer *writer = &m->job.writer;
-	struct error *err = NULL;
-	struct record rec;
-
-	while (!err && reader_next(&m->host, &rec))
-		err = take_record(m, &rec);
-	if (!m->is_writing)
-		return err;
-	if (reader_is_ready(&m->host, 0))
-		writer_settle(writer);
-	else
-		writer_flush(writer);
-	*stop = writer_has_failed(writer);
-	return err;
+	return filter_read(m->filter, m->host, m->filter->job.options->progress, take_record, m);
 }
 
-must_check static struct error *walk_host(struct merger *m)
+must_check static struct error *merge_host(struct guest_merge *m)
 {
-	return defer_damage(m, &m->host,
-			    walk_batches(&m->host, m->job.options->progress, take_batch, m));
-}
+	struct error *err = read_host(m);
 
-must_check static struct error *merge_host(struct merger *m)
-{
-	struct error *err = walk_host(m);
-
-	job_count_input(&m->job, &m->host);
-	if (!err && !m->is_writing && !(err = begin_writing(m)) && !m->host.input.is_stream) {
-		reader_rewind(&m->host);
-		err = walk_host(m);
+	job_count_input(&m->filter->job, m->host);
+	if (!err && !m->filter->header && !(err = start_writing(m)) && !m->host->input.is_stream) {
+		reader_rewind(m->host);
+		err = read_host(m);
 	}
-	return err ? err : weaver_finish(&m->weaver);
+	return err ? err : interleaver_finish(&m->interleaver);
 }
 
-/* Damage may be why there can be no merge, so it is told too, and decides the status. */
-must_check static struct error *explain_refusal(const struct merger *m, struct error *refusal)
+/* Reports damage beside a refusal to merge, which the damage may have caused. */
+must_check static struct error *explain_refusal(struct error *refusal, const struct error *damage)
 {
-	auto_free char *damage = m->damage ? error_text(m->damage) : NULL;
+	auto_free char *text = damage ? error_text(damage) : NULL;
 
-	if (!damage || !refusal)
+	if (!text || !refusal)
 		return refusal;
-	diag_unresolved("an input is damaged", "%s", damage);
+	diag_unresolved("an input is damaged", "%s", text);
 	if (refusal->kind == ERROR_USAGE)
 		refusal->kind = ERROR_INPUT;
 	return refusal;
 }
 
-must_check static struct error *run(struct merger *m, const struct options *options,
-				    const struct request *request)
+must_check static struct error *run_passes(void *state, struct filter *filter)
 {
+	struct guest_merge *m = state;
+	struct job *job = &filter->job;
 	struct error *err;
 
-	if ((err = job_open(&m->job, options)) || (err = open_inputs(m, request)) ||
-	    (err = job_open_output(&m->job)) || (err = read_guests(m)) ||
-	    (err = reader_read_header(&m->host)))
+	m->filter = filter;
+	m->host = &filter->reader;
+	if ((err = read_guests(m)) || (err = reader_read_header(m->host)))
 		return err;
 	err = merge_host(m);
-	if (!m->is_writing)
-		return explain_refusal(m, err);
+	if (!filter->header)
+		return explain_refusal(err, filter->damage);
 	for (size_t i = 0; i < m->nr_guests; i++) {
-		job_count_input(&m->job, &m->guests[i].reader);
-		if (!err && !writer_has_failed(&m->job.writer))
-			account_for_guest(&m->guests[i], m->schedule.has_switches, &m->job.report);
+		job_count_input(job, m->guests[i].reader);
+		if (!err && !writer_has_failed(&job->writer))
+			summarize_guest(&m->guests[i], m->schedule.has_switches, &job->report);
 	}
-	return job_finish(&m->job, error_first(err, error_take(&m->damage)));
+	return err;
 }
 
-struct error *merge_guests(const struct options *options, const struct request *request)
+struct error *merge_guests(const struct options *options, const struct guest_merge_options *opts)
 {
-	struct merger m = { 0 };
+	static const struct filter_hooks hooks = { .passes = run_passes };
+	auto_free const char **paths = xresize(NULL, 1 + opts->nr_guests, sizeof(*paths));
+	struct guest_merge m = { .nr_guests = opts->nr_guests };
 	struct error *err;
 
-	schedule_init(&m.schedule, request);
+	schedule_init(&m.schedule, opts);
 	order_init(&m.held, HELD_MEMORY);
-	err = run(&m, options, request);
+	m.guests = xzalloc(m.nr_guests * sizeof(*m.guests));
+	paths[0] = options->input;
+	for (size_t i = 0; i < m.nr_guests; i++) {
+		guest_init(&m.guests[i], &m.schedule.vms[i], opts->guests[i].timebase,
+			   opts->sideband_only);
+		m.may_fit |= m.schedule.vms[i].keeps_pauses;
+		paths[1 + i] = opts->guests[i].path;
+	}
+	raise_file_limit();
+	err = filter_run_inputs(options, paths, 1 + m.nr_guests, &hooks, &m);
 
-	weaver_release(&m.weaver);
-	joint_release(&m.joint);
+	interleaver_release(&m.interleaver);
+	merged_header_release(&m.merged);
 	order_release(&m.held);
 	schedule_release(&m.schedule);
 	for (size_t i = 0; i < m.nr_guests; i++)
 		guest_release(&m.guests[i]);
 	free(m.guests);
-	reader_close(&m.host);
-	error_clear(&m.damage);
-	return job_close(&m.job, err);
+	return err;
 }

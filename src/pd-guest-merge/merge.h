@@ -1,12 +1,13 @@
 /*
- * A run with guests. They are read first. Nothing can be written until the host has
- * told enough: its events, a vCPU thread of each guest, and, if an offset is to be
- * fitted, all its context switches. So a file is surveyed and then read again, and
- * a stream's records are held in a spool until then, and pass at once from then on.
+ * Merges guests' captures into the host's. The guests are read first. Writing must wait for
+ * the host's events, for a vCPU thread of each guest and, if an offset is to be fitted, for all
+ * of the host's context switches. A host file is therefore read twice. A host stream is held in
+ * a temporary file until writing can start, and from then on its records pass at once.
  */
 #pragma once
 
 #include "cli/options.h"
 #include "options.h"
 
-must_check struct error *merge_guests(const struct options *options, const struct request *request);
+must_check struct error *merge_guests(const struct options *options,
+				      const struct guest_merge_options *opts);

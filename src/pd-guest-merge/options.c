@@ -5,12 +5,12 @@
 
 #include "base/alloc.h"
 
-void request_release(struct request *request)
+void guest_merge_options_release(struct guest_merge_options *opts)
 {
-	for (size_t i = 0; i < request->nr_guests; i++)
-		free(request->guests[i].path);
-	free(request->guests);
-	free(request->vcpus);
+	for (size_t i = 0; i < opts->nr_guests; i++)
+		free(opts->guests[i].path);
+	free(opts->guests);
+	free(opts->vcpus);
 }
 
 static bool parse_number(const char *text, s32 lowest, s32 highest, s32 *number)
@@ -29,11 +29,16 @@ static bool parse_number(const char *text, s32 lowest, s32 highest, s32 *number)
 static bool parse_offset(const char *text, struct timebase *base)
 {
 	char *end;
+	s64 offset;
 
 	errno = 0;
-	base->offset = *text == '-' ? strtoll(text, &end, 0) : (s64)strtoull(text, &end, 0);
+	offset = *text == '-' ? strtoll(text, &end, 0) : (s64)strtoull(text, &end, 0);
 	base->source = OFFSET_GIVEN;
 	base->in_cycles = !*end;
+	if (base->in_cycles)
+		base->cycle_offset = offset;
+	else
+		base->offset_ns = offset;
 	return !errno && end != text && (!*end || !strcmp(end, "ns"));
 }
 
@@ -43,7 +48,7 @@ static bool append_digit(u64 *number, int digit)
 	       !__builtin_add_overflow(*number, digit, number);
 }
 
-/* A decimal number, such as 0.4089 or 4.089e-1, as the fraction that it is. */
+/* Parses a decimal number, such as 0.4089 or 4.089e-1, into an exact fraction. */
 static bool parse_scale(char *text, struct ratio *scale)
 {
 	char *mantissa = strsep(&text, "eE");
@@ -68,18 +73,18 @@ static bool parse_scale(char *text, struct ratio *scale)
 	return scale->numerator;
 }
 
-static const struct guest_request *find_guest(const struct request *request, pid_t pid)
+static const struct guest_option *find_guest(const struct guest_merge_options *opts, pid_t pid)
 {
-	for (size_t i = 0; i < request->nr_guests; i++)
-		if (request->guests[i].pid == pid)
-			return &request->guests[i];
+	for (size_t i = 0; i < opts->nr_guests; i++)
+		if (opts->guests[i].pid == pid)
+			return &opts->guests[i];
 	return NULL;
 }
 
-struct error *request_add_guest(void *target, const char *value)
+struct error *option_add_guest(void *target, const char *value)
 {
-	struct guest_request guest = { .timebase.scale = { 1, 1 } };
-	struct request *request = target;
+	struct guest_option guest = { .timebase.scale = { 1, 1 } };
+	struct guest_merge_options *opts = target;
 	auto_free char *copy = xstrdup(value);
 	char *scale = copy;
 	const char *path = strsep(&scale, ","), *pid = strsep(&scale, ",");
@@ -98,49 +103,49 @@ struct error *request_add_guest(void *target, const char *value)
 		return error_new(ERROR_USAGE,
 				 "'%s' is not a scale: a number above 0, of at most 19 digits",
 				 value + (scale - copy));
-	if (find_guest(request, guest.pid))
+	if (find_guest(opts, guest.pid))
 		return error_new(ERROR_USAGE,
 				 "guest %d is named twice; join its captures with pd-cat first",
 				 guest.pid);
 	guest.path = xstrdup(path);
-	ARRAY_APPEND(request->guests, request->nr_guests, guest);
+	ARRAY_APPEND(opts->guests, opts->nr_guests, guest);
 	return NULL;
 }
 
-struct error *request_add_vcpu(void *target, const char *value)
+struct error *option_add_vcpu(void *target, const char *value)
 {
-	struct request *request = target;
+	struct guest_merge_options *opts = target;
 	auto_free char *copy = xstrdup(value);
 	char *tid = copy;
 	const char *pid = strsep(&tid, ":"), *number = strsep(&tid, "=");
-	struct vcpu_request vcpu;
+	struct vcpu_option vcpu;
 
 	if (!parse_number(pid, 1, INT32_MAX, &vcpu.pid) ||
 	    !parse_number(number, 0, MAX_VCPUS - 1, &vcpu.number) ||
 	    !parse_number(tid, 1, INT32_MAX, &vcpu.tid))
 		return error_new(ERROR_USAGE, "'%s' is not PID:N=TID, with N below %d", value,
 				 MAX_VCPUS);
-	for (size_t i = 0; i < request->nr_vcpus; i++) {
-		const struct vcpu_request *other = &request->vcpus[i];
+	for (size_t i = 0; i < opts->nr_vcpus; i++) {
+		const struct vcpu_option *other = &opts->vcpus[i];
 
 		if (other->tid == vcpu.tid ||
 		    (other->pid == vcpu.pid && other->number == vcpu.number))
 			return error_new(ERROR_USAGE, "'%s' repeats a vCPU or a thread", value);
 	}
-	ARRAY_APPEND(request->vcpus, request->nr_vcpus, vcpu);
+	ARRAY_APPEND(opts->vcpus, opts->nr_vcpus, vcpu);
 	return NULL;
 }
 
-struct error *request_check(const struct request *request, const char *host)
+struct error *guest_merge_options_check(const struct guest_merge_options *opts, const char *host)
 {
 	size_t nr_stdin = !host || !strcmp(host, "-");
 
-	for (size_t i = 0; i < request->nr_guests; i++)
-		if (!strcmp(request->guests[i].path, "-") && nr_stdin++)
+	for (size_t i = 0; i < opts->nr_guests; i++)
+		if (!strcmp(opts->guests[i].path, "-") && nr_stdin++)
 			return error_new(ERROR_USAGE, "stdin can be read only once");
-	for (size_t i = 0; i < request->nr_vcpus; i++)
-		if (!find_guest(request, request->vcpus[i].pid))
+	for (size_t i = 0; i < opts->nr_vcpus; i++)
+		if (!find_guest(opts, opts->vcpus[i].pid))
 			return error_new(ERROR_USAGE, "--vcpu: no --guest-data has the pid %d",
-					 request->vcpus[i].pid);
+					 opts->vcpus[i].pid);
 	return NULL;
 }

@@ -106,7 +106,7 @@ void job_count_input(struct job *job, const struct reader *reader)
 	report_stream(&job->report, "input", all);
 }
 
-/* What came down a pipe will not come again. A file can be read anew, so its copy goes. */
+/* Keeps a half-written output if an input was a pipe, because a pipe cannot be read again. */
 static void keep_unfinished(struct job *job, struct error *failure)
 {
 	struct output *output = &job->output;
@@ -141,7 +141,7 @@ struct error *job_finish(struct job *job, struct error *outcome)
 	struct error *err =
 		job->options->prints_text ? printer_finish(&job->printer, !outcome) : NULL;
 
-	/* A capture is not spoilt by the loss of the text beside it. */
+	/* A failure to write the text does not make the capture partial. */
 	return error_first(err, job->writes_capture ? finish_capture(job, outcome) : outcome);
 }
 

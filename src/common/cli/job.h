@@ -1,4 +1,4 @@
-/* A run: the capture or the text that it writes, and its report. */
+/* The outputs of one run of a tool: its capture, its text and its report. */
 #pragma once
 
 #include "cli/printer.h"
@@ -12,12 +12,12 @@ struct job {
 	bool writes_capture;
 	struct output output;
 	struct writer writer;
-	struct printer printer; /* if options->prints_text */
+	struct printer printer; /* The printer is open only if options->prints_text. */
 	struct protected_files inputs;
-	struct stream_summary read; /* all inputs together */
+	struct stream_summary read; /* The totals of all inputs. */
 };
 
-/* These are called in order. Whatever they return, job_close() follows. */
+/* Call these four functions in order, and call job_close() even after an error. */
 must_check struct error *job_open(struct job *job, const struct options *options);
 must_check struct error *job_open_input(struct job *job, struct reader *reader, const char *path);
 must_check struct error *job_open_output(struct job *job);
@@ -26,8 +26,8 @@ must_check struct error *job_begin_writing(struct job *job, struct header *heade
 /* Adds an input that has been read to the report. */
 void job_count_input(struct job *job, const struct reader *reader);
 
-/* Whatever `outcome` is, keeps what was written. Returns the run's outcome. */
+/* Completes the outputs, as FILE.partial if `outcome` is an error. Returns the first error. */
 must_check struct error *job_finish(struct job *job, struct error *outcome);
 
-/* Writes the report, and returns the run's outcome. */
+/* Writes the report and frees the job. Returns `outcome`, or else an error from the report. */
 must_check struct error *job_close(struct job *job, struct error *outcome);

@@ -15,10 +15,10 @@
 #define FORMATS "auto|file|pipe"
 #define WHENS "auto|always|never"
 
-/* getopt_long() returns this plus its place in the table for an option with no letter. */
+/* For an option without a letter, getopt_long() returns LONG_ONLY plus the option's index. */
 #define LONG_ONLY 256
 
-struct table {
+struct option_table {
 	struct cli_option *options;
 	size_t count;
 };
@@ -81,7 +81,7 @@ static void print_option(const struct cli_option *option)
 	printf("%*s%s\n", MAX(help_column - width, 2), "", option->help);
 }
 
-static void print_help(const struct tool *tool, const struct table *table)
+static void print_help(const struct tool *tool, const struct option_table *table)
 {
 	printf("Usage: %s [OPTION]...%s%s\n%s\n\n", tool->name, tool->operands ? " " : "",
 	       tool->operands ? tool->operands : "", tool->summary);
@@ -90,18 +90,18 @@ static void print_help(const struct tool *tool, const struct table *table)
 	printf("\nFor more, see %s(1) and pd-tools(7).\n", tool->name);
 }
 
-static void add_options(struct table *table, const struct cli_option *options)
+static void add_options(struct option_table *table, const struct cli_option *options)
 {
 	for (; options && options->name; options++)
 		ARRAY_APPEND(table->options, table->count, *options);
 }
 
-static int option_code(const struct table *table, size_t i)
+static int option_code(const struct option_table *table, size_t i)
 {
 	return table->options[i].letter ? table->options[i].letter : LONG_ONLY + (int)i;
 }
 
-static struct option *describe_for_getopt(const struct table *table, struct buffer *letters)
+static struct option *describe_for_getopt(const struct option_table *table, struct buffer *letters)
 {
 	struct option *names = xzalloc((table->count + 1) * sizeof(*names));
 
@@ -122,7 +122,7 @@ static struct option *describe_for_getopt(const struct table *table, struct buff
 	return names;
 }
 
-static const struct cli_option *find_option(const struct table *table, int code)
+static const struct cli_option *find_option(const struct option_table *table, int code)
 {
 	for (size_t i = 0; i < table->count; i++)
 		if (option_code(table, i) == code)
@@ -130,7 +130,7 @@ static const struct cli_option *find_option(const struct table *table, int code)
 	return NULL;
 }
 
-must_check static struct error *misuse(const struct table *table, const char *word)
+must_check static struct error *misuse(const struct option_table *table, const char *word)
 {
 	const struct cli_option *option = find_option(table, optopt);
 
@@ -142,7 +142,8 @@ must_check static struct error *misuse(const struct table *table, const char *wo
 	return error_new(ERROR_USAGE, "unknown option '%s'", word);
 }
 
-must_check static struct error *apply_options(const struct table *table, int argc, char **argv)
+must_check static struct error *apply_options(const struct option_table *table, int argc,
+					      char **argv)
 {
 	auto_buffer struct buffer letters = { 0 };
 	auto_free struct option *names = describe_for_getopt(table, &letters);
@@ -183,7 +184,7 @@ struct error *options_parse(struct options *options, const struct tool *tool, in
 		{ "version", .help = "show the version", .set = option_set_flag, &version },
 		{ 0 },
 	};
-	struct table table = { 0 };
+	struct option_table table = { 0 };
 	struct error *err;
 
 	reserve_standard_descriptors();

@@ -4,9 +4,9 @@
 #include "stream/write/writer.h"
 
 struct cli_option {
-	const char *name; /* NULL ends a table */
+	const char *name; /* A NULL name ends the table. */
 	char letter;
-	const char *value; /* what --help calls it; NULL if it takes none */
+	const char *value; /* The value's name in --help, or NULL for a flag. */
 	bool value_is_optional;
 	const char *help;
 
@@ -18,13 +18,13 @@ struct cli_option {
 must_check struct error *option_set_flag(void *flag, const char *value);
 must_check struct error *option_set_string(void *string, const char *value);
 
-/* Finds `value` in `choices`, which is like "auto|file|pipe", and gives its place. */
+/* Sets `choice` to the index of `value` in `choices`, a list such as "auto|file|pipe". */
 must_check struct error *option_choose(const char *value, const char *choices, int *choice);
 
 struct tool {
 	const char *name;
 	const char *summary;
-	const char *operands; /* as --help shows them; NULL if it takes none */
+	const char *operands; /* The operands as --help shows them, or NULL if there are none. */
 	const struct cli_option *options;
 };
 
@@ -49,13 +49,13 @@ struct options {
 	char **operands;
 	int nr_operands;
 
-	/* For a tool to offer among its own options: */
+	/* Only a tool's own options set the remaining fields. */
 	struct compression compression;
 	bool salvage;
-	bool prints_text; /* instead of a capture ... */
-	const char *tee;  /* ... or beside it, into this file */
+	bool prints_text; /* The output is text instead of a capture. */
+	const char *tee;  /* A file for the text while the capture goes to the output. */
 };
 
-/* Every tool's first call. --help and --version end the process here. */
+/* Sets up the process and parses its arguments. Exits after --help or --version. */
 must_check struct error *options_parse(struct options *options, const struct tool *tool, int argc,
 				       char **argv);

@@ -1,4 +1,4 @@
-/* A run's text. Append to `text`; a failure to write is kept for printer_finish(). */
+/* Buffered text output. Tools append to `text`, and printer_finish() returns any write error. */
 #pragma once
 
 #include "stream/write/output.h"
@@ -10,20 +10,20 @@ struct printer {
 	struct buffer text;
 };
 
-/* Once its output is open. */
+/* Starts printing to printer->output, which must be open. */
 void printer_begin(struct printer *printer);
 void printer_flush(struct printer *printer);
 
-/* Writes as much as ends at a block's end, where the page cache takes it fastest. */
+/* Writes the text up to the last block boundary, since the page cache takes blocks fastest. */
 void printer_send_blocks(struct printer *printer);
 
-/* For between lines: keeps `text` small. */
+/* Writes some text if a block has gathered. Call this between lines. */
 static inline void printer_settle(struct printer *printer)
 {
 	if (unlikely(printer->text.size >= SINK_BLOCK_SIZE))
 		printer_send_blocks(printer);
 }
 
-/* A file that is not whole becomes FILE.partial. */
+/* Writes the remaining text. Unless `is_whole`, an output file is saved as FILE.partial. */
 must_check struct error *printer_finish(struct printer *printer, bool is_whole);
 void printer_close(struct printer *printer);

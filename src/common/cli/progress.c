@@ -7,17 +7,17 @@
 #include "base/diag.h"
 #include "base/os/clock.h"
 
-/* A run that is over sooner than this shows nothing unless asked. */
+/* The meter appears only after this long, unless --progress was given. */
 #define LONG_RUN_NS (2 * NSEC_PER_SEC)
 
 void progress_begin(struct progress *progress, enum when when, u64 total)
 {
 	bool on_terminal = isatty(STDERR_FILENO);
-	bool welcome = on_terminal && diagnostics.verbosity > VERBOSITY_QUIET;
+	bool is_wanted = on_terminal && diagnostics.verbosity > VERBOSITY_QUIET;
 	s64 now = clock_now(CLOCK_MONOTONIC);
 
 	*progress = (struct progress){
-		.enabled = when == WHEN_ALWAYS || (when == WHEN_AUTO && welcome),
+		.enabled = when == WHEN_ALWAYS || (when == WHEN_AUTO && is_wanted),
 		.on_terminal = on_terminal,
 		.total = total,
 		.started = now,

@@ -5,7 +5,7 @@
 
 struct progress {
 	bool enabled, on_terminal, shown;
-	u64 total; /* 0 if unknown */
+	u64 total; /* The size of the input in bytes, or 0 if it is unknown. */
 	s64 started, next_update;
 };
 

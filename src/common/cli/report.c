@@ -23,10 +23,10 @@ struct error *report_open(struct report *report, const struct options *options)
 {
 	struct error *err;
 
-	*report = (struct report){ .account = allocated(json_object()) };
-	set(report->account, "tool", json_string(options->tool->name));
-	set(report->account, "version", json_string(PD_VERSION));
-	set(report->account, "counts", json_object());
+	*report = (struct report){ .json = allocated(json_object()) };
+	set(report->json, "tool", json_string(options->tool->name));
+	set(report->json, "version", json_string(PD_VERSION));
+	set(report->json, "counts", json_object());
 	if (!options->report)
 		return NULL;
 	if ((err = output_open(&report->output, options->report, (struct protected_files){ 0 })))
@@ -36,7 +36,7 @@ struct error *report_open(struct report *report, const struct options *options)
 
 void report_stream(struct report *report, const char *role, const struct stream_summary *stream)
 {
-	set(report->account, role,
+	set(report->json, role,
 	    json_pack("{so ss sI sI sI}", "name", json_text(stream->name), "format",
 		      stream->mode == MODE_FILE ? "file" : "pipe", "bytes",
 		      (json_int_t)stream->bytes, "records", (json_int_t)stream->records, "samples",
@@ -45,14 +45,14 @@ void report_stream(struct report *report, const char *role, const struct stream_
 
 void report_count(struct report *report, const char *name, u64 count)
 {
-	set(json_object_get(report->account, "counts"), name, json_integer((json_int_t)count));
+	set(json_object_get(report->json, "counts"), name, json_integer((json_int_t)count));
 }
 
 void report_append(struct report *report, const char *list, json_t *item)
 {
-	if (!json_object_get(report->account, list))
-		set(report->account, list, json_array());
-	if (json_array_append_new(json_object_get(report->account, list), item))
+	if (!json_object_get(report->json, list))
+		set(report->json, list, json_array());
+	if (json_array_append_new(json_object_get(report->json, list), item))
 		out_of_memory();
 }
 
@@ -85,11 +85,11 @@ must_check static struct error *write_report(struct report *report, const struct
 	auto_free char *text = NULL;
 
 	report_count(report, "unresolved", diagnostics.nr_unresolved);
-	set(report->account, "unresolved", describe_unresolved());
-	set(report->account, "error", describe_error(outcome));
-	set(report->account, "status", json_integer(exit_status(outcome, strict)));
+	set(report->json, "unresolved", describe_unresolved());
+	set(report->json, "error", describe_error(outcome));
+	set(report->json, "status", json_integer(exit_status(outcome, strict)));
 
-	text = allocated(json_dumps(report->account, JSON_INDENT(2)));
+	text = allocated(json_dumps(report->json, JSON_INDENT(2)));
 	if (!write_all(report->output.fd, text, strlen(text)) ||
 	    !write_all(report->output.fd, "\n", 1))
 		return error_errno("cannot write %s", report->output.name);
@@ -102,6 +102,6 @@ struct error *report_close(struct report *report, const struct options *options,
 	if (report->output.name)
 		outcome = error_first(outcome, write_report(report, outcome, options->strict));
 	output_close(&report->output);
-	json_decref(report->account);
+	json_decref(report->json);
 	return outcome;
 }

@@ -1,4 +1,4 @@
-/* --report: the account of a run, as JSON. pd-tools(7) describes its fields. */
+/* The JSON file that --report writes. pd-tools(7) describes its fields. */
 #pragma once
 
 #include <jansson.h>
@@ -14,7 +14,7 @@ struct stream_summary {
 };
 
 struct report {
-	json_t *account;
+	json_t *json;
 	struct output output;
 };
 
@@ -26,12 +26,12 @@ void report_stream(struct report *report, const char *role, const struct stream_
 /* Sets one of the tool's own counts. */
 void report_count(struct report *report, const char *name, u64 count);
 
-/* Adds an object to one of the tool's own lists, and takes it over. */
+/* Appends `item` to one of the tool's own lists, which then owns the item. */
 void report_append(struct report *report, const char *list, json_t *item);
 
-/* A string for names that came from outside. */
+/* Returns a JSON string for untrusted bytes, which are escaped. */
 json_t *json_text(const char *bytes);
 
-/* Writes the report if one was asked for, frees it, and returns the run's outcome. */
+/* Writes the report, if requested, and frees it. Returns `outcome`, or else a write error. */
 must_check struct error *report_close(struct report *report, const struct options *options,
 				      struct error *outcome);

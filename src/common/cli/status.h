@@ -1,4 +1,4 @@
-/* How a run ends. */
+/* A tool's exit status and last messages. */
 #pragma once
 
 #include "base/error.h"
@@ -6,8 +6,8 @@
 #define STATUS_DONE 0
 #define STATUS_FOUND_SOMETHING 1
 
-/* What a shell would see; for an end by a signal, 128 plus its number. */
+/* Returns the status that a shell would see, which for a signal is 128 plus its number. */
 int exit_status(const struct error *err, bool strict);
 
-/* Prints the warnings and the error, frees that, and returns the status or dies by the signal. */
+/* Prints the warnings and `err`, and frees `err`. Returns the exit status, or dies by a signal. */
 int conclude(struct error *err, bool strict);

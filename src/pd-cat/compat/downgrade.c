@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/diag.h"
-#include "format/header/event_desc.h"
 #include "versions.h"
 
 #define MMAP_BUILD_ID_SINCE PERF_VERSION(5, 12)
@@ -20,7 +19,17 @@ enum cpu_map_kind {
 	CPU_MAP_RANGE = 2,
 };
 
-struct error *downgrade_set_version(void *downgrade, const char *value)
+void downgrade_init(struct downgrade *downgrade, unsigned int version)
+{
+	*downgrade = (struct downgrade){ .version = version };
+}
+
+void downgrade_release(struct downgrade *downgrade)
+{
+	buffer_release(&downgrade->changed);
+}
+
+struct error *downgrade_set_version(void *version, const char *value)
 {
 	unsigned int major, minor;
 	int length = 0;
@@ -32,7 +41,7 @@ struct error *downgrade_set_version(void *downgrade, const char *value)
 	if (PERF_VERSION(major, minor) < OLDEST_PERF)
 		return error_new(ERROR_USAGE, "the oldest perf that it knows is %d.%d",
 				 OLDEST_PERF / 100, OLDEST_PERF % 100);
-	((struct downgrade *)downgrade)->version = PERF_VERSION(major, minor);
+	*(unsigned int *)version = PERF_VERSION(major, minor);
 	return NULL;
 }
 
@@ -44,12 +53,12 @@ must_check static struct error *refuse(unsigned int version, const char *what)
 			 what, version / 100, version % 100);
 }
 
-/* Refuses `number` if that perf lacks it and it matters. */
-must_check static struct error *check(unsigned int version, const struct additions *table,
+/* Returns an error if the older perf lacks `number` and it cannot be left out. */
+must_check static struct error *check(unsigned int version, const struct addition_table *table,
 				      unsigned int number)
 {
 	auto_free char *unknown = NULL;
-	struct addition addition;
+	struct format_addition addition;
 
 	if (!perf_lacks(version, table, number, &addition) || !addition.name)
 		return NULL;
@@ -59,7 +68,7 @@ must_check static struct error *check(unsigned int version, const struct additio
 	return refuse(version, unknown);
 }
 
-must_check static struct error *check_bits(unsigned int version, const struct additions *table,
+must_check static struct error *check_bits(unsigned int version, const struct addition_table *table,
 					   u64 bits)
 {
 	struct error *err = NULL;
@@ -72,7 +81,7 @@ must_check static struct error *check_bits(unsigned int version, const struct ad
 must_check static struct error *shorten_attr(unsigned int version, struct buffer *attr)
 {
 	size_t size = attr_declared_size(attr->data, attr->swap), kept = size;
-	struct addition addition;
+	struct format_addition addition;
 	struct error *err;
 
 	if (version < AUX_ACTION_SINCE && size > ATTR_AUX_ACTION + 3 &&
@@ -89,13 +98,13 @@ must_check static struct error *shorten_attr(unsigned int version, struct buffer
 	return NULL;
 }
 
-/* Nothing here changes the layout of the event's records. */
+/* Changes the event's attr, but never in a way that changes the layout of its records. */
 must_check static struct error *downgrade_event(unsigned int version, struct event *event,
 						bool has_read_records)
 {
 	const bool samples_counters = event->sample_type & SAMPLE_READ;
 	struct buffer *attr = &event->attr;
-	struct addition addition;
+	struct format_addition addition;
 	struct error *err;
 
 	if ((err = check_bits(version, &sample_type_additions, event->sample_type)) ||
@@ -120,7 +129,7 @@ must_check static struct error *downgrade_event(unsigned int version, struct eve
 	return shorten_attr(version, attr);
 }
 
-static const struct additions *additions_for_type(u32 type)
+static const struct addition_table *additions_for_type(u32 type)
 {
 	return type < FIRST_USER_RECORD_TYPE ? &kernel_record_additions : &user_record_additions;
 }
@@ -129,7 +138,7 @@ must_check static struct error *check_records(unsigned int version, const struct
 {
 	struct error *err;
 
-	if (capture->reader.header.has_guests && version < GUEST_INDEX_SINCE)
+	if (capture->reader->header.has_guests && version < GUEST_INDEX_SINCE)
 		return refuse(version, "guests' events");
 	for (u32 type = 0; type < ARRAY_SIZE(capture->has_type); type++)
 		if (capture->has_type[type] &&
@@ -138,7 +147,7 @@ must_check static struct error *check_records(unsigned int version, const struct
 	return check(version, additions_for_type(capture->unknown_type), capture->unknown_type);
 }
 
-/* Before MMAP2 records could hold build ids, only the table did. */
+/* Adds the build ids of MMAP2 records to the table, the only place where older perfs look. */
 must_check static struct error *list_build_ids(unsigned int version, struct header *header,
 					       const struct capture *capture,
 					       struct path_ids *listed)
@@ -161,7 +170,7 @@ must_check static struct error *list_build_ids(unsigned int version, struct head
 
 static void drop_features(struct downgrade *downgrade, struct header *header)
 {
-	struct addition addition;
+	struct format_addition addition;
 
 	for (unsigned int id = 0; id < NR_FEATURES; id++) {
 		auto_free char *what = NULL;
@@ -199,23 +208,22 @@ struct error *downgrade_header(struct downgrade *downgrade, struct header *heade
 		if ((err = downgrade_event(version, header->events[i], has_read_records)))
 			return err;
 
-	/* It has copies of the attrs. */
-	event_desc_read(header);
-	header_drop_feature(header, FEATURE_EVENT_DESC);
-	event_desc_update(header);
 	drop_features(downgrade, header);
 	return NULL;
 }
 
 bool downgrade_joins_callchains(const struct downgrade *downgrade)
 {
-	struct addition addition;
+	struct format_addition addition;
 
 	return downgrade->version && perf_lacks(downgrade->version, &kernel_record_additions,
 						RECORD_CALLCHAIN_DEFERRED, &addition);
 }
 
-/* A range is u16 kind, u8 any CPU, u8 padding, u16 first, u16 last. A list counts its CPUs. */
+/*
+ * Rewrites a CPU map that is a range as a list. A range is u16 kind, u8 any CPU, u8 padding,
+ * u16 first and u16 last. A list is u16 kind, u16 count and that many u16 CPUs.
+ */
 static void spell_out_cpus(struct record *rec, struct cursor map, struct buffer *out)
 {
 	const size_t before = map.next - rec->data;
@@ -238,7 +246,7 @@ static void spell_out_cpus(struct record *rec, struct cursor map, struct buffer 
 		*rec = record_at(out->data, out->swap);
 }
 
-/* Before MMAP2 could hold its build id, the kernel was always mapped by an MMAP. */
+/* Turns the kernel's MMAP2 into an MMAP, which is what perfs before 5.12 expect. */
 static void make_plain_mmap(struct record *rec, struct buffer *out)
 {
 	out->size = 0;
@@ -252,7 +260,7 @@ static void make_plain_mmap(struct record *rec, struct buffer *out)
 bool downgrade_keeps(struct downgrade *downgrade, struct record *rec)
 {
 	struct cursor body = record_body(rec);
-	struct addition addition;
+	struct format_addition addition;
 
 	if (rec->type == RECORD_MMAP2 && record_cpumode(rec) == CPUMODE_KERNEL &&
 	    downgrade->version < MMAP_BUILD_ID_SINCE)

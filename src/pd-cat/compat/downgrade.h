@@ -1,23 +1,26 @@
-/* --for-perf: leaving out what an older perf chokes on, where that changes no meaning. */
+/* --for-perf leaves out what an older perf cannot read, where that changes no meaning. */
 #pragma once
 
 #include "pd-cat/capture.h"
 
 struct downgrade {
-	unsigned int version; /* 0: none was asked for */
+	unsigned int version; /* The older perf's PERF_VERSION(), or 0 without --for-perf. */
 	u64 nr_records_dropped, nr_features_dropped;
 	struct buffer changed;
 };
 
-/* An option setter, whose target is a struct downgrade. */
-must_check struct error *downgrade_set_version(void *downgrade, const char *value);
+/* Parses --for-perf into an unsigned int. */
+must_check struct error *downgrade_set_version(void *version, const char *value);
 
-/* Rewrites the header that these captures will have, or refuses by name. */
+void downgrade_init(struct downgrade *downgrade, unsigned int version);
+void downgrade_release(struct downgrade *downgrade);
+
+/* Changes the output's header, or returns an error that names what cannot be left out. */
 must_check struct error *downgrade_header(struct downgrade *downgrade, struct header *header,
 					  const struct capture *captures, size_t count);
 
-/* Does the older perf need deferred call chains to be joined to their samples? */
+/* Returns true if the older perf needs deferred call chains joined to their samples. */
 bool downgrade_joins_callchains(const struct downgrade *downgrade);
 
-/* False if the record goes. It may point `rec` at a changed copy, valid until the next call. */
+/* Returns false to drop `rec`. May point `rec` at a changed copy, valid until the next call. */
 bool downgrade_keeps(struct downgrade *downgrade, struct record *rec);

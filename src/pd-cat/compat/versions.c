@@ -4,9 +4,10 @@
 
 #define V PERF_VERSION
 
-#define ADDITIONS(variable, kind, ...)                                    \
-	static const struct addition variable##_list[] = { __VA_ARGS__ }; \
-	const struct additions variable = { kind, variable##_list, ARRAY_SIZE(variable##_list) }
+#define ADDITIONS(variable, kind, ...)                                           \
+	static const struct format_addition variable##_list[] = { __VA_ARGS__ }; \
+	const struct addition_table variable = { kind, variable##_list,          \
+						 ARRAY_SIZE(variable##_list) }
 
 /* clang-format off */
 ADDITIONS(attr_field_additions, "a non-zero attr field at byte",
@@ -36,7 +37,7 @@ ADDITIONS(branch_type_additions, "branch sample type bit",
 
 ADDITIONS(kernel_record_additions, "records of type",
 	{ RECORD_AUX_OUTPUT_HW_ID, V(5, 16), "AUX_OUTPUT_HW_ID records" },
-	{ RECORD_CALLCHAIN_DEFERRED, V(6, 19) } /* joined to their samples */);
+	{ RECORD_CALLCHAIN_DEFERRED, V(6, 19) } /* These are joined to their samples. */);
 
 ADDITIONS(user_record_additions, "records of type",
 	{ RECORD_FINISHED_INIT, V(6, 0) },
@@ -53,10 +54,10 @@ ADDITIONS(feature_additions, "feature",
 	{ 34, V(7, 1) }   /* CLN_SIZE */);
 /* clang-format on */
 
-bool perf_lacks(unsigned int version, const struct additions *table, unsigned int number,
-		struct addition *addition)
+bool perf_lacks(unsigned int version, const struct addition_table *table, unsigned int number,
+		struct format_addition *addition)
 {
-	*addition = (struct addition){ number, FUTURE_PERF, table->kind };
+	*addition = (struct format_addition){ number, FUTURE_PERF, table->kind };
 	for (size_t i = 0; i < table->count; i++)
 		if (table->list[i].number == number)
 			*addition = table->list[i];

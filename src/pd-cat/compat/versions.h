@@ -7,26 +7,26 @@
 
 #define OLDEST_PERF PERF_VERSION(5, 10)
 
-/* For what no perf that we know of understands. */
+/* Anything that no known perf understands is treated as added in this version. */
 #define FUTURE_PERF PERF_VERSION(7, 4)
 
-struct addition {
-	unsigned int number; /* of the bit, type or byte offset */
+struct format_addition {
+	unsigned int number; /* The bit, the type or the byte offset. */
 	unsigned int since;
-	const char *name; /* NULL if it can be left out and no sample changes its meaning */
+	const char *name; /* The name in a refusal, or NULL if it can safely be left out. */
 };
 
-/* What is before a table's first number is older, and what is after its last is unknown. */
-struct additions {
+/* Every perf knows the numbers below a table's first, and none knows those above its last. */
+struct addition_table {
 	const char *kind;
-	const struct addition *list;
+	const struct format_addition *list;
 	size_t count;
 };
 
-extern const struct additions attr_field_additions, attr_flag_additions, sample_type_additions,
+extern const struct addition_table attr_field_additions, attr_flag_additions, sample_type_additions,
 	read_format_additions, branch_type_additions, kernel_record_additions,
 	user_record_additions, feature_additions;
 
-/* If perf `version` lacks `number`, describes that. What is unknown is named by its kind. */
-bool perf_lacks(unsigned int version, const struct additions *table, unsigned int number,
-		struct addition *addition);
+/* Returns true if perf `version` lacks `number`, and describes the number in `addition`. */
+bool perf_lacks(unsigned int version, const struct addition_table *table, unsigned int number,
+		struct format_addition *addition);

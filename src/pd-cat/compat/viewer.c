@@ -17,6 +17,11 @@ struct error *viewer_set_kind(void *kind, const char *name)
 	return err;
 }
 
+void viewer_init(struct viewer *viewer, enum viewer_kind kind)
+{
+	*viewer = (struct viewer){ .kind = kind };
+}
+
 void viewer_release(struct viewer *viewer)
 {
 	machine_release(&viewer->machine);
@@ -31,9 +36,9 @@ static bool maps_an_image(const struct change *change, const struct mmap *mmap)
 }
 
 /*
- * V8 lists its built-in functions, which lie inside its binary. A mapping there makes
- * samply forget the binary, and hotspot misname the rest of it. With user stacks they
- * are mapped over a second copy instead, and the unwinder needs them.
+ * Returns true if a JIT image is mapped inside a binary, as V8's built-in functions are. Such a
+ * mapping makes samply forget the binary, and hotspot misname the rest of it. With user stacks
+ * recorded, the images cover a second copy of that code instead, and the unwinder needs them.
  */
 static bool splits_a_binary(const struct viewer *viewer, const struct record *rec,
 			    const struct change *change)
@@ -47,9 +52,9 @@ static bool splits_a_binary(const struct viewer *viewer, const struct record *re
 }
 
 /*
- * hotspot knows a symbol by its file's path and its distance from the start of the
- * mapping, so an image's functions would all get one name. Each gets its own
- * spelling of the path, with "./" and "/" for the bits of its file offset.
+ * Gives each function its own spelling of the image's path, with "./" and "/" for the bits of
+ * its file offset. hotspot identifies a symbol by the path and by the distance from the start
+ * of the mapping, so all functions of an image would otherwise get the same name.
  */
 static void respell_path(struct viewer *viewer, struct record *rec, struct mmap mmap)
 {
@@ -82,7 +87,7 @@ bool viewer_keeps(struct viewer *viewer, struct record *rec)
 	if (err || !rec->event || change.kind == CHANGE_NONE)
 		return true;
 	if (!maps_an_image(&change, &mmap)) {
-		/* A shared file is no binary: some runtimes write their code through one. */
+		/* A shared mapping is not a binary: some runtimes write JIT code through one. */
 		if (change.kind == CHANGE_MAP && (mmap.flags & MAP_SHARED))
 			change.mapping.kind = MAPPING_ANONYMOUS;
 		machine_apply(&viewer->machine, &change);

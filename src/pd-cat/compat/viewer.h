@@ -1,7 +1,7 @@
 /*
- * --for-viewer: what hotspot and samply need of pd-inject-jit's mappings.
- * perf would pay for it, with a DSO for each function and with the names that a
- * stripped runtime has only in its dump, so pd-inject-jit does not write them so.
+ * --for-viewer adapts pd-inject-jit's mappings to hotspot or samply. pd-inject-jit does not
+ * write them this way itself, because perf would then need a DSO for each function, and would
+ * lose the names that a stripped runtime lists only in its jitdump.
  */
 #pragma once
 
@@ -15,20 +15,21 @@ enum viewer_kind {
 	VIEWER_SAMPLY,
 };
 
-/* Ready once it has a kind. */
 struct viewer {
 	enum viewer_kind kind;
-	struct machine machine; /* without the images */
+	struct machine machine; /* The processes' mappings, except JIT images. */
 	struct buffer path, changed;
 	u64 nr_records_dropped;
 };
 
-/* An option setter, whose target is an enum viewer_kind. */
+/* Parses --for-viewer into an enum viewer_kind. */
 must_check struct error *viewer_set_kind(void *kind, const char *name);
+
+void viewer_init(struct viewer *viewer, enum viewer_kind kind);
 void viewer_release(struct viewer *viewer);
 
 /*
- * Is shown the records in order of time. False if this one goes. It may point
- * `rec` at a changed copy, valid until the next call.
+ * Returns false to drop `rec`. The records must come in order of time. May point `rec` at a
+ * changed copy, which is valid until the next call.
  */
 bool viewer_keeps(struct viewer *viewer, struct record *rec);

@@ -3,18 +3,18 @@
 #include "base/diag.h"
 #include "format/header/clock_data.h"
 
-/* Two recordings of one fork or exec stamp it this close together. */
+/* Two recordings of the same fork or exec differ in time by at most this much. */
 #define SAME_MOMENT_NS NSEC_PER_MSEC
 
-/* Thousands of inputs may show one process at once, so each is compared with only so many. */
-#define MAX_RIVALS 16
+/* Thousands of inputs may have one pid, so each is compared with at most this many others. */
+#define MAX_COMPARISONS 16
 
-/* Each comparison returns why the two cannot be merged, or NULL. The caller frees it. */
+/* Each comparison returns why two captures conflict, which the caller frees, or NULL. */
 static char *compare_strings(const struct capture *a, const struct capture *b, enum feature_id id,
 			     const char *what)
 {
-	const char *ours = header_string(&a->reader.header, id);
-	const char *theirs = header_string(&b->reader.header, id);
+	const char *ours = header_string(&a->reader->header, id);
+	const char *theirs = header_string(&b->reader->header, id);
 
 	if (!ours || !theirs || !strcmp(ours, theirs))
 		return NULL;
@@ -27,7 +27,7 @@ static char *compare_kernels(const struct capture *a, const struct capture *b)
 	const struct path_id *theirs = path_ids_find(&b->build_ids, KERNEL_PATH);
 	char *why;
 
-	if (a->reader.header.swap != b->reader.header.swap)
+	if (a->reader->header.swap != b->reader->header.swap)
 		return xstrdup("their kernels differ in byte order");
 	if ((why = compare_strings(a, b, FEATURE_ARCH, "their kernels differ")) ||
 	    (why = compare_strings(a, b, FEATURE_OSRELEASE, "their kernels differ")))
@@ -42,7 +42,7 @@ static char *compare_kernels(const struct capture *a, const struct capture *b)
 
 static char *compare_clocks(const struct capture *a, const struct capture *b)
 {
-	const struct header *ours = &a->reader.header, *theirs = &b->reader.header;
+	const struct header *ours = &a->reader->header, *theirs = &b->reader->header;
 	struct clock_data our_data, their_data;
 
 	if (a->first_time && b->first_time && ours->events[0]->clock != theirs->events[0]->clock)
@@ -64,13 +64,13 @@ must_check static struct error *refuse(const struct capture *a, const struct cap
 	return err;
 }
 
-struct sighting {
+struct pid_use {
 	const struct capture *capture;
-	struct pid_history *life;
+	struct pid_history *process;
 };
 
-/* Was `other` forked or exec'd while `watcher` was being recorded and saw no such thing? */
-static bool missed_a_birth(const struct pid_history *watcher, const struct pid_history *other)
+/* Returns true if `other` has a fork or exec that `watcher` should have recorded but did not. */
+static bool missed_fork_or_exec(const struct pid_history *watcher, const struct pid_history *other)
 {
 	for (size_t i = 0, seen = 0; i < other->nr_births; i++) {
 		u64 time = other->births[i];
@@ -84,18 +84,18 @@ static bool missed_a_birth(const struct pid_history *watcher, const struct pid_h
 	return false;
 }
 
-/* The same program at another address, or another at the same, and no exec to explain it. */
+/* Returns true if, without an exec, the program or its address differs while the other agrees. */
 static bool programs_clash(const struct pid_history *a, const struct pid_history *b)
 {
 	return a->program && b->program && a->nr_births == b->nr_births && a->nr_births <= 1 &&
 	       !strcmp(a->program, b->program) != (a->program_start == b->program_start);
 }
 
-/* The two lives overlap in time, and `b` starts no earlier. */
-static char *compare_lives(const struct sighting *a, const struct sighting *b)
+/* Compares two uses of a pid that overlap in time. `b` must not start before `a`. */
+static char *compare_processes(const struct pid_use *a, const struct pid_use *b)
 {
-	const pid_t pid = a->life->pid;
-	u64 start = b->life->first, end = MIN(a->life->last, b->life->last);
+	const pid_t pid = a->process->pid;
+	u64 start = b->process->first, end = MIN(a->process->last, b->process->last);
 	struct moment middle = { start + (end - start) / 2, UINT64_MAX };
 	const char *ours = history_comm(&a->capture->history, HOST_MACHINE, pid, middle);
 	const char *theirs = history_comm(&b->capture->history, HOST_MACHINE, pid, middle);
@@ -104,75 +104,75 @@ static char *compare_lives(const struct sighting *a, const struct sighting *b)
 		return xasprintf(
 			"their pids clash: %d is %s in one and %s in the other, at the same time",
 			pid, ours, theirs);
-	if (missed_a_birth(a->life, b->life) || missed_a_birth(b->life, a->life) ||
-	    programs_clash(a->life, b->life))
+	if (missed_fork_or_exec(a->process, b->process) ||
+	    missed_fork_or_exec(b->process, a->process) || programs_clash(a->process, b->process))
 		return xasprintf(
 			"their pids clash: %d is another process in each, at the same time", pid);
 	return NULL;
 }
 
-static int compare_sightings(const void *left, const void *right)
+static int compare_by_pid_and_start(const void *left, const void *right)
 {
-	const struct pid_history *a = ((const struct sighting *)left)->life;
-	const struct pid_history *b = ((const struct sighting *)right)->life;
+	const struct pid_history *a = ((const struct pid_use *)left)->process;
+	const struct pid_history *b = ((const struct pid_use *)right)->process;
 
 	return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->first, b->first);
 }
 
-must_check static struct error *check_pair(const struct sighting *a, const struct sighting *b)
+must_check static struct error *check_pair(const struct pid_use *a, const struct pid_use *b)
 {
-	if (b->life->first > a->life->last)
+	if (b->process->first > a->process->last)
 		return NULL;
-	return refuse(a->capture, b->capture, compare_lives(a, b));
+	return refuse(a->capture, b->capture, compare_processes(a, b));
 }
 
-/* Against those of its pid that began just before it, and the earlier one that lasts longest. */
-must_check static struct error *check_sighting(const struct sighting *first,
-					       const struct sighting *longest,
-					       const struct sighting *b)
+/* Checks `b` against the uses of its pid that began just before it, and the one that ends last. */
+must_check static struct error *
+check_pid_use(const struct pid_use *first, const struct pid_use *longest, const struct pid_use *b)
 {
-	const struct sighting *recent = b - MIN(b - first, MAX_RIVALS);
+	const struct pid_use *recent = b - MIN(b - first, MAX_COMPARISONS);
 	struct error *err = longest < recent ? check_pair(longest, b) : NULL;
 
-	for (const struct sighting *a = recent; !err && a < b; a++)
+	for (const struct pid_use *a = recent; !err && a < b; a++)
 		err = check_pair(a, b);
 	return err;
 }
 
-must_check static struct error *reconcile_pids(struct capture *captures, size_t nr_captures)
+must_check static struct error *check_pids(struct capture *captures, size_t nr_captures)
 {
-	auto_free struct sighting *all = NULL;
+	auto_free struct pid_use *all = NULL;
 	struct error *err;
 	size_t count = 0;
 
 	for (size_t i = 0; i < nr_captures; i++)
-		for (struct pid_history *life = captures[i].history.pids; life;
-		     life = life->hh.next)
-			if (life->pid > 0)
-				ARRAY_APPEND(all, count, ((struct sighting){ &captures[i], life }));
+		for (struct pid_history *process = captures[i].history.pids; process;
+		     process = process->hh.next)
+			if (process->pid > 0)
+				ARRAY_APPEND(all, count,
+					     ((struct pid_use){ &captures[i], process }));
 	if (!count)
 		return NULL;
-	qsort(all, count, sizeof(*all), compare_sightings);
+	qsort(all, count, sizeof(*all), compare_by_pid_and_start);
 
-	for (const struct sighting *first = all, *longest = all, *b = all + 1; b < all + count;
+	for (const struct pid_use *first = all, *longest = all, *b = all + 1; b < all + count;
 	     b++) {
-		if (b->life->pid != first->life->pid) {
+		if (b->process->pid != first->process->pid) {
 			first = longest = b;
 			continue;
 		}
-		first->life->in_other_inputs = b->life->in_other_inputs = true;
-		if ((err = check_sighting(first, longest, b)))
+		first->process->in_other_inputs = b->process->in_other_inputs = true;
+		if ((err = check_pid_use(first, longest, b)))
 			return err;
-		if (b->life->last > longest->life->last)
+		if (b->process->last > longest->process->last)
 			longest = b;
 	}
 	return NULL;
 }
 
-/* A bit for each thing that the comparisons can learn from it. */
-static u32 testimony(const struct capture *capture)
+/* Returns a bit for each fact that the capture gives about its kernel and its clock. */
+static u32 known_facts(const struct capture *capture)
 {
-	struct buffer *const *features = capture->reader.header.features;
+	struct buffer *const *features = capture->reader->header.features;
 
 	return 1 | !!features[FEATURE_ARCH] << 1 | !!features[FEATURE_OSRELEASE] << 2 |
 	       !!features[FEATURE_HOSTNAME] << 3 | !!features[FEATURE_CLOCK_DATA] << 4 |
@@ -180,16 +180,16 @@ static u32 testimony(const struct capture *capture)
 	       !!capture->kernel_text << 6 | !!capture->first_time << 7;
 }
 
-struct error *reconcile(struct capture *captures, size_t count)
+struct error *check_conflicts(struct capture *captures, size_t count)
 {
-	/* Each is compared only with those that were the first to tell something. */
-	const struct capture *witnesses[32];
-	size_t nr_witnesses = 0;
+	/* Each capture is compared only with the captures that were the first to give some fact. */
+	const struct capture *references[32];
+	size_t nr_references = 0;
 	struct error *err;
-	u32 told = 0;
+	u32 facts = 0;
 
 	for (const struct capture *a = captures; a < captures + count; a++) {
-		/* perf takes one AUX trace, and one run of perf stat, from a capture. */
+		/* perf can read only one AUX trace, or one run of perf stat, from a capture. */
 		if (a->has_type[RECORD_AUXTRACE_INFO] || a->has_type[RECORD_STAT])
 			return error_new(
 				ERROR_INPUT, "cannot merge %s: it holds %s", capture_name(a),
@@ -198,13 +198,13 @@ struct error *reconcile(struct capture *captures, size_t count)
 			diag_unresolved(capture_name(a),
 					"its samples have no times, so they are not in order "
 					"with the others");
-		for (size_t i = 0; i < nr_witnesses; i++)
-			if ((err = refuse(witnesses[i], a, compare_kernels(witnesses[i], a))) ||
-			    (err = refuse(witnesses[i], a, compare_clocks(witnesses[i], a))))
+		for (size_t i = 0; i < nr_references; i++)
+			if ((err = refuse(references[i], a, compare_kernels(references[i], a))) ||
+			    (err = refuse(references[i], a, compare_clocks(references[i], a))))
 				return err;
-		if (testimony(a) & ~told)
-			witnesses[nr_witnesses++] = a;
-		told |= testimony(a);
+		if (known_facts(a) & ~facts)
+			references[nr_references++] = a;
+		facts |= known_facts(a);
 	}
-	return reconcile_pids(captures, count);
+	return check_pids(captures, count);
 }

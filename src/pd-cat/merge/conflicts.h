@@ -1,7 +1,7 @@
-/* Can these captures share one timeline, one kernel and one set of pids? */
+/* Checks that captures can share one timeline, one kernel and one set of pids. */
 #pragma once
 
 #include "pd-cat/capture.h"
 
-/* Says which does not fit, if any. Marks the lives whose pid is in more than one capture. */
-must_check struct error *reconcile(struct capture *captures, size_t count);
+/* Returns the first conflict. Sets in_other_inputs for each pid that several captures have. */
+must_check struct error *check_conflicts(struct capture *captures, size_t count);

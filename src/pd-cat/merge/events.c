@@ -1,59 +1,62 @@
 #include "events.h"
 
-/* A pipe's ATTR record holds little more. */
+/* A merged event gets no more ids than fit in a pipe's ATTR record. */
 #define MAX_SHARED_IDS 7000
 
-struct draft {
-	const struct event *model;
-	const struct capture *last_user;
+/* An event of the merged capture, while its ids are gathered. */
+struct planned_event {
+	const struct event *model;	 /* The first input event that maps to this event. */
+	const struct capture *last_user; /* Two events of one capture are never merged. */
 	struct buffer ids;
 };
 
-/* The drafts with one config, of those that inputs may share. */
-struct kin {
+/* The indexes of the planned events that have one attr.config and that inputs may share. */
+struct same_config {
 	u64 config;
-	size_t *drafts, count;
+	size_t *indexes, count;
 	UT_hash_handle hh;
 };
 
-struct plan {
-	struct draft *drafts;
-	size_t nr_drafts;
-	struct kin *by_config;
-	u64 *taken_ids; /* open-addressed, with 2^id_bits slots; 0 is a free one */
+struct event_plan {
+	struct planned_event *events;
+	size_t nr_events;
+	struct same_config *by_config;
+	/* This set is open-addressed, since uthash would add 56 bytes to each of millions of ids.
+	 */
+	u64 *taken_ids; /* The set has 2^id_bits slots, and 0 marks a free slot. */
 	unsigned int id_bits;
 	u64 highest_id;
-	size_t **draft_of; /* by capture and event */
+	size_t **index_of; /* The index in `events`, by capture and input event. */
 	size_t nr_captures;
 };
 
-static void kin_free(struct kin *kin)
+static void same_config_free(struct same_config *similar)
 {
-	free(kin->drafts);
-	free(kin);
+	free(similar->indexes);
+	free(similar);
 }
 
-static void plan_release(struct plan *plan)
+static void plan_release(struct event_plan *plan)
 {
-	for (size_t i = 0; i < plan->nr_drafts; i++)
-		buffer_release(&plan->drafts[i].ids);
+	for (size_t i = 0; i < plan->nr_events; i++)
+		buffer_release(&plan->events[i].ids);
 	for (size_t i = 0; i < plan->nr_captures; i++)
-		free(plan->draft_of[i]);
-	free(plan->drafts);
-	free(plan->draft_of);
+		free(plan->index_of[i]);
+	free(plan->events);
+	free(plan->index_of);
 	free(plan->taken_ids);
-	HASH_RELEASE(plan->by_config, kin_free);
+	HASH_RELEASE(plan->by_config, same_config_free);
 }
 
-static void plan_init(struct plan *plan, const struct capture *captures, size_t count)
+static void plan_init(struct event_plan *plan, const struct capture *captures, size_t count)
 {
 	size_t nr_ids = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct header *header = &captures[i].reader.header;
+		const struct header *header = &captures[i].reader->header;
 
 		nr_ids += header->nr_ids;
-		ARRAY_APPEND(plan->draft_of, plan->nr_captures,
+		ARRAY_APPEND(plan->index_of, plan->nr_captures,
 			     xresize(NULL, header->nr_events, sizeof(size_t)));
 		for (size_t j = 0; j < header->nr_events; j++)
 			for (size_t k = 0; k < header->events[j]->nr_ids; k++)
@@ -76,44 +79,45 @@ static bool same_event(const struct event *a, const struct event *b)
 	return true;
 }
 
-static struct kin *kin_of(struct plan *plan, const struct event *event)
+static struct same_config *find_same_config(struct event_plan *plan, const struct event *event)
 {
 	const u64 config = attr_get(&event->attr, ATTR_CONFIG);
-	struct kin *kin;
+	struct same_config *similar;
 
-	HASH_FIND(hh, plan->by_config, &config, sizeof(config), kin);
-	if (!kin) {
-		kin = xmemdup(&(struct kin){ config }, sizeof(*kin));
-		HASH_ADD(hh, plan->by_config, config, sizeof(config), kin);
+	HASH_FIND(hh, plan->by_config, &config, sizeof(config), similar);
+	if (!similar) {
+		similar = xmemdup(&(struct same_config){ config }, sizeof(*similar));
+		HASH_ADD(hh, plan->by_config, config, sizeof(config), similar);
 	}
-	return kin;
+	return similar;
 }
 
-static size_t find_draft(struct plan *plan, const struct capture *capture,
+static size_t plan_event(struct event_plan *plan, const struct capture *capture,
 			 const struct event *event)
 {
-	const struct draft fresh = { event, capture, .ids.swap = event->attr.swap };
-	/* A group is described by the places of its events, which must stay together. */
-	struct kin *kin =
-		capture->reader.header.features[FEATURE_GROUP_DESC] ? NULL : kin_of(plan, event);
+	const struct planned_event fresh = { event, capture, .ids.swap = event->attr.swap };
+	/* GROUP_DESC needs the events of a group to stay adjacent, so they are never shared. */
+	struct same_config *similar = capture->reader->header.features[FEATURE_GROUP_DESC] ?
+					      NULL :
+					      find_same_config(plan, event);
 
-	for (size_t i = 0; kin && i < kin->count; i++) {
-		struct draft *draft = &plan->drafts[kin->drafts[i]];
+	for (size_t i = 0; similar && i < similar->count; i++) {
+		struct planned_event *planned = &plan->events[similar->indexes[i]];
 
-		if (draft->last_user != capture && same_event(draft->model, event) &&
-		    draft->ids.size / sizeof(u64) + event->nr_ids <= MAX_SHARED_IDS) {
-			draft->last_user = capture;
-			return kin->drafts[i];
+		if (planned->last_user != capture && same_event(planned->model, event) &&
+		    planned->ids.size / sizeof(u64) + event->nr_ids <= MAX_SHARED_IDS) {
+			planned->last_user = capture;
+			return similar->indexes[i];
 		}
 	}
-	if (kin)
-		ARRAY_APPEND(kin->drafts, kin->count, plan->nr_drafts);
-	ARRAY_APPEND(plan->drafts, plan->nr_drafts, fresh);
-	return plan->nr_drafts - 1;
+	if (similar)
+		ARRAY_APPEND(similar->indexes, similar->count, plan->nr_events);
+	ARRAY_APPEND(plan->events, plan->nr_events, fresh);
+	return plan->nr_events - 1;
 }
 
-/* False if it is taken already, or is 0. */
-static bool claim_id(struct plan *plan, u64 id)
+/* Marks `id` as taken. Returns false if it is 0 or was taken already. */
+static bool claim_id(struct event_plan *plan, u64 id)
 {
 	size_t slot = hash_slot(id, plan->id_bits);
 
@@ -125,9 +129,9 @@ static bool claim_id(struct plan *plan, u64 id)
 	return true;
 }
 
-/* An id stays as it is, unless an earlier input has it. */
-static void take_ids(struct plan *plan, struct capture *capture, const struct event *event,
-		     struct draft *draft)
+/* Adds the event's ids to `planned`, renumbering those that an earlier input has taken. */
+static void take_ids(struct event_plan *plan, struct capture *capture, const struct event *event,
+		     struct planned_event *planned)
 {
 	for (size_t i = 0; i < event->nr_ids; i++) {
 		u64 id = event->ids[i];
@@ -136,31 +140,31 @@ static void take_ids(struct plan *plan, struct capture *capture, const struct ev
 			id = ++plan->highest_id;
 			relabeling_add(&capture->relabeling, event->ids[i], id);
 		}
-		buffer_put_u64(&draft->ids, id);
+		buffer_put_u64(&planned->ids, id);
 	}
 }
 
-static void plan_events(struct plan *plan, struct capture *captures, bool named)
+static void plan_events(struct event_plan *plan, struct capture *captures, bool named)
 {
 	for (size_t i = 0; i < plan->nr_captures; i++) {
-		const struct header *header = &captures[i].reader.header;
+		const struct header *header = &captures[i].reader->header;
 
 		for (size_t j = 0; j < header->nr_events; j++) {
 			const struct event *event = header->events[j];
 
 			if (!!event->name != named)
 				continue;
-			plan->draft_of[i][j] = find_draft(plan, &captures[i], event);
-			take_ids(plan, &captures[i], event, &plan->drafts[plan->draft_of[i][j]]);
+			plan->index_of[i][j] = plan_event(plan, &captures[i], event);
+			take_ids(plan, &captures[i], event, &plan->events[plan->index_of[i][j]]);
 		}
 	}
 }
 
 /* A reader must find every record's id in the same place, before it knows the layout. */
-static bool ids_are_in_one_place(const struct plan *plan)
+static bool ids_are_in_one_place(const struct event_plan *plan)
 {
-	for (size_t i = 1; i < plan->nr_drafts; i++) {
-		const struct event *first = plan->drafts[0].model, *event = plan->drafts[i].model;
+	for (size_t i = 1; i < plan->nr_events; i++) {
+		const struct event *first = plan->events[0].model, *event = plan->events[i].model;
 
 		if (!id_offset(&event->sample) ||
 		    id_offset(&event->sample) != id_offset(&first->sample) ||
@@ -170,23 +174,23 @@ static bool ids_are_in_one_place(const struct plan *plan)
 	return true;
 }
 
-must_check static struct error *add_event(struct header *merged, struct plan *plan,
-					  struct draft *draft, bool needs_identifier)
+must_check static struct error *add_event(struct header *merged, struct event_plan *plan,
+					  struct planned_event *planned, bool needs_identifier)
 {
-	const struct event *model = draft->model;
+	const struct event *model = planned->model;
 	auto_buffer struct buffer attr = { .swap = merged->swap };
 
 	buffer_put(&attr, model->attr.data, model->attr.size);
 	if (needs_identifier)
 		attr_add_identifier(&attr);
-	if (!draft->ids.size)
-		buffer_put_u64(&draft->ids, ++plan->highest_id);
-	return relabel_event(merged, model, &attr, &draft->ids);
+	if (!planned->ids.size)
+		buffer_put_u64(&planned->ids, ++plan->highest_id);
+	return relabel_event(merged, model, &attr, &planned->ids);
 }
 
 struct error *merge_events(struct header *merged, struct capture *captures, size_t count)
 {
-	on_scope_exit(plan_release) struct plan plan = { 0 };
+	on_scope_exit(plan_release) struct event_plan plan = { 0 };
 	bool needs_identifier;
 	struct error *err;
 
@@ -196,17 +200,17 @@ struct error *merge_events(struct header *merged, struct capture *captures, size
 	plan_events(&plan, captures, false);
 
 	needs_identifier = !ids_are_in_one_place(&plan);
-	for (size_t i = 0; i < plan.nr_drafts; i++)
-		if ((err = add_event(merged, &plan, &plan.drafts[i], needs_identifier)))
+	for (size_t i = 0; i < plan.nr_events; i++)
+		if ((err = add_event(merged, &plan, &plan.events[i], needs_identifier)))
 			return err;
 
 	for (size_t i = 0; i < plan.nr_captures; i++) {
-		size_t nr_events = captures[i].reader.header.nr_events;
+		size_t nr_events = captures[i].reader->header.nr_events;
 
 		relabeling_seal(&captures[i].relabeling);
 		captures[i].merged_events = xresize(NULL, nr_events, sizeof(struct event *));
 		for (size_t j = 0; j < nr_events; j++)
-			captures[i].merged_events[j] = merged->events[plan.draft_of[i][j]];
+			captures[i].merged_events[j] = merged->events[plan.index_of[i][j]];
 	}
 	return NULL;
 }

@@ -1,78 +1,29 @@
 #include "merge.h"
 
-#include "base/diag.h"
 #include "conflicts.h"
 #include "events.h"
 #include "format/header/event_desc.h"
 #include "format/header/merge.h"
-#include "format/header/tracing_data.h"
 #include "format/records/task.h"
-
-/* The table goes by path, so it cannot tell two builds apart. merge_record() does that. */
-static void append_build_ids(struct merge *merge, struct path_ids *listed, struct cursor theirs)
-{
-	struct buffer *table = header_feature(&merge->header, FEATURE_BUILD_ID);
-	struct build_id_entry entry;
-	struct record rec;
-
-	while (build_id_table_next(&theirs, &rec) && build_id_entry_decode(&rec, &entry)) {
-		const struct path_id *anywhere = path_ids_find(&merge->build_ids, entry.path);
-
-		if (record_is_from_guest(&rec) ||
-		    (anywhere && !anywhere->ambiguous && !path_ids_find(listed, entry.path)))
-			buffer_put(table, rec.data, rec.size);
-		path_ids_note(listed, &entry);
-	}
-}
-
-must_check static struct error *merge_feature(struct merge *merge, struct path_ids *listed,
-					      const struct capture *capture, unsigned int id)
-{
-	const struct header *header = &capture->reader.header;
-	const struct buffer *theirs = header->features[id];
-	struct buffer *ours = merge->header.features[id];
-
-	if (id == FEATURE_EVENT_DESC || id == FEATURE_AUXTRACE)
-		return NULL;
-	if (id == FEATURE_BUILD_ID)
-		append_build_ids(merge, listed, header_cursor(header, id));
-	else if (id == FEATURE_GROUP_DESC)
-		feature_append_groups(&merge->header, header, capture->merged_events);
-	else if (id == FEATURE_BPF_PROG_INFO || id == FEATURE_BPF_BTF)
-		feature_append_entries(&merge->header, header, id);
-	else if (!ours)
-		buffer_put(header_feature(&merge->header, id), theirs->data, theirs->size);
-	else if (id == FEATURE_TRACING_DATA)
-		return tracing_data_merge(ours, theirs, NULL);
-	else if (id >= NR_KNOWN_FEATURES && !span_equal(buffer_span(ours), buffer_span(theirs)))
-		diag_unresolved(capture_name(capture),
-				"its feature %u gives way to an earlier input's", id);
-	return NULL;
-}
 
 must_check static struct error *merge_features(struct merge *merge, const struct capture *captures,
 					       size_t count)
 {
 	on_scope_exit(path_ids_release) struct path_ids listed = { 0 };
-	bool all_have_branches = true;
 
 	for (const struct capture *capture = captures; capture < captures + count; capture++) {
-		struct buffer *const *features = capture->reader.header.features;
+		const struct header *header = &capture->reader->header;
+		auto_error struct error *err = header_merge_features(
+			&merge->header, header, capture->merged_events, capture_name(capture));
 
-		for (unsigned int id = 0; id < NR_FEATURES; id++) {
-			auto_error struct error *err =
-				features[id] ? merge_feature(merge, &listed, capture, id) : NULL;
-
-			if (err)
-				return error_new(ERROR_INPUT,
-						 "cannot merge %s with the inputs before it: %s",
-						 capture_name(capture), err->cause);
-		}
-		all_have_branches &= !!features[FEATURE_BRANCH_STACK];
+		if (err)
+			return error_new(ERROR_INPUT,
+					 "cannot merge %s with the inputs before it: %s",
+					 capture_name(capture), err->cause);
+		header_merge_build_ids(&merge->header, header, &merge->build_ids, &listed);
 	}
-	/* It makes perf report show branches instead of samples. */
-	if (!all_have_branches)
-		header_drop_feature(&merge->header, FEATURE_BRANCH_STACK);
+	for (size_t i = 0; i < count; i++)
+		header_merge_branch_stack(&merge->header, &captures[i].reader->header);
 	event_desc_update(&merge->header);
 	return NULL;
 }
@@ -94,15 +45,16 @@ struct error *merge_init(struct merge *merge, struct capture *captures, size_t c
 	struct error *err;
 
 	*merge = (struct merge){ .first_time = UINT64_MAX };
-	header->swap = merge->relabeled.swap = merge->stamped.swap = captures->reader.header.swap;
+	header->swap = merge->relabeled.swap = merge->stamped.swap = captures->reader->header.swap;
 	for (size_t i = 0; i < count; i++) {
-		if (captures[i].reader.header.mode == MODE_PIPE)
+		if (captures[i].reader->header.mode == MODE_PIPE)
 			header->mode = MODE_PIPE;
 		if (captures[i].first_time)
 			merge->first_time = MIN(merge->first_time, captures[i].first_time);
 		index_build_ids(merge, &captures[i]);
 	}
-	if ((err = reconcile(captures, count)) || (err = merge_events(header, captures, count)))
+	if ((err = check_conflicts(captures, count)) ||
+	    (err = merge_events(header, captures, count)))
 		return err;
 	return merge_features(merge, captures, count);
 }
@@ -116,23 +68,24 @@ void merge_release(struct merge *merge)
 }
 
 /*
- * perf record starts with a snapshot of the running processes, at time 0. One that
- * an earlier input also has may have changed, so its snapshot gets its true time.
+ * Returns the record's time in the merge. perf record starts with a snapshot of the running
+ * processes at time 0. If another input has the same process, the process may have changed in
+ * between, so a later input's snapshot of it gets the time at which that input began.
  */
 static u64 time_in_merge(const struct merge *merge, const struct capture *capture,
 			 const struct record *rec)
 {
 	struct cursor body = record_body(rec);
-	const struct pid_history *life;
+	const struct pid_history *process;
 
 	if (rec->time || capture->first_time <= merge->first_time || record_is_from_guest(rec) ||
 	    !(record_is_mmap(rec) || record_is_task(rec)))
 		return rec->time;
-	life = history_find(&capture->history, (pid_t)cursor_u32(&body));
-	return life && life->in_other_inputs ? capture->first_time - 1 : 0;
+	process = history_find(&capture->history, (pid_t)cursor_u32(&body));
+	return process && process->in_other_inputs ? capture->first_time - 1 : 0;
 }
 
-/* Where the inputs have different builds at one path, each mapping gets its own input's id. */
+/* Gives a mapping its own input's build id if the inputs have different builds at its path. */
 must_check static struct error *
 stamp_if_ambiguous(struct merge *merge, const struct capture *capture, struct record *rec)
 {

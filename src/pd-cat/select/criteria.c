@@ -2,9 +2,10 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <stdio.h>
+#include <fcntl.h>
 
 #include "base/alloc.h"
+#include "base/os/lines.h"
 #include "base/text.h"
 
 #define LIST_IN_FILE "file://"
@@ -29,7 +30,7 @@ static void add_range(struct ranges *ranges, struct range range)
 	ARRAY_APPEND(ranges->list, ranges->count, range);
 }
 
-/* Each of these takes something from the front of `*text`, or returns false. */
+/* Each take_ function consumes an item at the start of `*text`, or returns false. */
 
 static bool take_char(const char **text, char wanted)
 {
@@ -154,7 +155,7 @@ void times_resolve(struct times *times, u64 first_sample, u64 last_sample)
 		struct range range = { first_sample + nearest(times->shares[i].start * span),
 				       first_sample + nearest(times->shares[i].end * span) };
 
-		/* Neighbouring slices do not overlap. */
+		/* A slice ends a nanosecond early, so that neighbouring slices do not overlap. */
 		range.last -= range.last > range.first && range.last != last_sample;
 		add_range(&times->ranges, range);
 	}
@@ -168,19 +169,15 @@ static void add_name(struct names *names, const char *name, size_t length)
 must_check static struct error *read_names(struct names *names, const char *path)
 {
 	const size_t before = names->count;
-	FILE *file = fopen(path, "re");
-	auto_free char *line = NULL;
-	size_t capacity = 0;
+	auto_lines struct lines lines = lines_open(open(path, O_RDONLY | O_CLOEXEC));
 
-	if (!file)
+	if (!lines.file)
 		return error_new(ERROR_USAGE, "%s: %s", path, strerror(errno));
-	while (getline(&line, &capacity, file) > 0) {
-		const char *name = trim_line(line);
-
+	for (const char *name; (name = lines_next(&lines));)
 		if (*name)
 			add_name(names, name, strlen(name));
-	}
-	fclose(file);
+	if (lines.is_too_long)
+		return error_new(ERROR_USAGE, "%s: " LINE_IS_TOO_LONG, path);
 	return names->count > before ? NULL : error_new(ERROR_USAGE, "%s lists no names", path);
 }
 
@@ -197,7 +194,7 @@ struct error *names_add(void *names, const char *value)
 	return parse_items(value, ",", parse_name, names);
 }
 
-/* In cpu/event=0x3c,period=1000/ the comma is part of the name. */
+/* Splits at commas, except between slashes, as in cpu/event=0x3c,period=1000/. */
 struct error *events_add(void *names, const char *value)
 {
 	const char *start = value;
@@ -216,7 +213,7 @@ struct error *events_add(void *names, const char *value)
 	}
 }
 
-/* Keeps the path with no slash at either end. */
+/* Adds the cgroup's path without a slash at either end. */
 struct error *cgroup_add(void *names, const char *value)
 {
 	size_t length;

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-/* Both ends are inside. */
+/* A range includes both of its ends. */
 struct range {
 	u64 first, last;
 };
@@ -35,7 +35,7 @@ struct criteria {
 	struct names comms, events, cgroups;
 };
 
-/* Option setters. Each adds to its target, so options may be repeated. */
+/* These functions parse options. Each adds to its target, so an option may be repeated. */
 must_check struct error *times_add(void *times, const char *value);
 must_check struct error *numbers_add(void *ranges, const char *value);
 must_check struct error *names_add(void *names, const char *value);
@@ -45,7 +45,7 @@ must_check struct error *cgroup_add(void *names, const char *value);
 void criteria_release(struct criteria *criteria);
 bool criteria_are_given(const struct criteria *criteria);
 
-/* Turns the shares into ranges. */
+/* Turns the percentages of --time into ranges of time. */
 void times_resolve(struct times *times, u64 first_sample, u64 last_sample);
 
 static inline bool ranges_allow(const struct ranges *ranges, u64 value)

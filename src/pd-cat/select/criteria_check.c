@@ -8,7 +8,7 @@ must_check static struct error *check_event_name(const char *name, const struct 
 	auto_buffer struct buffer known = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
-		const struct header *header = &captures[i].reader.header;
+		const struct header *header = &captures[i].reader->header;
 		auto_free bool *matches = xzalloc(header->nr_events * sizeof(bool));
 
 		if (events_match(header, name, matches))
@@ -25,7 +25,7 @@ must_check static struct error *check_event_name(const char *name, const struct 
 must_check static struct error *check_fields(const struct criteria *criteria,
 					     const struct capture *capture)
 {
-	const struct header *header = &capture->reader.header;
+	const struct header *header = &capture->reader->header;
 	const struct {
 		bool is_used;
 		u64 field;

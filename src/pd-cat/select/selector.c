@@ -135,7 +135,7 @@ must_check static struct error *note_needs(void *context, struct capture *captur
 struct error *selector_init(struct selector *selector, const struct criteria *criteria,
 			    struct capture *capture)
 {
-	const struct header *header = &capture->reader.header;
+	const struct header *header = &capture->reader->header;
 	const struct ranges *times = &criteria->times.ranges;
 	struct error *err;
 

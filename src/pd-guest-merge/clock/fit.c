@@ -2,17 +2,18 @@
 
 #include "base/alloc.h"
 
-/* A probe that meets a pause undoes this many that fit. */
+/* A probe that falls in a pause cancels this many probes that fit. */
 #define COST_OF_A_MISS 4
 
-/* The best offset must outscore all that are further from it than this ... */
+/*
+ * The best offset must outscore every offset more than SAME_PEAK_NS away from it, by one point
+ * for every PROBES_PER_POINT probes and by at least MIN_LEAD points.
+ */
 #define SAME_PEAK_NS (10 * NSEC_PER_MSEC)
-
-/* ... by a point for every five probes, and by no less than this. */
 #define PROBES_PER_POINT 5
 #define MIN_LEAD 30
 
-/* Added to an offset, so that a heap of unsigned times keeps offsets in order. */
+/* This is added to each signed offset, so that the heap of unsigned times orders them. */
 #define BIAS BIT(63)
 
 /* The start of the host's recording, the start and end of each pause, and the recording's end. */
@@ -21,27 +22,27 @@ struct edges {
 	size_t count;
 };
 
-/* A probe on its way along its vCPU's edges. */
-struct slider {
+/* A probe's time, and the next edge that it will cross as the offset grows. */
+struct probe_cursor {
 	u64 time;
 	const struct edges *edges;
 	size_t next;
 };
 
 struct sweep {
-	struct edges *edges; /* by vCPU, after those of UNKNOWN_VCPU */
+	struct edges *edges; /* The edges of UNKNOWN_VCPU, and then of each vCPU. */
 	size_t nr_edge_lists;
-	struct slider sliders[MAX_PROBES];
-	size_t nr_sliders;
+	struct probe_cursor cursors[MAX_PROBES];
+	size_t nr_cursors;
 };
 
-/* Biased offsets that all have one score. */
-struct stretch {
+/* A range of biased offsets that all have the same score. */
+struct offset_range {
 	u64 start, end;
-	s64 nr_fitting, nr_missing;
+	s64 nr_fitting, nr_in_pauses;
 };
 
-/* Reservoir sampling, with the same choices in every run. */
+/* Adds a probe by reservoir sampling, with the same choices in every run. */
 void probes_offer(struct probes *probes, struct probe probe)
 {
 	u64 slot = probes->nr_offered++;
@@ -59,10 +60,10 @@ static struct edges edges_of(const struct schedule *schedule, const struct vcpu 
 	edges.times[edges.count++] = schedule->first_time;
 	edges.times[edges.count++] = schedule->last_time;
 	for (size_t i = 0; i < vcpu->pauses.count; i++) {
-		struct moment pause = vcpu->pauses.entries[i].at;
+		const struct pause *pause = &vcpu->pauses.list[i];
 
-		edges.times[edges.count++] = pause.serial;
-		edges.times[edges.count++] = pause.serial + pause.time;
+		edges.times[edges.count++] = pause->start;
+		edges.times[edges.count++] = pause->start + pause->length;
 	}
 	qsort(edges.times, edges.count, sizeof(u64), compare_u64);
 	return edges;
@@ -83,7 +84,7 @@ static void sweep_init(struct sweep *sweep, const struct probes *probes,
 		edges = &sweep->edges[probe->vcpu - UNKNOWN_VCPU];
 		if (!edges->count)
 			*edges = edges_of(schedule, vcpu);
-		sweep->sliders[sweep->nr_sliders++] = (struct slider){ probe->time, edges };
+		sweep->cursors[sweep->nr_cursors++] = (struct probe_cursor){ probe->time, edges };
 	}
 }
 
@@ -94,43 +95,43 @@ static void sweep_release(struct sweep *sweep)
 	free(sweep->edges);
 }
 
-static s64 score(const struct stretch *stretch)
+static s64 score(const struct offset_range *range)
 {
-	return stretch->nr_fitting - COST_OF_A_MISS * stretch->nr_missing;
+	return range->nr_fitting - COST_OF_A_MISS * range->nr_in_pauses;
 }
 
-static void enqueue(struct heap *heap, struct slider *slider)
+static void enqueue(struct heap *heap, struct probe_cursor *cursor)
 {
-	heap_push(heap, (struct moment){ slider->edges->times[slider->next] - slider->time + BIAS },
-		  slider);
+	heap_push(heap, (struct moment){ cursor->edges->times[cursor->next] - cursor->time + BIAS },
+		  cursor);
 }
 
-/* Takes the next slider over its next edge. Even edges begin a running period. */
-static void cross_edge(struct heap *heap, struct stretch *now)
+/* Raises the offset until a probe crosses an edge. Even edges begin a running period. */
+static void cross_edge(struct heap *heap, struct offset_range *now)
 {
 	struct heap_entry entry = heap_pop(heap);
-	struct slider *slider = entry.item;
-	const size_t edge = slider->next++;
+	struct probe_cursor *cursor = entry.item;
+	const size_t edge = cursor->next++;
 	const int change = edge % 2 ? -1 : 1;
 
 	now->start = entry.at.time;
 	now->nr_fitting += change;
-	if (edge && slider->next < slider->edges->count)
-		now->nr_missing -= change;
-	if (slider->next < slider->edges->count)
-		enqueue(heap, slider);
+	if (edge && cursor->next < cursor->edges->count)
+		now->nr_in_pauses -= change;
+	if (cursor->next < cursor->edges->count)
+		enqueue(heap, cursor);
 	now->end = heap->count ? heap->entries->at.time : now->start;
 }
 
-/* From the first to the last offset with the top score, of those outside the range given. */
-static struct stretch best_outside(struct sweep *sweep, u64 start, u64 end)
+/* Returns the range from the first to the last best offset outside `start` to `end`. */
+static struct offset_range best_outside(struct sweep *sweep, u64 start, u64 end)
 {
 	on_scope_exit(heap_release) struct heap heap = { 0 };
-	struct stretch now = { 0 }, best = { BIAS, BIAS };
+	struct offset_range now = { 0 }, best = { BIAS, BIAS };
 
-	for (size_t i = 0; i < sweep->nr_sliders; i++) {
-		sweep->sliders[i].next = 0;
-		enqueue(&heap, &sweep->sliders[i]);
+	for (size_t i = 0; i < sweep->nr_cursors; i++) {
+		sweep->cursors[i].next = 0;
+		enqueue(&heap, &sweep->cursors[i]);
 	}
 	while (heap.count) {
 		cross_edge(&heap, &now);
@@ -148,7 +149,7 @@ struct fit fit_offset(const struct probes *probes, const struct schedule *schedu
 		      const struct vm *vm)
 {
 	on_scope_exit(sweep_release) struct sweep sweep = { 0 };
-	struct stretch best, rival;
+	struct offset_range best, rival;
 	struct fit fit;
 	u64 middle;
 
@@ -156,11 +157,11 @@ struct fit fit_offset(const struct probes *probes, const struct schedule *schedu
 	best = best_outside(&sweep, 0, 0);
 	middle = best.start + (best.end - best.start) / 2;
 	fit = (struct fit){ (s64)(middle - BIAS), best.end - middle, best.nr_fitting,
-			    best.nr_missing };
-	if (!fits_well(fit.nr_fitting, fit.nr_missing))
+			    best.nr_in_pauses };
+	if (!fits_well(fit.nr_fitting, fit.nr_in_pauses))
 		return fit;
 	rival = best_outside(&sweep, middle - SAME_PEAK_NS, middle + SAME_PEAK_NS);
-	fit.leads = score(&best) - score(&rival) >=
-		    MAX(MIN_LEAD, (s64)sweep.nr_sliders / PROBES_PER_POINT);
+	fit.is_clear = score(&best) - score(&rival) >=
+		       MAX(MIN_LEAD, (s64)sweep.nr_cursors / PROBES_PER_POINT);
 	return fit;
 }

@@ -1,11 +1,11 @@
 /*
- * Finds a guest's offset from the one thing that both captures see: a guest
- * records something only while the host runs that vCPU.
+ * Finds a guest's clock offset from the fact that a guest can record something only while
+ * the host runs that vCPU.
  *
- * A few hundred of the guest's moments are slid along the host's recording. Each
- * scores where its vCPU ran, costs where that was paused, and counts for nothing
- * outside the recording. An offset is accepted if hardly any moment meets a pause,
- * and no other offset comes near its score.
+ * The times of a few hundred guest records, the probes, are tried at every offset. A probe
+ * scores where its vCPU ran, costs where the vCPU was paused, and counts for nothing outside
+ * the host's recording. The best offset is accepted if hardly any probe falls in a pause and
+ * no other offset scores nearly as well.
  *
  * The cost is bounded by MAX_PROBES times MAX_PAUSES, whatever the captures' lengths.
  */
@@ -15,7 +15,7 @@
 
 #define MAX_PROBES 512
 
-/* Fewer of a guest's records in its vCPUs' running time, and an offset is wrong. */
+/* An offset is wrong unless this share of a guest's records falls where their vCPU ran. */
 #define MIN_FITTING_PERCENT 99
 
 struct probe {
@@ -23,7 +23,7 @@ struct probe {
 	s32 vcpu;
 };
 
-/* An even sample of a guest's moments. All zero is empty. */
+/* A uniform random choice of a guest's records. A zeroed struct is empty. */
 struct probes {
 	struct probe list[MAX_PROBES];
 	u64 nr_offered;
@@ -32,18 +32,18 @@ struct probes {
 
 struct fit {
 	s64 offset;
-	u64 margin; /* offsets this far to either side do as well */
-	size_t nr_fitting, nr_missing;
-	bool leads;
+	u64 margin; /* Offsets up to this far on either side score as well. */
+	size_t nr_fitting, nr_in_pauses;
+	bool is_clear; /* The offset fits well, and no distant offset comes near its score. */
 };
 
 void probes_offer(struct probes *probes, struct probe probe);
 
-static inline bool fits_well(u64 nr_fitting, u64 nr_missing)
+static inline bool fits_well(u64 nr_fitting, u64 nr_in_pauses)
 {
-	return 100 * nr_fitting >= MIN_FITTING_PERCENT * (nr_fitting + nr_missing);
+	return 100 * nr_fitting >= MIN_FITTING_PERCENT * (nr_fitting + nr_in_pauses);
 }
 
-/* The best offset, good or not. The schedule must be finished, with the pauses kept. */
+/* Returns the best offset, even a bad one. Call schedule_finish() first, with pauses kept. */
 struct fit fit_offset(const struct probes *probes, const struct schedule *schedule,
 		      const struct vm *vm);

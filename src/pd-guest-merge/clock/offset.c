@@ -17,7 +17,7 @@ static bool compare_wall_clocks(const struct guest *guest, const struct header *
 {
 	struct clock_data ours, theirs;
 
-	if (!clock_data_decode(host, &ours) || !clock_data_decode(&guest->reader.header, &theirs))
+	if (!clock_data_decode(host, &ours) || !clock_data_decode(&guest->reader->header, &theirs))
 		return false;
 	*offset = (s64)(theirs.epoch - ours.epoch);
 	return true;
@@ -28,8 +28,8 @@ static bool needs_offset(const struct guest *guest)
 	return guest->timebase.source == OFFSET_UNKNOWN && guest->first_time;
 }
 
-/* A fit is worth waiting for: wall clocks agree only as well as NTP has made them. */
-bool offset_is_at_hand(const struct guest *guest, const struct header *host)
+/* A fit is preferred to the wall clocks, which agree only as well as NTP has set them. */
+bool offset_can_be_chosen(const struct guest *guest, const struct header *host)
 {
 	s64 offset;
 
@@ -46,7 +46,7 @@ must_check static struct error *refuse(const struct guest *guest, const struct s
 	if (!schedule->has_switches)
 		error_append(err, "there is nothing to go by: "
 				  "record the host with --switch-events, " OTHER_WAYS);
-	else if (!fit->nr_fitting || !fits_well(fit->nr_fitting, fit->nr_missing))
+	else if (!fit->nr_fitting || !fits_well(fit->nr_fitting, fit->nr_in_pauses))
 		error_append(err,
 			     "none fits the times when its vCPUs ran: check the pid, record both "
 			     "at the same time with -a --switch-events, " OTHER_WAYS);
@@ -56,7 +56,7 @@ must_check static struct error *refuse(const struct guest *guest, const struct s
 	return error_at(err, guest_name(guest), NO_OFFSET);
 }
 
-struct error *offset_settle(struct guest *guest, const struct header *host,
+struct error *offset_choose(struct guest *guest, const struct header *host,
 			    const struct schedule *schedule)
 {
 	struct timebase *base = &guest->timebase;
@@ -66,11 +66,11 @@ struct error *offset_settle(struct guest *guest, const struct header *host,
 		return NULL;
 	if (schedule->has_switches)
 		fit = fit_offset(&guest->probes, schedule, guest->vm);
-	if (fit.leads) {
+	if (fit.is_clear) {
 		base->source = OFFSET_FITTED;
-		base->offset = fit.offset;
+		base->offset_ns = fit.offset;
 		guest->margin = fit.margin;
-	} else if (compare_wall_clocks(guest, host, &base->offset)) {
+	} else if (compare_wall_clocks(guest, host, &base->offset_ns)) {
 		base->source = OFFSET_FROM_WALL_CLOCKS;
 	} else {
 		return refuse(guest, schedule, &fit);

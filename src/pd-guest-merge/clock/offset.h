@@ -1,11 +1,11 @@
-/* Where a guest's offset comes from, if the user gave none. */
+/* Chooses a guest's clock offset if the user gave none: by a fit, or from the wall clocks. */
 #pragma once
 
 #include "pd-guest-merge/guest/guest.h"
 
-/* Can it be settled from the host's header, without seeing all that the host ran? */
-bool offset_is_at_hand(const struct guest *guest, const struct header *host);
+/* Returns true if the offset can be chosen without reading the rest of the host's records. */
+bool offset_can_be_chosen(const struct guest *guest, const struct header *host);
 
-/* Sets the guest's offset, or says why there is none. The schedule must be finished. */
-must_check struct error *offset_settle(struct guest *guest, const struct header *host,
+/* Sets the guest's offset, or returns why none was found. Call schedule_finish() first. */
+must_check struct error *offset_choose(struct guest *guest, const struct header *host,
 				       const struct schedule *schedule);

@@ -8,19 +8,19 @@
 #include "format/records/task.h"
 #include "format/sample.h"
 
-#define SIGHTINGS_MEMORY MIB
+#define UPDATES_MEMORY MIB
 
 struct vcpu_thread {
 	pid_t tid;
-	struct vm *vm; /* NULL if it only has a vCPU's name */
+	struct vm *vm; /* The machine, or NULL if the thread only shares a vCPU's name. */
 	s32 number;
 	UT_hash_handle hh;
 };
 
-struct sighting {
+struct vcpu_update {
 	const struct vcpu_thread *thread;
-	s32 cpu;	       /* or -1 */
-	enum vcpu_state state; /* VCPU_UNSEEN for a sample, which says only where */
+	s32 cpu;	       /* The host CPU, or -1 if it was not recorded. */
+	enum vcpu_state state; /* The new state, or VCPU_UNSEEN for a sample. */
 };
 
 struct vm *schedule_find_vm(const struct schedule *schedule, pid_t pid)
@@ -57,18 +57,18 @@ static void add_vcpu(struct schedule *schedule, struct vm *vm, s32 number, struc
 	add_thread(schedule, vm, number, vcpu.tid);
 }
 
-void schedule_init(struct schedule *schedule, const struct request *request)
+void schedule_init(struct schedule *schedule, const struct guest_merge_options *opts)
 {
 	*schedule = (struct schedule){ .first_time = END_OF_TIME };
-	order_init(&schedule->sightings, SIGHTINGS_MEMORY);
-	for (size_t i = 0; i < request->nr_guests; i++) {
-		const struct guest_request *guest = &request->guests[i];
+	order_init(&schedule->updates, UPDATES_MEMORY);
+	for (size_t i = 0; i < opts->nr_guests; i++) {
+		const struct guest_option *guest = &opts->guests[i];
 		struct vm vm = { guest->pid, .keeps_pauses = !guest->timebase.source };
 
 		ARRAY_APPEND(schedule->vms, schedule->nr_vms, vm);
 	}
-	for (size_t i = 0; i < request->nr_vcpus; i++) {
-		const struct vcpu_request *given = &request->vcpus[i];
+	for (size_t i = 0; i < opts->nr_vcpus; i++) {
+		const struct vcpu_option *given = &opts->vcpus[i];
 
 		add_vcpu(schedule, schedule_find_vm(schedule, given->pid), given->number,
 			 (struct vcpu){ given->tid, .is_given = true });
@@ -77,7 +77,7 @@ void schedule_init(struct schedule *schedule, const struct request *request)
 
 static void vcpu_rewind(struct vcpu *vcpu)
 {
-	heap_release(&vcpu->pauses);
+	free(vcpu->pauses.list);
 	*vcpu = (struct vcpu){ vcpu->tid, vcpu->is_given };
 }
 
@@ -100,7 +100,7 @@ void schedule_release(struct schedule *schedule)
 		free(schedule->vms[i].vcpus);
 	free(schedule->vms);
 	HASH_RELEASE(schedule->threads, free);
-	order_release(&schedule->sightings);
+	order_release(&schedule->updates);
 }
 
 const struct vcpu *vm_vcpu(const struct vm *vm, s32 number)
@@ -115,7 +115,7 @@ static s32 vcpu_by_name(const char *name)
 	static const char *const prefixes[] = {
 		"CPU ",	    /* QEMU, as in "CPU 0/KVM" */
 		"fc_vcpu ", /* Firecracker */
-		"fc_vcpu",  /* its early releases */
+		"fc_vcpu",  /* Early releases of Firecracker */
 		"vcpu",	    /* Cloud Hypervisor */
 	};
 
@@ -143,10 +143,11 @@ static void note_other_vm(struct schedule *schedule, pid_t pid)
 }
 
 /*
- * A thread that takes the name during the recording is a vCPU plugged in anew. One
- * that had it from the start may just have been created by the real one.
+ * Adds a second thread with a vCPU's name. A thread that takes the name during the recording is
+ * a hot-plugged vCPU. A thread that had it from the start may only have inherited the name.
  */
-static void add_namesake(struct schedule *schedule, struct vm *vm, s32 number, pid_t tid, u64 time)
+static void add_second_thread(struct schedule *schedule, struct vm *vm, s32 number, pid_t tid,
+			      u64 time)
 {
 	const struct vcpu *vcpu = &vm->vcpus[number];
 
@@ -178,7 +179,7 @@ struct origin schedule_note_name(struct schedule *schedule, const struct header 
 		return (struct origin){ vm->pid, number };
 	}
 	if (vm)
-		add_namesake(schedule, vm, number, task.tid, rec->time);
+		add_second_thread(schedule, vm, number, task.tid, rec->time);
 	else
 		note_other_vm(schedule, task.pid);
 	return (struct origin){ 0 };
@@ -188,7 +189,7 @@ struct error *schedule_note(struct schedule *schedule, const struct header *host
 			    const struct record *rec)
 {
 	const bool is_switch = record_is_switch(rec);
-	struct sighting sighting = { 0 };
+	struct vcpu_update update = { 0 };
 	const struct vcpu *vcpu;
 	const struct vm *vm;
 	struct sample_id id;
@@ -203,50 +204,69 @@ struct error *schedule_note(struct schedule *schedule, const struct header *host
 		return NULL;
 
 	id = sample_id_decode(rec);
-	sighting.thread = find_thread(schedule, id.tid);
-	vm = sighting.thread ? sighting.thread->vm : NULL;
-	vcpu = vm ? &vm->vcpus[sighting.thread->number] : NULL;
+	update.thread = find_thread(schedule, id.tid);
+	vm = update.thread ? update.thread->vm : NULL;
+	vcpu = vm ? &vm->vcpus[update.thread->number] : NULL;
 	if (!vcpu || (id.pid != vm->pid && !vcpu->is_given))
 		return NULL;
-	/* Once its switches are seen, its samples add nothing. */
+	/* Once a vCPU's context switches are seen, its samples add nothing. */
 	if (!is_switch && vcpu->state != VCPU_UNSEEN)
 		return NULL;
-	sighting.cpu = id.cpu;
+	update.cpu = id.cpu;
 	if (is_switch)
-		sighting.state = rec->misc & MISC_SWITCH_OUT ? VCPU_PAUSED : VCPU_RUNNING;
-	return order_push(&schedule->sightings, rec->time, &sighting, sizeof(sighting));
+		update.state = rec->misc & MISC_SWITCH_OUT ? VCPU_PAUSED : VCPU_RUNNING;
+	return order_push(&schedule->updates, rec->time, &update, sizeof(update));
+}
+
+static int compare_longest_first(const void *left, const void *right)
+{
+	const struct pause *a = left, *b = right;
+
+	return a->length != b->length ? COMPARE(b->length, a->length) : COMPARE(b->start, a->start);
+}
+
+static void keep_longest(struct pauses *pauses)
+{
+	if (pauses->count <= MAX_PAUSES)
+		return;
+	qsort(pauses->list, pauses->count, sizeof(*pauses->list), compare_longest_first);
+	pauses->count = MAX_PAUSES;
+	pauses->min_length = pauses->list[MAX_PAUSES - 1].length;
 }
 
 static void set_state(const struct vm *vm, struct vcpu *vcpu, enum vcpu_state state, u64 time)
 {
+	const struct pause pause = { vcpu->since, time - vcpu->since };
+	struct pauses *pauses = &vcpu->pauses;
+
 	if (vcpu->state == state)
 		return;
-	if (vcpu->state == VCPU_PAUSED && vm->keeps_pauses) {
-		heap_push(&vcpu->pauses, (struct moment){ time - vcpu->since, vcpu->since }, NULL);
-		if (vcpu->pauses.count > MAX_PAUSES)
-			heap_pop(&vcpu->pauses);
+	if (vcpu->state == VCPU_PAUSED && vm->keeps_pauses && pause.length >= pauses->min_length) {
+		ARRAY_APPEND(pauses->list, pauses->count, pause);
+		if (pauses->count == 2 * MAX_PAUSES)
+			keep_longest(pauses);
 	}
 	vcpu->state = state;
 	vcpu->since = time;
 }
 
-static void apply(const struct schedule *schedule, const struct sighting *sighting, u64 time)
+static void apply(const struct schedule *schedule, const struct vcpu_update *update, u64 time)
 {
-	struct vm *vm = sighting->thread->vm;
-	struct vcpu *vcpu = &vm->vcpus[sighting->thread->number];
+	struct vm *vm = update->thread->vm;
+	struct vcpu *vcpu = &vm->vcpus[update->thread->number];
 	size_t *count = vm->nr_in_state;
 
-	if (sighting->cpu >= 0)
-		vcpu->cpu = sighting->cpu;
-	if (sighting->state == VCPU_UNSEEN)
+	if (update->cpu >= 0)
+		vcpu->cpu = update->cpu;
+	if (update->state == VCPU_UNSEEN)
 		return;
 	count[vcpu->state]--;
-	count[sighting->state]++;
+	count[update->state]++;
 
-	/* What first comes onto a CPU was off one until then. */
-	if (vcpu->state == VCPU_UNSEEN && sighting->state == VCPU_RUNNING)
+	/* If the first switch of a thread is onto a CPU, the thread was paused until then. */
+	if (vcpu->state == VCPU_UNSEEN && update->state == VCPU_RUNNING)
 		set_state(vm, vcpu, VCPU_PAUSED, schedule->first_time);
-	set_state(vm, vcpu, sighting->state, time);
+	set_state(vm, vcpu, update->state, time);
 	if (count[VCPU_RUNNING])
 		set_state(vm, &vm->any, VCPU_RUNNING, time);
 	else
@@ -258,9 +278,15 @@ struct error *schedule_advance(struct schedule *schedule, u64 time)
 	struct order_item item;
 	struct error *err;
 
-	while (!(err = order_pop(&schedule->sightings, time, &item)) && item.bytes.data)
+	while (!(err = order_pop(&schedule->updates, time, &item)) && item.bytes.data)
 		apply(schedule, (const void *)item.bytes.data, item.time);
 	return err;
+}
+
+static void vcpu_finish(const struct vm *vm, struct vcpu *vcpu, u64 time)
+{
+	set_state(vm, vcpu, VCPU_UNSEEN, time);
+	keep_longest(&vcpu->pauses);
 }
 
 struct error *schedule_finish(struct schedule *schedule)
@@ -269,8 +295,8 @@ struct error *schedule_finish(struct schedule *schedule)
 
 	for (struct vm *vm = schedule->vms; vm < schedule->vms + schedule->nr_vms; vm++) {
 		for (size_t i = 0; i < vm->nr_vcpus; i++)
-			set_state(vm, &vm->vcpus[i], VCPU_UNSEEN, schedule->last_time);
-		set_state(vm, &vm->any, VCPU_UNSEEN, schedule->last_time);
+			vcpu_finish(vm, &vm->vcpus[i], schedule->last_time);
+		vcpu_finish(vm, &vm->any, schedule->last_time);
 	}
 	return err;
 }

@@ -1,4 +1,4 @@
-/* What the host's records say of the guests' vCPUs: their threads, and when and where they ran. */
+/* The guests' vCPU threads, and when and where they ran, from the host's records. */
 #pragma once
 
 #include "format/header/header.h"
@@ -17,58 +17,69 @@ enum vcpu_state {
 	NR_VCPU_STATES,
 };
 
+/* A time during which a vCPU's thread was switched out. */
+struct pause {
+	u64 start, length;
+};
+
+struct pauses {
+	struct pause *list;
+	size_t count;
+	u64 min_length; /* Shorter pauses cannot be among the MAX_PAUSES longest. */
+};
+
 struct vcpu {
-	pid_t tid; /* 0 if unknown */
-	bool is_given;
+	pid_t tid;     /* The vCPU's thread, or 0 if it is unknown. */
+	bool is_given; /* The thread was named with --vcpu. */
 
 	enum vcpu_state state;
-	u64 since;
-	s32 cpu;	    /* of the host, where it was last seen */
-	struct heap pauses; /* each one's length as the time, and its start as the serial */
+	u64 since; /* The time at which the state began. */
+	s32 cpu;   /* The host CPU on which the thread was last seen. */
+	struct pauses pauses;
 };
 
 struct vm {
 	pid_t pid;
-	struct vcpu *vcpus; /* by number */
+	struct vcpu *vcpus; /* The vCPUs, indexed by their numbers. */
 	size_t nr_vcpus;
-	size_t nr_named; /* those that have a thread */
+	size_t nr_named; /* The number of vCPUs whose thread is known. */
 	size_t nr_in_state[NR_VCPU_STATES];
-	struct vcpu any; /* runs while one of them does */
+	struct vcpu any; /* A stand-in vCPU that runs whenever any real vCPU runs. */
 	bool keeps_pauses;
 };
 
 struct schedule {
-	struct vm *vms; /* in the order of the request's guests */
+	struct vm *vms; /* The virtual machines, in the order of --guest-data. */
 	size_t nr_vms;
 	struct vcpu_thread *threads;
-	pid_t other_vms[8]; /* the first few that were not asked for, or 0 */
+	pid_t other_vms[8]; /* The first pids of other virtual machines, then zeros. */
 	u64 first_time, last_time;
 	bool has_switches;
-	struct order sightings;
+	struct order updates; /* Each struct vcpu_update that is not yet applied. */
 };
 
-void schedule_init(struct schedule *schedule, const struct request *request);
+void schedule_init(struct schedule *schedule, const struct guest_merge_options *opts);
 void schedule_release(struct schedule *schedule);
 
-/* NULL if no guest that was asked for has this pid. */
+/* Returns the virtual machine that --guest-data gave this pid, or NULL. */
 struct vm *schedule_find_vm(const struct schedule *schedule, pid_t pid);
 
-/* For UNKNOWN_VCPU, vm->any. NULL if no thread is known for that vCPU. */
+/* Returns the vCPU, or NULL if its thread is unknown. Returns vm->any for UNKNOWN_VCPU. */
 const struct vcpu *vm_vcpu(const struct vm *vm, s32 number);
 
-/* Is shown a COMM. If that gives a vCPU its first thread, says which; otherwise all zero. */
+/* Notes a COMM record. Returns the vCPU whose first thread it names, or else zeros. */
 struct origin schedule_note_name(struct schedule *schedule, const struct header *host,
 				 const struct record *rec);
 
-/* Is shown the host's records as they come. */
+/* Notes a host record. The records need not be in order of time. */
 must_check struct error *schedule_note(struct schedule *schedule, const struct header *host,
 				       const struct record *rec);
 
-/* Brings the vCPUs to `time`. All records up to then must have been noted. */
+/* Updates the vCPUs' states to `time`. All records up to that time must have been noted. */
 must_check struct error *schedule_advance(struct schedule *schedule, u64 time);
 
-/* Advances to the end, and ends the pauses that last till then. */
+/* Advances to the end of the host's recording, and ends the pauses that are still open. */
 must_check struct error *schedule_finish(struct schedule *schedule);
 
-/* After that: forgets all but the threads, to be shown the records again. */
+/* Forgets the vCPUs' states and pauses, so that the host's records can be noted again. */
 void schedule_rewind(struct schedule *schedule);

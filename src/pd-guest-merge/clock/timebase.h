@@ -1,4 +1,4 @@
-/* How a guest's times become the host's. */
+/* Converts a guest's times to the host's clock. */
 #pragma once
 
 #include "format/records/cycles.h"
@@ -16,13 +16,14 @@ enum offset_source {
 
 struct timebase {
 	enum offset_source source;
-	s64 offset; /* the host's nanoseconds minus the guest's */
+	s64 offset_ns; /* The host's time minus the guest's, unless in_cycles is set. */
 
-	/* Or, as perf has it, the guest's cycles minus the host's: */
+	/* perf inject's form of the conversion goes through the cycle counters. */
 	bool in_cycles;
-	struct ratio scale; /* the guest's rate over the host's */
+	u64 cycle_offset;   /* The guest's cycles minus the host's. */
+	struct ratio scale; /* The guest's cycle rate divided by the host's. */
 	struct cycle_clock guest, host;
 };
 
-/* A time of 0 is none, and stays. One before the host's clock began becomes 1. */
+/* Converts a time. 0 (no time) stays 0, and a time before the host's clock began becomes 1. */
 u64 timebase_to_host(const struct timebase *base, u64 time);

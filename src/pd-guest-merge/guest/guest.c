@@ -1,29 +1,32 @@
 #include "guest.h"
 
-#include "cli/walk.h"
+#include "format/header/merge.h"
+#include "format/records/ksymbol.h"
 #include "format/sample.h"
 
-/* What an EVENT_UPDATE sets. Names are in the header, and a guest's CPUs are not the host's. */
+/* Only these kinds of EVENT_UPDATE are merged: names are in the header, and CPUs differ. */
 #define UPDATES_UNIT 0
 #define UPDATES_SCALE 1
 
-/* A KSYMBOL for code that the kernel keeps out of line, as opposed to a BPF program. */
-#define KSYMBOL_OUT_OF_LINE 2
+void guest_init(struct guest *guest, const struct vm *vm, struct timebase timebase,
+		bool sideband_only)
+{
+	*guest = (struct guest){ .vm = vm, .sideband_only = sideband_only, .timebase = timebase };
+}
 
 void guest_release(struct guest *guest)
 {
 	sorter_release(&guest->sorter);
-	reader_close(&guest->reader);
 	guest_ids_release(&guest->ids);
 	relabeling_release(&guest->relabeling);
 	relabeling_release(&guest->tracepoints);
 	free(guest->merged_events);
 }
 
-/* The records that perf inject --guest-data keeps. */
+/* Returns true for the records that perf inject --guest-data keeps. */
 static bool is_sideband(const struct record *rec)
 {
-	struct cursor c = record_body(rec);
+	struct ksymbol ksymbol;
 
 	switch (rec->type) {
 	case RECORD_MMAP:
@@ -37,8 +40,9 @@ static bool is_sideband(const struct record *rec)
 	case RECORD_TEXT_POKE:
 		return true;
 	case RECORD_KSYMBOL:
-		cursor_bytes(&c, sizeof(u64) + sizeof(u32)); /* its address and length */
-		return cursor_u16(&c) == KSYMBOL_OUT_OF_LINE;
+		/* The type decides, even if the name after it is malformed. */
+		ksymbol_decode(rec, &ksymbol);
+		return ksymbol.type == KSYMBOL_OUT_OF_LINE;
 	default:
 		return false;
 	}
@@ -51,7 +55,7 @@ static bool is_wanted(const struct guest *guest, const struct record *rec)
 
 static bool omit(struct guest *guest, const struct record *rec, enum omission why)
 {
-	guest->tally.omitted[why] += is_wanted(guest, rec);
+	guest->counts.omitted[why] += is_wanted(guest, rec);
 	return false;
 }
 
@@ -66,8 +70,8 @@ static bool can_be_merged(struct guest *guest, const struct record *rec)
 	case RECORD_EVENT_UPDATE:
 		kind = cursor_u64(&c);
 		return (kind == UPDATES_UNIT || kind == UPDATES_SCALE) &&
-		       guest->reader.header.nr_events;
-	/* These describe the recording, and the host's description stands. */
+		       guest->reader->header.nr_events;
+	/* The following records describe the recording, and only the host's are kept. */
 	case RECORD_ID_INDEX:
 	case RECORD_THREAD_MAP:
 	case RECORD_CPU_MAP:
@@ -88,21 +92,22 @@ static bool can_be_merged(struct guest *guest, const struct record *rec)
 		break;
 	}
 	if (rec->type >= FIRST_USER_RECORD_TYPE)
-		return omit(guest, rec, OMITTED_FOREIGN);
+		return omit(guest, rec, OMITTED_USER_RECORD);
 	if (!rec->event)
 		return omit(guest, rec, OMITTED_UNATTRIBUTED);
 	return !record_is_from_guest(rec) || omit(guest, rec, OMITTED_NESTED);
 }
 
-must_check static struct error *take_record(struct guest *guest, const struct record *rec)
+must_check static struct error *take_record(void *context, const struct record *rec)
 {
+	struct guest *guest = context;
 	struct error *err;
 
 	if (rec->in_header)
 		return NULL;
 	if (rec->type == RECORD_TIME_CONV)
 		guest->timebase.guest = cycle_clock_decode(rec);
-	if ((err = guest_ids_note(&guest->ids, &guest->reader.header, rec)) ||
+	if ((err = guest_ids_note(&guest->ids, &guest->reader->header, rec)) ||
 	    !can_be_merged(guest, rec))
 		return err;
 	if (rec->time) {
@@ -114,26 +119,16 @@ must_check static struct error *take_record(struct guest *guest, const struct re
 	return sorter_push(&guest->sorter, rec);
 }
 
-must_check static struct error *take_batch(void *context, bool *stop)
+struct error *guest_read(struct guest *guest, struct filter *filter, struct reader *reader,
+			 size_t memory)
 {
-	struct guest *guest = context;
-	struct error *err = NULL;
-	struct record rec;
+	struct error *err = reader_read_header(reader);
 
-	while (!err && reader_next(&guest->reader, &rec))
-		err = take_record(guest, &rec);
-	return err;
-}
-
-struct error *guest_read(struct guest *guest, enum when progress, size_t memory)
-{
-	struct reader *reader = &guest->reader;
-	struct error *err;
-
+	if (err)
+		return err;
+	guest->reader = reader;
 	sorter_init(&guest->sorter, &reader->header, memory);
-	err = walk_batches(reader, progress, take_batch, guest);
-	framer_release(&reader->framer);
-	return err;
+	return filter_read(filter, reader, filter->job.options->progress, take_record, guest);
 }
 
 struct error *guest_step(struct guest *guest)
@@ -159,7 +154,7 @@ bool guest_wants_next(const struct guest *guest)
 	return is_wanted(guest, &guest->next);
 }
 
-/* Some records have a time of their own, besides the one in their sample id. */
+/* Converts the time that some records hold in their body, beside the time in the sample id. */
 static void convert_inner_time(const struct guest *guest, struct buffer *out)
 {
 	const struct record *rec = &guest->next;
@@ -175,7 +170,7 @@ static void convert_inner_time(const struct guest *guest, struct buffer *out)
 			  out->swap);
 }
 
-/* One of a built sample's fields, to be changed; NULL unless it has `size` bytes. */
+/* Returns a field of the sample in `out`, or NULL if the field is shorter than `size`. */
 static u8 *field_in(struct buffer *out, const struct header *merged, enum sample_field field,
 		    size_t size)
 {
@@ -226,7 +221,7 @@ struct error *guest_put_next(struct guest *guest, const struct header *merged,
 	/* An inherited counter has an id that no header lists, and that the host may use too. */
 	guest->relabeling.others = id->id;
 	if ((err = relabel_record(&guest->relabeling, rec, &to, out))) {
-		err->offset = NO_OFFSET; /* sorting lost it */
+		err->offset = NO_OFFSET; /* Sorting has lost the record's offset. */
 		return error_at(err, guest_name(guest), NO_OFFSET);
 	}
 	if (!rec->event)

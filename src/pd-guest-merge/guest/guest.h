@@ -1,11 +1,10 @@
-/* A guest's capture. It is read to its end first, and waits, sorted, for the host's. */
+/* A guest's capture, which is read whole and sorted by time before the host's is read. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/filter.h"
 #include "format/relabel.h"
 #include "ids.h"
 #include "pd-guest-merge/clock/fit.h"
-#include "stream/read/reader.h"
 #include "stream/sorter.h"
 
 /* Why a record that was wanted is not merged. */
@@ -14,65 +13,62 @@ enum omission {
 	OMITTED_CGROUP,
 	OMITTED_NESTED,
 	OMITTED_UNATTRIBUTED,
-	OMITTED_FOREIGN,
+	OMITTED_USER_RECORD,
 	NR_OMISSIONS,
 };
 
-/* What became of a guest's records. */
-struct guest_tally {
+/* The counts of a guest's records, for the summary. */
+struct guest_counts {
 	u64 records, samples;
 	u64 omitted[NR_OMISSIONS];
 	u64 samples_without_vcpu, samples_without_time;
 
-	/* Of those that have a time, whether they are merged or not: */
-	u64 inside;  /* the host's recording */
-	u64 checked; /* their vCPU's state is known */
-	u64 fitting; /* it was running */
+	/* These fields count the records that have a time, whether they are merged or not. */
+	u64 inside;  /* The records within the time of the host's recording. */
+	u64 checked; /* The records inside it at whose time the vCPU's state is known. */
+	u64 fitting; /* The checked records at whose time the vCPU was running. */
 };
 
 struct guest {
-	struct reader reader;
+	struct reader *reader;
 	const struct vm *vm;
 	bool sideband_only;
 
 	struct timebase timebase;
-	u64 margin;	/* of a fitted offset */
-	u64 first_time; /* by its own clock; 0 if no record has one */
+	u64 margin;	/* The uncertainty of a fitted offset, in nanoseconds. */
+	u64 first_time; /* The earliest record's time by the guest's clock, or 0. */
 	struct probes probes;
 
-	/* Its place in the merged capture: */
 	struct guest_ids ids;
-	struct relabeling relabeling, tracepoints;
-	const struct event **merged_events; /* by its own events' indexes */
+	struct relabeling relabeling;	    /* From the guest's event ids to the merged ids. */
+	struct relabeling tracepoints;	    /* From its tracepoint ids to the merged ids. */
+	const struct event **merged_events; /* The merged event for each event, by index. */
 
 	struct sorter sorter;
-	struct record next; /* its data is NULL after the last */
-	u64 next_time;	    /* by the host's clock */
-	struct guest_tally tally;
+	struct record next; /* The next record to merge. Its data is NULL at the end. */
+	u64 next_time;	    /* The next record's time by the host's clock. */
+	struct guest_counts counts;
 };
 
+void guest_init(struct guest *guest, const struct vm *vm, struct timebase timebase,
+		bool sideband_only);
 void guest_release(struct guest *guest);
 
 static inline const char *guest_name(const struct guest *guest)
 {
-	return guest->reader.input.name;
+	return guest->reader->input.name;
 }
 
-/* What the host calls a guest's cpumode. */
-static inline enum cpumode cpumode_in_guest(enum cpumode own)
-{
-	return own == CPUMODE_USER ? CPUMODE_GUEST_USER : CPUMODE_GUEST_KERNEL;
-}
+/* Reads and sorts the guest's records, up to any damage, within `memory` bytes. */
+must_check struct error *guest_read(struct guest *guest, struct filter *filter,
+				    struct reader *reader, size_t memory);
 
-/* After an ERROR_INPUT, the records before the damage are there. */
-must_check struct error *guest_read(struct guest *guest, enum when progress, size_t memory);
-
-/* Moves on to the next record in order of time. The offset must be known. */
+/* Sets guest->next to the next record in order of time. The clock offset must be known. */
 must_check struct error *guest_step(struct guest *guest);
 
-/* Is that record to be merged? The others only show how well the offset fits. */
+/* Returns true if guest->next is to be merged. Other records only test the clock offset. */
 bool guest_wants_next(const struct guest *guest);
 
-/* Makes `out` hold it as a record of the `merged` capture. */
+/* Puts guest->next in `out` with the merged capture's ids, time, CPU and cpumode. */
 must_check struct error *guest_put_next(struct guest *guest, const struct header *merged,
 					const struct guest_id *id, struct buffer *out);

@@ -6,7 +6,7 @@
 void guest_ids_release(struct guest_ids *ids)
 {
 	HASH_RELEASE(ids->table, free);
-	free(ids->firsts);
+	free(ids->first_ids);
 }
 
 static struct guest_id *find(const struct guest_ids *ids, struct guest_id_key key)
@@ -29,8 +29,8 @@ must_check static struct error *add(struct guest_ids *ids, struct guest_id_key k
 	id = xzalloc(sizeof(*id));
 	*id = (struct guest_id){ key, event, key.own ? UNKNOWN_VCPU : key.vcpu };
 	HASH_ADD(hh, ids->table, key, sizeof(key), id);
-	if (!ids->firsts[event])
-		ids->firsts[event] = id;
+	if (!ids->first_ids[event])
+		ids->first_ids[event] = id;
 	return NULL;
 }
 
@@ -41,7 +41,7 @@ must_check static struct error *add_events(struct guest_ids *ids, const struct h
 	while (!err && ids->nr_events < header->nr_events) {
 		const struct event *event = header->events[ids->nr_events];
 
-		ARRAY_APPEND(ids->firsts, ids->nr_events, NULL);
+		ARRAY_APPEND(ids->first_ids, ids->nr_events, NULL);
 		for (size_t i = 0; !err && i < event->nr_ids; i++)
 			if (event->ids[i])
 				err = add(ids, (struct guest_id_key){ event->ids[i] },
@@ -69,7 +69,7 @@ static void note_index(struct guest_ids *ids, const struct record *rec)
 	}
 }
 
-/* The record's id; or NULL, and `key` is that of the one to make up. */
+/* Returns the record's id, or NULL with `key` set to the key of the extra id that it needs. */
 static const struct guest_id *look_up(const struct guest_ids *ids, const struct record *rec,
 				      struct guest_id_key *key)
 {
@@ -81,9 +81,9 @@ static const struct guest_id *look_up(const struct guest_ids *ids, const struct 
 	*key = (struct guest_id_key){ 0, event, is_vcpu(fields.cpu) ? fields.cpu : UNKNOWN_VCPU };
 	if (own && own->event == event && (own->vcpu != UNKNOWN_VCPU || key->vcpu == UNKNOWN_VCPU))
 		return own;
-	/* What perf record made up at its start happened on no vCPU. perf gives it the first id. */
-	if (!rec->time && rec->type != RECORD_SAMPLE && ids->firsts[event])
-		return ids->firsts[event];
+	/* The records that perf record makes at its start have no vCPU, and use the first id. */
+	if (!rec->time && rec->type != RECORD_SAMPLE && ids->first_ids[event])
+		return ids->first_ids[event];
 	return find(ids, *key);
 }
 
@@ -106,10 +106,10 @@ const struct guest_id *guest_ids_find(const struct guest_ids *ids, const struct 
 	const struct guest_id *id = look_up(ids, rec, &key);
 
 	/* An event that a pipe announced late may have claimed the record since. */
-	return id ? id : ids->firsts[key.event];
+	return id ? id : ids->first_ids[key.event];
 }
 
-/* If all events were opened on one CPU, the records need not say that they are from it. */
+/* Returns the vCPU if all events were opened on the same one, or else UNKNOWN_VCPU. */
 static s32 only_vcpu(const struct guest_ids *ids)
 {
 	s32 vcpu = ids->table ? ids->table->vcpu : UNKNOWN_VCPU;
@@ -126,10 +126,20 @@ struct error *guest_ids_seal(struct guest_ids *ids, const struct header *header)
 	const s32 vcpu = only_vcpu(ids);
 
 	for (u32 event = 0; !err && event < ids->nr_events; event++)
-		if (!ids->firsts[event])
+		if (!ids->first_ids[event])
 			err = add(ids, (struct guest_id_key){ 0, event, UNKNOWN_VCPU }, event);
 	for (struct guest_id *id = ids->table; id; id = id->hh.next)
 		if (id->vcpu == UNKNOWN_VCPU)
 			id->vcpu = vcpu;
 	return err;
+}
+
+void guest_ids_renumber(struct guest_ids *ids, u64 *last_id, struct relabeling *relabeling)
+{
+	for (struct guest_id *id = ids->table; id; id = id->hh.next) {
+		id->id = ++*last_id;
+		if (id->key.own)
+			relabeling_add(relabeling, id->key.own, id->id);
+	}
+	relabeling_seal(relabeling);
 }

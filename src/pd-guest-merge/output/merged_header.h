@@ -3,23 +3,24 @@
 
 #include "pd-guest-merge/guest/guest.h"
 
-struct joint {
+struct merged_header {
 	struct header header;
-	const struct event **host_events; /* by their indexes in the host's header */
+	const struct event **host_events; /* The merged event for each host event, by index. */
 	size_t nr_host_events;
-	u64 last_id;
+	u64 last_id; /* The highest event id in use. */
 };
 
-/* Whatever this returns, joint_release() follows. */
-must_check struct error *joint_init(struct joint *joint, struct header *host);
-void joint_release(struct joint *joint);
+/* Copies the host's header. Call merged_header_release() even after an error. */
+must_check struct error *merged_header_init(struct merged_header *merged, struct header *host);
+void merged_header_release(struct merged_header *merged);
 
-/* Also fills in the guest's place. */
-must_check struct error *joint_add_guest(struct joint *joint, struct guest *guest);
+/* Adds a guest's events and features, and renumbers the guest's ids. */
+must_check struct error *merged_header_add_guest(struct merged_header *merged, struct guest *guest);
 
 /*
- * Takes in what one of perf's own records, met after the start, says of the host's
- * header. An ATTR is replaced by one that is built in `out`.
+ * Adds what a user record of the host says about the header, once writing has started.
+ * For an ATTR, this builds the changed record in `out` and points `rec` at it.
  */
-must_check struct error *joint_follow_host(struct joint *joint, const struct header *host,
-					   struct record *rec, struct buffer *out);
+must_check struct error *merged_header_follow_host(struct merged_header *merged,
+						   const struct header *host, struct record *rec,
+						   struct buffer *out);

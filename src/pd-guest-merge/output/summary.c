@@ -16,31 +16,31 @@ static const char *const omissions[NR_OMISSIONS] = {
 	[OMITTED_CGROUP] = "they name its cgroups, and perf crashes on a guest's",
 	[OMITTED_NESTED] = "they are from the guest's own guests",
 	[OMITTED_UNATTRIBUTED] = "they belong to none of its events",
-	[OMITTED_FOREIGN] = "their types cannot say which machine they are from",
+	[OMITTED_USER_RECORD] = "their types cannot say which machine they are from",
 };
 
-/* In nanoseconds, at its first record: an offset in cycles may drift. */
+/* Returns the offset at the guest's first record, because an offset in cycles may drift. */
 static s64 offset_ns(const struct guest *guest)
 {
 	if (!guest->timebase.in_cycles)
-		return guest->timebase.offset;
+		return guest->timebase.offset_ns;
 	return (s64)(timebase_to_host(&guest->timebase, guest->first_time) - guest->first_time);
 }
 
-static void tell_offset(const struct guest *guest, bool host_has_switches)
+static void print_offset(const struct guest *guest, bool host_has_switches)
 {
 	const enum offset_source source = guest->timebase.source;
-	const struct guest_tally *tally = &guest->tally;
+	const struct guest_counts *counts = &guest->counts;
 	auto_free char *margin =
 		source == OFFSET_FITTED ?
 			xasprintf(" to within %.3f ms", (double)guest->margin / NSEC_PER_MSEC) :
 			xstrdup("");
 	auto_free char *how_well =
-		tally->checked ?
+		counts->checked ?
 			xasprintf("%" PRIu64 " of %" PRIu64 " records fall where their vCPU ran",
-				  tally->fitting, tally->checked) :
+				  counts->fitting, counts->checked) :
 			xstrdup("no record can be checked against the host's context switches");
-	const char *cure =
+	const char *advice =
 		source == OFFSET_GIVEN ?
 			"; if it is left out, it is found from the host's --switch-events" :
 			"";
@@ -48,18 +48,18 @@ static void tell_offset(const struct guest *guest, bool host_has_switches)
 	diag_print(source == OFFSET_GIVEN ? VERBOSITY_VERBOSE : VERBOSITY_NORMAL,
 		   "%s: offset %" PRId64 "ns, %s%s; %s", guest_name(guest), offset_ns(guest),
 		   sources[source].in_words, margin, how_well);
-	if (!tally->inside)
+	if (!counts->inside)
 		diag_unresolved(
 			guest_name(guest),
 			"its offset does not fit: no record falls within the host's recording%s",
-			cure);
-	else if (!tally->checked && host_has_switches)
+			advice);
+	else if (!counts->checked && host_has_switches)
 		diag_unresolved(
 			guest_name(guest),
 			"its vCPU threads never ran in the host's recording; check their tids");
-	else if (!fits_well(tally->fitting, tally->checked - tally->fitting))
+	else if (!fits_well(counts->fitting, counts->checked - counts->fitting))
 		diag_unresolved(guest_name(guest), "its offset does not fit: only %s%s", how_well,
-				cure);
+				advice);
 }
 
 static void note_missing_threads(const struct guest *guest)
@@ -78,22 +78,22 @@ static void note_missing_threads(const struct guest *guest)
 
 static void note_losses(const struct guest *guest)
 {
-	const struct guest_tally *tally = &guest->tally;
+	const struct guest_counts *counts = &guest->counts;
 
 	for (size_t i = 0; i < NR_OMISSIONS; i++)
-		if (tally->omitted[i])
+		if (counts->omitted[i])
 			diag_unresolved(guest_name(guest), "%" PRIu64 " records are left out: %s",
-					tally->omitted[i], omissions[i]);
-	if (tally->samples_without_vcpu)
+					counts->omitted[i], omissions[i]);
+	if (counts->samples_without_vcpu)
 		diag_unresolved(guest_name(guest),
 				"%" PRIu64 " samples do not tell their vCPU, and show -1; "
 				"record the guest with --sample-cpu",
-				tally->samples_without_vcpu);
-	if (tally->samples_without_time)
+				counts->samples_without_vcpu);
+	if (counts->samples_without_time)
 		diag_unresolved(guest_name(guest),
 				"%" PRIu64 " samples have no time, so they are not in order with "
 				"the host's; record the guest with -T",
-				tally->samples_without_time);
+				counts->samples_without_time);
 }
 
 static json_t *describe_vcpus(const struct vm *vm)
@@ -110,26 +110,26 @@ static json_t *describe_vcpus(const struct vm *vm)
 
 static json_t *describe_offset(const struct guest *guest)
 {
-	const struct guest_tally *tally = &guest->tally;
+	const struct guest_counts *counts = &guest->counts;
 	const enum offset_source source = guest->timebase.source;
 
 	return json_pack(
 		"{sI ss so sI sI sI sI}", "ns", (json_int_t)offset_ns(guest), "source",
 		sources[source].in_report, "margin_ns",
 		source == OFFSET_FITTED ? json_integer((json_int_t)guest->margin) : json_null(),
-		"timed", (json_int_t)guest->probes.nr_offered, "inside", (json_int_t)tally->inside,
-		"checked", (json_int_t)tally->checked, "fitting", (json_int_t)tally->fitting);
+		"timed", (json_int_t)guest->probes.nr_offered, "inside", (json_int_t)counts->inside,
+		"checked", (json_int_t)counts->checked, "fitting", (json_int_t)counts->fitting);
 }
 
-void account_for_guest(const struct guest *guest, bool host_has_switches, struct report *report)
+void summarize_guest(const struct guest *guest, bool host_has_switches, struct report *report)
 {
 	if (guest->first_time)
-		tell_offset(guest, host_has_switches);
+		print_offset(guest, host_has_switches);
 	note_missing_threads(guest);
 	note_losses(guest);
 	report_append(report, "guests",
 		      json_pack("{so si sI sI so so}", "name", json_text(guest_name(guest)), "pid",
-				guest->vm->pid, "records", (json_int_t)guest->tally.records,
-				"samples", (json_int_t)guest->tally.samples, "vcpus",
+				guest->vm->pid, "records", (json_int_t)guest->counts.records,
+				"samples", (json_int_t)guest->counts.samples, "vcpus",
 				describe_vcpus(guest->vm), "offset", describe_offset(guest)));
 }

@@ -1,8 +1,8 @@
-/* What the user is told of a guest that has been merged. */
+/* The messages and the report entry for a merged guest. */
 #pragma once
 
 #include "cli/report.h"
 #include "pd-guest-merge/guest/guest.h"
 
-/* Gives its offset and how well that fits, notes what is unresolved, and adds it to the report. */
-void account_for_guest(const struct guest *guest, bool host_has_switches, struct report *report);
+/* Prints the guest's clock offset and its quality, warns of losses, and adds to the report. */
+void summarize_guest(const struct guest *guest, bool host_has_switches, struct report *report);

@@ -71,6 +71,13 @@ static struct event *named_event(const struct header *header, struct cursor *c)
 	return c->overrun || kind != EVENT_UPDATE_NAME ? NULL : event;
 }
 
+const struct event *pipe_header_named_event(const struct header *header, const struct record *rec)
+{
+	struct cursor c = record_body(rec);
+
+	return rec->type == RECORD_EVENT_UPDATE ? named_event(header, &c) : NULL;
+}
+
 bool pipe_header_claims(const struct header *header, const struct record *rec, bool data_has_begun)
 {
 	struct cursor c = record_body(rec);
@@ -145,7 +152,7 @@ static void put_attr(const struct event *event, struct buffer *out)
 				event->nr_ids);
 }
 
-static void put_name(const struct event *event, bool is_first, struct buffer *out)
+void pipe_header_put_name(const struct event *event, bool is_first, struct buffer *out)
 {
 	size_t start;
 
@@ -243,5 +250,5 @@ void pipe_header_put_records(const struct header *header, struct buffer *out)
 
 	/* Readers of a pipe ignore EVENT_DESC. */
 	for (size_t i = 0; i < header->nr_events; i++)
-		put_name(header->events[i], i == 0, out);
+		pipe_header_put_name(header->events[i], i == 0, out);
 }

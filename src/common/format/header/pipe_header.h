@@ -15,6 +15,10 @@ bool pipe_header_claims(const struct header *header, const struct record *rec, b
 /* If `rec` says something about the header, takes that into `header`. */
 must_check struct error *pipe_header_absorb(struct header *header, const struct record *rec);
 
+/* Returns the event that `rec` names, or NULL if `rec` is no EVENT_UPDATE of a name. */
+const struct event *pipe_header_named_event(const struct header *header, const struct record *rec);
+
+void pipe_header_put_name(const struct event *event, bool is_first, struct buffer *out);
 void pipe_header_put_preamble(struct buffer *out);
 
 /* Puts the whole header as records. What they cannot hold is left unresolved. */

@@ -18,13 +18,13 @@
 
 #define MAGIC "\x17\x08\x44tracing"
 
-/* A kernel has two or three thousand. */
+/* A kernel has only two or three thousand tracepoints. */
 #define MAX_FORMATS 16384
 
 struct format {
-	const char *system; /* NULL for ftrace's own */
+	const char *system; /* The system is NULL for ftrace's own formats. */
 	struct span text, id_line;
-	u64 new_id; /* to be put instead of the text's, unless it is 0 */
+	u64 new_id; /* The id that replaces the id in the text, or 0. */
 };
 
 struct tracing_data {
@@ -39,7 +39,7 @@ static void tracing_data_release(struct tracing_data *data)
 	free(data->formats);
 }
 
-/* A format's second line is "ID: 123". */
+/* Returns a format's line "ID: 123", or the whole text if that line is missing. */
 static struct span id_line(struct span text)
 {
 	const u8 *start = memmem(text.data, text.size, "\nID:", 4);
@@ -93,7 +93,7 @@ static const struct format *find_by_id(const struct tracing_data *data, const st
 	return NULL;
 }
 
-/* Records hold it in 16 bits, and 0 stands for none. */
+/* Returns the format's id, which records hold in 16 bits, or 0 if it has none. */
 static u16 format_id(const struct format *format)
 {
 	struct span line = format->id_line;
@@ -128,7 +128,7 @@ static void put_text(const struct format *format, struct buffer *out)
 	buffer_put(out, old.data + old.size, text.size - before - old.size);
 }
 
-/* Readers let a system appear any number of times, so each format gets its own. */
+/* Puts each format under its own copy of its system, since readers let a system repeat. */
 static void put_formats(const struct tracing_data *data, bool in_systems, struct buffer *out)
 {
 	u32 count = 0;
@@ -148,7 +148,7 @@ static void put_formats(const struct tracing_data *data, bool in_systems, struct
 	}
 }
 
-/* A pipe pads the feature, and its readers insist that it has no more padding than it needs. */
+/* Returns the size of the padding that a pipe added. Readers refuse excess padding. */
 static size_t padding_size(const struct tracing_data *data)
 {
 	struct cursor c = cursor_over(data->tail.data, data->tail.size, data->swap);

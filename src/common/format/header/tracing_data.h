@@ -4,8 +4,8 @@
 #include "format/relabel.h"
 
 /*
- * Adds to `ours` the formats that only `theirs` has. Where they give one id two meanings,
- * theirs gets a free id, which is added to `renumbered`; if that is NULL, this fails.
+ * Adds to `ours` the formats that only `theirs` has. If an id has a different format in each,
+ * the added format gets a free id, noted in `renumbered`. Without `renumbered`, that is an error.
  */
 must_check struct error *tracing_data_merge(struct buffer *ours, const struct buffer *theirs,
 					    struct relabeling *renumbered);
@@ -13,5 +13,5 @@ must_check struct error *tracing_data_merge(struct buffer *ours, const struct bu
 /* `system` is NULL for ftrace's own formats. */
 typedef void format_visitor(void *context, const char *system, struct span text);
 
-/* Visits each format, as far as the feature can be read. */
+/* Calls `visit` for each format that precedes any damage in the feature. */
 void tracing_data_visit(const struct buffer *feature, format_visitor *visit, void *context);
