@@ -1,29 +1,17 @@
-/* Takes each record to whatever was asked for, in perf's order or in the stream's. */
+/* Sends each record to what the user asked for: the listing, the folded stacks or the counts. */
 #pragma once
 
-#include "cli/filter.h"
+#include "cli/session_filter.h"
 #include "folded.h"
 #include "listing.h"
+#include "pd-dump/records/tracepoints.h"
 #include "stats.h"
-#include "stream/order.h"
 
-struct dumper {
-	/* From the command line, with parts of `scene` and `folded`: */
-	bool wants_header, wants_stats, wants_folded;
-	bool unsorted, no_hex;
-	struct emitter emitter;
+struct dump_options {
+	bool header, stats, folded, json;
+	bool unsorted, no_hex, by_period;
 	struct selection selection;
-
-	struct filter *filter;
-	struct scene scene;
-	struct folded folded;
-	struct listing listing;
-	struct stats stats;
-	struct tracepoints tracepoints;
-	struct event_names event_names;
-	bool has_names;
-	struct order order;
-	struct error *damage; /* the first malformed record; the dump goes on */
 };
 
-extern const struct filter_hooks dumper_hooks;
+must_check struct error *dump_capture(struct session_filter *sf, const struct options *options,
+				      struct dump_options *wanted);

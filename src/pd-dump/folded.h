@@ -1,29 +1,24 @@
-/* --folded: each distinct stack, and its count. */
+/* --folded: each distinct stack of one event, and its weight. */
 #pragma once
 
-#include "counters.h"
-#include "postponed.h"
 #include "selection.h"
+#include "session/session.h"
+#include "stack_counts.h"
 
 struct folded {
-	bool by_period; /* from the command line */
-
-	struct scene *scene;
-	struct event_names *names;
+	struct session *session;
 	struct selection *selection;
+	bool by_period; /* A sample weighs its period, not 1. */
+
 	struct stack_counts counts;
-	struct postponed postponed;
-	struct machine_event *chosen; /* the first event with samples, for each machine */
-	struct readings readings;
+	struct machine_event *chosen; /* For each machine, the first event that has samples. */
 	struct buffer key;
-	bool has_user_stacks;
+	bool has_stack_copies;
 };
 
-void folded_begin(struct folded *folded, struct scene *scene, struct event_names *names,
-		  struct selection *selection);
+void folded_init(struct folded *folded, struct session *session, struct selection *selection,
+		 bool by_period);
+void folded_add(struct folded *folded, const struct resolved_sample *sample);
 
-/* For samples, and their deferred call chains. */
-must_check struct error *folded_add(struct folded *folded, const struct record *rec);
-
-/* Prints them in order, and frees everything. */
+/* Prints the stacks in order, and frees everything. */
 void folded_finish(struct folded *folded, struct printer *printer);

@@ -1,5 +1,6 @@
 #include "listing.h"
 
+#include "format/event_name.h"
 #include "format/header/pipe_header.h"
 #include "format/sample.h"
 #include "pd-dump/text/hexdump.h"
@@ -82,7 +83,7 @@ static void begin_json(struct dump_context *ctx, const struct record *rec)
 	if (rec->type < FIRST_USER_RECORD_TYPE)
 		emit_string(e, NULL, "cpumode", cpumodes[record_cpumode(rec)]);
 	if (rec->event)
-		emit_string(e, NULL, "event", event_name(ctx->event_names, rec->event));
+		emit_string(e, NULL, "event", event_name(ctx->header, rec->event));
 }
 
 /* Describes the guest that the record is from, and its sample id. */
@@ -148,7 +149,7 @@ static void print_event(struct dump_context *ctx, const struct event *event)
 	struct fields attr;
 
 	begin_object(e, RECORD_ATTR, 0, 0);
-	emit_string(e, "# attr : name = ", "name", event_name(ctx->event_names, event));
+	emit_string(e, "# attr : name = ", "name", event_name(ctx->header, event));
 	fields_parse(&attr, attr_layout, buffer_cursor(&event->attr), ctx->header, NULL);
 	describe_attr(e, &attr);
 	emit_open(e, "ids", "[");

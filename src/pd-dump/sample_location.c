@@ -1,45 +1,47 @@
-/* What the records before it tell about a sample: its thread, binaries and symbols. */
-#include "pd-dump/records/sample_parts.h"
+#include "sample_location.h"
 
-static void describe_place(struct dump_context *ctx, const char *label, const struct place *place)
+#include "session/frame_name.h"
+
+static void describe_symbol(struct dump_context *ctx, const char *label, const struct frame *frame)
 {
+	const struct frame_name *name = frame_name(ctx->session, frame);
 	struct emitter *e = ctx->emitter;
 
-	if (place->symbol) {
-		emit_string(e, label, "symbol", place->symbol);
-		emit_bare_hex(e, "+0x", "symbol_offset", place->offset);
+	if (name->symbol) {
+		emit_string(e, label, "symbol", name->symbol);
+		emit_bare_hex(e, "+0x", "symbol_offset", name->symbol_offset);
 	} else {
 		emit_text(e, label);
 		emit_text(e, "[unknown]");
 		emit_null(e, "symbol");
 	}
-	if (place->line)
-		emit_string(e, " at ", "srcline", place->line);
-	else if (ctx->scene->wants_lines && place->symbol)
-		emit_string(e, NULL, "srcline", scene_symbol_and_offset(ctx->scene, place));
+	if (name->line)
+		emit_string(e, " at ", "srcline", name->line);
+	else if (ctx->session->dsos->wants_lines && name->symbol)
+		emit_string(e, NULL, "srcline", frame_symbol_and_offset(ctx->session, name));
 }
 
-static void describe_dso(struct emitter *e, const char *label, const struct object *object)
+static void describe_dso(struct emitter *e, const char *label, const struct frame *frame)
 {
-	if (object)
-		emit_string(e, label, "dso", object->name);
+	if (frame->object)
+		emit_string(e, label, "dso", frame->object->name);
 	else if (e->is_json)
 		emit_null(e, "dso");
 	else
 		emit_string(e, label, NULL, "<not found>");
 }
 
-void describe_frames(struct dump_context *ctx, struct stack *stack)
+static void describe_frames(struct dump_context *ctx, const struct resolved_sample *sample)
 {
 	struct emitter *e = ctx->emitter;
 
 	emit_open(e, "frames", "[");
-	for (u64 i = 0; stack_next(stack); i++) {
+	for (size_t i = 0; i < sample->nr_frames; i++) {
 		emit_open(e, ELEMENT, "{");
 		emit_unsigned(e, "\n ...... frame ", NULL, i);
-		emit_bare_hex(e, ": ", "ip", stack->address);
-		describe_place(ctx, " ", stack->place);
-		describe_dso(e, " in ", stack->place->object);
+		emit_bare_hex(e, ": ", "ip", sample->frames[i].ip);
+		describe_symbol(ctx, " ", &sample->frames[i]);
+		describe_dso(e, " in ", &sample->frames[i]);
 		emit_close(e, "}");
 	}
 	emit_close(e, "]");
@@ -48,22 +50,35 @@ void describe_frames(struct dump_context *ctx, struct stack *stack)
 void describe_location(struct dump_context *ctx, const struct sample_id *id,
 		       const struct span *fields)
 {
-	const struct place *place;
 	struct emitter *e = ctx->emitter;
-	struct stack stack;
+	struct resolved_sample sample;
+	struct frame leaf;
 
-	stack_begin(&stack, ctx->scene, ctx->rec, id, fields);
-	place = stack_locate(&stack, id->ip);
-
-	emit_string(e, "\n ... thread: ", "comm", scene_comm(stack.thread_site, id->tid));
+	stack_find_thread(ctx->session, ctx->rec, id, &sample);
+	leaf = stack_find_ip(ctx->session, &sample, id->ip);
+	emit_string(e, "\n ... thread: ", "comm", sample.comm);
 	emit_signed(e, ":", NULL, id->tid);
 	if (record_cpumode(ctx->rec) == CPUMODE_HYPERVISOR)
 		emit_string(e, "\n ...... dso: ", "dso", "[hypervisor]");
 	else
-		describe_dso(e, "\n ...... dso: ", place->object);
-	if (!ctx->scene->wants_symbols)
+		describe_dso(e, "\n ...... dso: ", &leaf);
+	if (!session_has_symbols(ctx->session))
 		return;
-	describe_place(ctx, "\n ...... symbol: ", place);
-	if (e->is_json || fields[FIELD_CALLCHAIN].size)
-		describe_frames(ctx, &stack);
+	describe_symbol(ctx, "\n ...... symbol: ", &leaf);
+	if (e->is_json || fields[FIELD_CALLCHAIN].size) {
+		stack_set_frames(ctx->session, &sample, id->ip, fields);
+		describe_frames(ctx, &sample);
+	}
+}
+
+void describe_deferred_frames(struct dump_context *ctx, const struct sample_id *id,
+			      struct span chain)
+{
+	struct resolved_sample sample;
+
+	if (!session_has_symbols(ctx->session))
+		return;
+	stack_find_thread(ctx->session, ctx->rec, id, &sample);
+	stack_set_user_frames(ctx->session, &sample, chain);
+	describe_frames(ctx, &sample);
 }

@@ -1,7 +1,7 @@
 #include "selection.h"
 
 #include "base/alloc.h"
-#include "base/text.h"
+#include "format/event_name.h"
 
 static const char *skip_prefix(const char *text, const char *prefix)
 {
@@ -40,7 +40,7 @@ struct error *selection_add_types(void *target, const char *list)
 void selection_release(struct selection *selection)
 {
 	free(selection->types);
-	free(selection->is_chosen);
+	free(selection->matches);
 }
 
 bool selection_has_type(const struct selection *selection, u32 type)
@@ -51,42 +51,31 @@ bool selection_has_type(const struct selection *selection, u32 type)
 	return !selection->nr_types;
 }
 
-static bool is_from_guest(const struct header *header, const struct event *event)
-{
-	return event->nr_ids && header_id_origin(header, event->ids[0]).machine;
-}
-
-static void judge_events(struct selection *selection, struct event_names *names)
-{
-	const struct header *header = names->tracepoints->header;
-	const char *wanted = selection->event;
-	bool has_exact[2] = { false }; /* by is_from_guest() */
-	char *end;
-	const size_t number = strtoul(wanted, &end, 10);
-
-	for (size_t i = 0; i < header->nr_events; i++)
-		has_exact[is_from_guest(header, header->events[i])] |=
-			!strcmp(event_name(names, header->events[i]), wanted);
-	selection->nr_judged = header->nr_events;
-	selection->is_chosen = xresize(selection->is_chosen, header->nr_events, sizeof(bool));
-	for (size_t i = 0; i < header->nr_events; i++) {
-		const bool in_guest = is_from_guest(header, header->events[i]);
-		const char *name = event_name(names, header->events[i]);
-		/* cycles:k must not give cycles:u, but a guest has modifiers of its own. */
-		const bool is_near = event_names_are_alike(name, wanted) && !has_exact[in_guest] &&
-				     (starts_with(name, wanted) || (in_guest && has_exact[false]));
-
-		selection->is_chosen[i] =
-			!strcmp(name, wanted) || is_near || (!*end && number == i);
-	}
-}
-
-bool selection_has_event(struct selection *selection, struct event_names *names,
+bool selection_has_event(struct selection *selection, const struct header *header,
 			 const struct event *event)
 {
 	if (!selection->event || !event)
 		return !selection->event;
-	if (event->index >= selection->nr_judged)
-		judge_events(selection, names);
-	return selection->is_chosen[event->index];
+	/* A pipe's events are matched when their first sample comes, as they have names by then. */
+	if (event->index >= selection->nr_matched) {
+		free(selection->matches);
+		selection->nr_matched = header->nr_events;
+		selection->matches = xzalloc(header->nr_events * sizeof(bool));
+		events_match(header, selection->event, selection->matches);
+	}
+	return selection->matches[event->index];
+}
+
+struct error *selection_check_event(const struct selection *selection, const struct header *header)
+{
+	auto_free bool *matches = xzalloc(header->nr_events * sizeof(bool));
+	auto_buffer struct buffer names = { 0 };
+
+	if (!selection->event || !header->nr_events ||
+	    events_match(header, selection->event, matches))
+		return NULL;
+	for (size_t i = 0; i < header->nr_events; i++)
+		buffer_printf(&names, "%s%s", i ? ", " : "", event_name(header, header->events[i]));
+	return error_new(ERROR_USAGE, "--event: there is no %s; the capture has %.*s",
+			 selection->event, (int)names.size, names.data);
 }

@@ -1,27 +1,25 @@
 /* --type and --event: which records are shown. */
 #pragma once
 
-#include "event_name.h"
+#include "format/header/header.h"
 
-/* All zero takes everything. */
+/* A zeroed selection takes everything. */
 struct selection {
 	u32 *types;
 	size_t nr_types;
 	const char *event;
-
-	bool *is_chosen; /* by index, worked out once the events have their names */
-	size_t nr_judged;
+	bool *matches; /* For each event, whether `event` stands for it. */
+	size_t nr_matched;
 };
 
-/* An option setter, for names and numbers with commas between. */
+/* An option setter for a list of record types, by name or by number. */
 must_check struct error *selection_add_types(void *target, const char *list);
 void selection_release(struct selection *selection);
 
 bool selection_has_type(const struct selection *selection, u32 type);
-
-/*
- * An event is named by its name; if no event has that name, by its name without
- * modifiers; or by its number.
- */
-bool selection_has_event(struct selection *selection, struct event_names *names,
+bool selection_has_event(struct selection *selection, const struct header *header,
 			 const struct event *event);
+
+/* Refuses an --event that stands for none of the capture's events. */
+must_check struct error *selection_check_event(const struct selection *selection,
+					       const struct header *header);

@@ -3,26 +3,27 @@
 #include "base/text.h"
 #include "pd-dump/text/digits.h"
 
-struct tally {
+struct counted_stack {
 	u64 weight;
 	UT_hash_handle hh;
 	_Alignas(struct stack_key) u8 key[];
 };
 
-void stack_counts_add(struct stack_counts *counts, struct span key, u64 weight)
+void stack_counts_add(struct stack_counts *counts, const struct stack_key *key, size_t size,
+		      u64 weight)
 {
-	struct tally *tally;
+	struct counted_stack *stack;
 
-	HASH_FIND(hh, counts->tallies, key.data, key.size, tally);
-	if (!tally) {
-		tally = xzalloc(sizeof(*tally) + key.size);
-		memcpy(tally->key, key.data, key.size);
-		HASH_ADD_KEYPTR(hh, counts->tallies, tally->key, key.size, tally);
+	HASH_FIND(hh, counts->table, key, size, stack);
+	if (!stack) {
+		stack = xzalloc(sizeof(*stack) + size);
+		memcpy(stack->key, key, size);
+		HASH_ADD_KEYPTR(hh, counts->table, stack->key, size, stack);
 	}
-	tally->weight += weight;
+	stack->weight += weight;
 }
 
-/* A semicolon would start another frame. */
+/* A semicolon is escaped too, since it would start another frame. */
 static void put_escaped(struct buffer *text, const char *name)
 {
 	auto_free char *escaped = text_is_plain(name) ? NULL : text_escape(name);
@@ -37,20 +38,20 @@ static void put_escaped(struct buffer *text, const char *name)
 	}
 }
 
-static char *format_line(const struct tally *tally)
+static char *format_line(const struct counted_stack *stack)
 {
-	const struct stack_key *key = (const void *)tally->key;
+	const struct stack_key *key = (const void *)stack->key;
 	struct buffer line = { 0 };
 
-	if (key->site->pid != HOST_MACHINE)
-		buffer_printf(&line, "guest-%d;", key->site->pid);
+	if (key->machine->pid != HOST_MACHINE)
+		buffer_printf(&line, "guest-%d;", key->machine->pid);
 	put_escaped(&line, key->comm);
-	for (size_t i = (tally->hh.keylen - sizeof(*key)) / sizeof(*key->frames); i--;) {
+	for (size_t i = (stack->hh.keylen - sizeof(*key)) / sizeof(*key->frames); i--;) {
 		text_put(&line, ";");
 		put_escaped(&line, key->frames[i]);
 	}
 	text_put(&line, " ");
-	text_advance(&line, write_decimal(text_room(&line, MAX_DIGITS), tally->weight));
+	text_advance(&line, write_decimal(text_room(&line, MAX_DIGITS), stack->weight));
 	buffer_put(&line, "\n", sizeof("\n"));
 	return (char *)line.data;
 }
@@ -66,10 +67,10 @@ void stack_counts_finish(struct stack_counts *counts, stack_filter *is_wanted, v
 	auto_free char **lines = NULL;
 	size_t nr_lines = 0;
 
-	for (const struct tally *tally = counts->tallies; tally; tally = tally->hh.next)
-		if (is_wanted(context, (const void *)tally->key))
-			ARRAY_APPEND(lines, nr_lines, format_line(tally));
-	HASH_RELEASE(counts->tallies, free);
+	for (const struct counted_stack *stack = counts->table; stack; stack = stack->hh.next)
+		if (is_wanted(context, (const void *)stack->key))
+			ARRAY_APPEND(lines, nr_lines, format_line(stack));
+	HASH_RELEASE(counts->table, free);
 	if (nr_lines)
 		qsort(lines, nr_lines, sizeof(*lines), compare_lines);
 	for (size_t i = 0; i < nr_lines; i++) {

@@ -2,26 +2,27 @@
 #pragma once
 
 #include "cli/printer.h"
-#include "scene.h"
+#include "machine/machine.h"
 
-/* Names are interned, so their addresses stand for them. */
+/* The strings are interned, so keys can be compared as bytes. */
 struct stack_key {
 	const struct event *event;
-	const struct site *site;
+	const struct machine *machine;
 	const char *comm;
-	const char *frames[]; /* from the leaf outwards */
+	const char *frames[]; /* The innermost frame comes first. */
 };
 
-/* All zero is empty. */
+/* A zeroed table is empty. */
 struct stack_counts {
-	struct tally *tallies;
+	struct counted_stack *table;
 };
 
-/* `key` holds a struct stack_key. */
-void stack_counts_add(struct stack_counts *counts, struct span key, u64 weight);
+/* `size` is that of the key with its frames. */
+void stack_counts_add(struct stack_counts *counts, const struct stack_key *key, size_t size,
+		      u64 weight);
 
 typedef bool stack_filter(void *context, const struct stack_key *key);
 
-/* Prints the wanted ones as sorted lines, and frees them all. */
+/* Prints the wanted stacks as sorted lines, and frees all stacks. */
 void stack_counts_finish(struct stack_counts *counts, stack_filter *is_wanted, void *context,
 			 struct printer *printer);

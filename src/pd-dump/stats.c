@@ -1,7 +1,8 @@
 #include "stats.h"
 
 #include "base/text.h"
-#include "stack.h"
+#include "format/event_name.h"
+#include "session/stack.h"
 
 static void add_to(struct amount *amount, const struct record *rec)
 {
@@ -64,7 +65,7 @@ void stats_release(struct stats *stats)
 	free(stats->by_event);
 }
 
-/* The reader hands out what compressed records hold, and counts them itself. */
+/* Compressed records never reach a tool, so their counts come from the reader. */
 static struct amount of_type(const struct stats *stats, const struct reader *reader, u32 type)
 {
 	const struct framer *framer = &reader->framer;
@@ -84,7 +85,7 @@ static void print_count(struct buffer *text, const char *name, u64 count, u64 to
 }
 
 void stats_print_closing(const struct stats *stats, const struct reader *reader,
-			 struct event_names *names, struct buffer *text)
+			 struct buffer *text)
 {
 	const struct header *header = &reader->header;
 	const u64 total = stats->total.records + reader->framer.nr_compressed;
@@ -102,7 +103,7 @@ void stats_print_closing(const struct stats *stats, const struct reader *reader,
 
 	for (size_t i = 0; i < stats->nr_events; i++) {
 		const struct event_stats *event = &stats->by_event[i];
-		auto_free char *name = text_escape(event_name(names, header->events[i]));
+		auto_free char *name = text_escape(event_name(header, header->events[i]));
 
 		if (event->samples.records || event->lost || event->filtered)
 			buffer_printf(text, "%s stats:\n", name);
@@ -112,7 +113,7 @@ void stats_print_closing(const struct stats *stats, const struct reader *reader,
 	}
 }
 
-/* A row of a table. */
+/* Describes one row of the table of types or of events. */
 static void describe_amount(struct emitter *e, const char *name, struct amount amount)
 {
 	emit_printf(e, "%12" PRIu64 " %14" PRIu64 "  ", amount.records, amount.bytes);
@@ -142,7 +143,7 @@ static void describe_types(const struct stats *stats, const struct reader *reade
 }
 
 static void describe_events(const struct stats *stats, const struct header *header,
-			    struct event_names *names, struct emitter *e)
+			    struct emitter *e)
 {
 	emit_printf(e, "\n%12s %14s  %s\n", "samples", "bytes", "event");
 	emit_open(e, "events", "[");
@@ -154,7 +155,7 @@ static void describe_events(const struct stats *stats, const struct header *head
 			attr->nr_ids ? header_id_origin(header, attr->ids[0]).machine : 0;
 
 		emit_open(e, ELEMENT, "{");
-		describe_amount(e, event_name(names, attr), event.samples);
+		describe_amount(e, event_name(header, attr), event.samples);
 		if (machine)
 			emit_signed(e, " in guest ", "machine_pid", machine);
 		emit_unsigned(e, NULL, "period", event.period);
@@ -165,8 +166,7 @@ static void describe_events(const struct stats *stats, const struct header *head
 	emit_close(e, "]");
 }
 
-void stats_print(const struct stats *stats, const struct reader *reader, struct event_names *names,
-		 struct emitter *e)
+void stats_print(const struct stats *stats, const struct reader *reader, struct emitter *e)
 {
 	const u64 span = stats->rounds.newest - stats->first_time;
 
@@ -184,6 +184,6 @@ void stats_print(const struct stats *stats, const struct reader *reader, struct 
 	emit_unsigned(e, NULL, "time_span", span);
 	emit_printf(e, "\ntime span:        %.6f s\n", (double)span / NSEC_PER_SEC);
 	describe_types(stats, reader, e);
-	describe_events(stats, &reader->header, names, e);
+	describe_events(stats, &reader->header, e);
 	emit_end_line(e);
 }

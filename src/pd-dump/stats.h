@@ -1,8 +1,8 @@
-/* Counts of a stream's records: perf's closing statistics, and --stats. */
+/* Counts a stream's records, for perf's closing statistics and for --stats. */
 #pragma once
 
 #include "base/hash.h"
-#include "event_name.h"
+#include "pd-dump/text/emitter.h"
 #include "stream/read/reader.h"
 #include "stream/rounds.h"
 
@@ -15,7 +15,7 @@ struct event_stats {
 	u64 period, lost, filtered;
 };
 
-/* All zero is empty. */
+/* Zeroed statistics are empty. */
 struct stats {
 	struct amount total, unknown, by_type[NR_RECORD_TYPES];
 	struct event_stats *by_event;
@@ -26,14 +26,13 @@ struct stats {
 	struct rounds rounds;
 };
 
-/* In the order of the stream. */
+/* Call this for every record, in the order of the stream. */
 void stats_add(struct stats *stats, const struct record *rec);
 void stats_release(struct stats *stats);
 
-/* As perf report -D ends. */
+/* Prints the statistics with which perf report -D ends. */
 void stats_print_closing(const struct stats *stats, const struct reader *reader,
-			 struct event_names *names, struct buffer *text);
+			 struct buffer *text);
 
-/* --stats */
-void stats_print(const struct stats *stats, const struct reader *reader, struct event_names *names,
-		 struct emitter *emitter);
+/* Prints the output of --stats. */
+void stats_print(const struct stats *stats, const struct reader *reader, struct emitter *emitter);

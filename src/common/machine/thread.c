@@ -1,5 +1,6 @@
 #include "machine/thread.h"
 
+/* This many threads are remembered after their EXIT. */
 #define MAX_EXITED_THREADS 1024
 
 /* No record names the idle thread, whose tid is 0. */

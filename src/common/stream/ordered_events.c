@@ -35,7 +35,7 @@ struct error *ordered_events_add(struct ordered_events *oe, const struct record 
 
 	rounds_note(&oe->rounds, rec->time);
 	/* If only samples have times, perf leaves them where they are among the other records. */
-	if (likely(rec->time && rec->event->trailer.size))
+	if (likely(rec->time && rec->event->trailer.size && !oe->keeps_stream_order))
 		return order_push_tagged(&oe->queue, rec->time, rec->offset, rec->data, rec->size);
 	if ((err = oe->deliver(oe->context, rec)) || rec->type != RECORD_FINISHED_ROUND)
 		return err;

@@ -12,6 +12,8 @@ struct ordered_events {
 	const struct header *header;
 	record_handler *deliver;
 	void *context;
+	bool keeps_stream_order; /* The owner may set this, to have every record delivered at once.
+				  */
 	struct order queue;
 	struct rounds rounds;
 };

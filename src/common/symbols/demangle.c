@@ -12,7 +12,7 @@ static const char *put_class(const char *text, struct buffer *out)
 	return *text ? text + 1 : NULL;
 }
 
-/* A field descriptor, as in section 4.3.2 of the JVM's specification. */
+/* Puts the type of a field descriptor; see section 4.3.2 of the JVM's specification. */
 static const char *put_type(const char *text, struct buffer *out)
 {
 	static const char codes[] = "BCDFIJSZ";

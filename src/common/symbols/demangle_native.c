@@ -1,14 +1,15 @@
-/* Apart from demangle.c, as libiberty's header and ours give the same names to other things. */
+/* This is a file of its own because names in libiberty's header clash with ours. */
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "symbols/demangle.h"
 
-/* Of CPU time. A real name takes microseconds, and a crafted one can loop without any output. */
-#define PATIENCE_US 100000
+/* A real name takes microseconds of CPU time, but a crafted one can loop without any output. */
+#define TIMEOUT_NS 100000000
 #define MAX_TIMEOUTS 10
 
 struct plain_name {
@@ -17,8 +18,8 @@ struct plain_name {
 };
 
 /* The demanglers cannot be told to stop. They work on the stack, so they can be left by a jump. */
-static jmp_buf give_up;
-static volatile sig_atomic_t nr_timeouts;
+static _Thread_local jmp_buf give_up;
+static _Thread_local volatile sig_atomic_t nr_timeouts;
 
 static void on_timeout(int number)
 {
@@ -26,19 +27,20 @@ static void on_timeout(int number)
 	longjmp(give_up, 1);
 }
 
-static void set_timeout(long microseconds)
+/* The timer counts this thread's CPU time and signals this thread, so threads do not interfere. */
+static bool create_timer(timer_t *timer)
 {
-	static bool is_handled;
+	static _Thread_local bool has_handler;
+	struct sigaction action = { .sa_handler = on_timeout, .sa_flags = SA_NODEFER };
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM };
 
-	if (!is_handled)
-		is_handled = !sigaction(
-			SIGVTALRM,
-			&(struct sigaction){ .sa_handler = on_timeout, .sa_flags = SA_NODEFER },
-			NULL);
-	setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_usec = microseconds }, NULL);
+	if (!has_handler)
+		has_handler = !sigaction(SIGVTALRM, &action, NULL);
+	event._sigev_un._tid = gettid();
+	return !timer_create(CLOCK_THREAD_CPUTIME_ID, &event, timer);
 }
 
-/* Each back reference can double a name. */
+/* The length is limited because each back reference can double a name's length. */
 static void append(const char *part, size_t length, void *context)
 {
 	struct plain_name *plain = context;
@@ -62,14 +64,16 @@ static bool try_each(const char *name, struct plain_name plain)
 bool demangle_native(const char *name, char text[MAX_DEMANGLED_SIZE])
 {
 	volatile bool is_demangled = false;
+	timer_t timer;
 
 	*text = '\0';
-	if (*name != '_' || nr_timeouts >= MAX_TIMEOUTS)
+	if (*name != '_' || nr_timeouts >= MAX_TIMEOUTS || !create_timer(&timer))
 		return false;
 	if (!setjmp(give_up)) {
-		set_timeout(PATIENCE_US);
+		timer_settime(timer, 0, &(struct itimerspec){ .it_value.tv_nsec = TIMEOUT_NS },
+			      NULL);
 		is_demangled = try_each(name, (struct plain_name){ text });
 	}
-	set_timeout(0);
+	timer_delete(timer);
 	return is_demangled;
 }

@@ -4,10 +4,10 @@
 #include "base/os/io.h"
 #include "base/text.h"
 
-/* Less than this is cheap, whatever the file is like. */
+/* Tables up to this size are cheap to read, however small the file is. */
 #define UNCHECKED_TABLES_SIZE MIB
 
-/* Is it among what is read whole for symbols, stubs or lines? */
+/* Returns true if the section is read whole to get symbols, PLT stubs or lines. */
 static bool is_table(Elf *elf, const GElf_Shdr *header)
 {
 	const char *name = elf_section_name(elf, header);
@@ -25,7 +25,8 @@ bool elf_overstates_tables(Elf *elf, int fd)
 	for (Elf_Scn *section = NULL; (section = elf_next_section(elf, section, &header));)
 		if (is_table(elf, &header) && __builtin_add_overflow(total, header.sh_size, &total))
 			return true;
-	/* Twice, since a copy may have turned an honest table's zeros into holes. */
+	/* Half is enough, since copying a sound file may turn the zeros in its tables into holes.
+	 */
 	return total > UNCHECKED_TABLES_SIZE && total / 2 > size_without_holes(fd);
 }
 
@@ -34,7 +35,7 @@ static bool is_code(const GElf_Shdr *header)
 	return (header->sh_flags & SHF_ALLOC) && (header->sh_flags & SHF_EXECINSTR);
 }
 
-/* By section number; the size is 0 for what is not code. */
+/* Returns an array indexed by section number. A section that is not code has size 0. */
 static struct code_section *read_sections(Elf *elf, size_t *count)
 {
 	struct code_section *sections;
@@ -49,7 +50,7 @@ static struct code_section *read_sections(Elf *elf, size_t *count)
 
 		if (!gelf_getshdr(elf_getscn(elf, i), &header) || !is_code(&header))
 			continue;
-		/* The kernel lays a module's code end to end, but for what it frees later. */
+		/* The kernel lays a module's code end to end, without the .init sections. */
 		if (file.e_type == ET_REL) {
 			if (starts_with(elf_section_name(elf, &header), ".init"))
 				continue;
@@ -80,7 +81,7 @@ bool code_layout_address(const struct code_layout *layout, u64 offset, u64 *addr
 	return false;
 }
 
-/* Of aliases, perf shows the one that is sized, typed, strong and global. */
+/* Among aliases, perf prefers a sized symbol, then a typed, a strong and a global one. */
 static u32 rank_symbol(const GElf_Sym *symbol)
 {
 	const int binding = GELF_ST_BIND(symbol->st_info);
@@ -103,7 +104,7 @@ static bool names_code(const GElf_Sym *symbol, const char *name)
 	return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT;
 }
 
-/* Straight from the file, as a large program has megabytes of them. Returns how many bytes. */
+/* Reads a string table without libelf, which would copy its megabytes. Returns its size. */
 static u64 read_names(Elf *elf, int fd, size_t section, struct buffer *strings)
 {
 	GElf_Shdr header;
@@ -144,7 +145,7 @@ static void add_table(Elf *elf, int fd, Elf_Scn *table, const GElf_Shdr *header,
 		if (file.e_type == ET_REL)
 			start += section->address;
 		if (file.e_machine == EM_ARM)
-			start &= ~BIT(0); /* says that it is Thumb code */
+			start &= ~BIT(0); /* This bit only marks Thumb code. */
 		symtab_add_named(symtab, start,
 				 symbol.st_size ? start + symbol.st_size :
 						  section->address + section->size,
@@ -165,7 +166,7 @@ static bool add_first_table(Elf *elf, int fd, u32 type, struct symtab *symtab)
 	return false;
 }
 
-/* The dynamic symbols are among the others, where there are both. */
+/* A full symbol table includes the dynamic symbols, so only one table is read. */
 static void add_tables(Elf *elf, int fd, struct symtab *symtab)
 {
 	if (!add_first_table(elf, fd, SHT_SYMTAB, symtab))

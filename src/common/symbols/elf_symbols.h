@@ -1,4 +1,4 @@
-/* The code in an ELF file, and its symbols. */
+/* Reads where an ELF file has its code, and the symbols of that code. */
 #pragma once
 
 #include "buildid/elf_file.h"
@@ -8,7 +8,7 @@ struct code_section {
 	u64 offset, address, size;
 };
 
-/* All zero is empty. A module's code has the addresses that it would have if loaded at 0. */
+/* A kernel module's sections get the addresses that they would have if it were loaded at 0. */
 struct code_layout {
 	struct code_section *sections;
 	size_t count;
@@ -16,10 +16,10 @@ struct code_layout {
 
 void code_layout_read(struct code_layout *layout, Elf *elf);
 
-/* False if there is no code at that offset in the file. */
+/* Turns a file offset into an address. Returns false if there is no code at that offset. */
 bool code_layout_address(const struct code_layout *layout, u64 offset, u64 *address);
 
-/* Through holes or overlaps, a small file can claim tables that take gigabytes to read. */
+/* Returns true for a small file whose holes or overlapping sections claim huge tables. */
 bool elf_overstates_tables(Elf *elf, int fd);
 
 /* Adds the symbols of a binary or of its debug file, which is open as `fd`. */

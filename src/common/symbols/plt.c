@@ -7,7 +7,7 @@
 /* A stub with a longer name stays unnamed. */
 #define MAX_NAME_SIZE (2 * KIB)
 
-/* So do those that come after this many bytes of names: any number of them can share a long one. */
+/* The names are limited in total too, since any number of stubs can share one long name. */
 #define MAX_NAMES_SIZE (32 * MIB)
 
 static bool has_room(const struct symtab *symtab)
@@ -15,7 +15,7 @@ static bool has_room(const struct symtab *symtab)
 	return symtab->strings.size < MAX_NAMES_SIZE;
 }
 
-/* Reads just this one: a large program exports megabytes of names, and imports a few hundred. */
+/* Reads only the one name, since a large program exports megabytes of names. */
 static bool read_import(Elf *elf, int fd, size_t table, u64 index, char name[MAX_NAME_SIZE])
 {
 	GElf_Shdr symbols, strings;
@@ -34,7 +34,7 @@ static bool read_import(Elf *elf, int fd, size_t table, u64 index, char name[MAX
 	return size > 0 && memchr(name, 0, size);
 }
 
-/* What the dynamic linker puts into each slot of the global offset table. */
+/* Finds the function that the dynamic linker puts into each slot of the global offset table. */
 static void read_slots(Elf *elf, int fd, const struct symtab *symtab, struct symtab *slots)
 {
 	char import[MAX_NAME_SIZE];

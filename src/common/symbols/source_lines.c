@@ -14,7 +14,7 @@ static int compare_ranges(const void *left, const void *right)
 		       ((const struct unit_range *)right)->start);
 }
 
-/* The link is a path and a build id. */
+/* The .gnu_debugaltlink section holds a path and a build id. */
 const char *source_lines_take_link(Elf *elf, struct build_id *id)
 {
 	const char *path = NULL;

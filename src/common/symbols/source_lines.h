@@ -1,11 +1,11 @@
-/* Source lines, from DWARF. */
+/* Finds source lines in DWARF. */
 #pragma once
 
 #include <elfutils/libdw.h>
 
 #include "format/build_id.h"
 
-/* All zero knows none. */
+/* A zeroed structure has no lines. */
 struct source_lines {
 	Dwarf *dwarf, *shared;
 	struct unit_range *ranges;
@@ -13,14 +13,14 @@ struct source_lines {
 };
 
 /*
- * dwz moves what binaries share into a file of its own. Returns that file's path, or
- * NULL, and hides it from libdw, which would open whatever is there.
+ * dwz moves the DWARF that binaries share into a file of its own. Returns that file's path,
+ * or NULL. Hides the link from libdw, which would open the untrusted path without any check.
  */
 const char *source_lines_take_link(Elf *elf, struct build_id *id);
 
-/* Both must outlive them; `shared` may be NULL. False if `elf` has no DWARF. */
+/* Returns false if `elf` has no DWARF. It must outlive `lines`, as must `shared` if given. */
 bool source_lines_open(struct source_lines *lines, Elf *elf, Elf *shared);
 void source_lines_release(struct source_lines *lines);
 
-/* "FILE:LINE", or NULL. The caller frees it. */
+/* Returns "FILE:LINE", or NULL. The caller frees the text. */
 char *source_lines_find(const struct source_lines *lines, u64 address);

@@ -32,7 +32,7 @@ void symtab_add(struct symtab *symtab, u64 start, u64 end, const char *name, u32
 	buffer_put(&symtab->strings, name, strlen(name) + 1);
 }
 
-/* By digits of the address, which for 100,000 symbols takes a tenth of qsort()'s time. Stable. */
+/* This is a stable radix sort, which for 100,000 symbols takes a tenth of qsort()'s time. */
 static void sort_symbols(struct symtab *symtab)
 {
 	auto_free struct symbol *spare = xresize(NULL, symtab->count, sizeof(*spare));
@@ -58,7 +58,7 @@ static void sort_symbols(struct symtab *symtab)
 		memcpy(to, from, symtab->count * sizeof(*spare));
 }
 
-/* Of aliases of one rank, perf shows the one with the fewest underscores, then the longest. */
+/* Among aliases of one rank, perf prefers fewer leading underscores, then the longer name. */
 static bool is_better(const struct symtab *symtab, const struct symbol *a, const struct symbol *b)
 {
 	const char *ours = symtab_name(symtab, a), *theirs = symtab_name(symtab, b);
@@ -93,7 +93,7 @@ void symtab_seal(struct symtab *symtab)
 				*last = symbols[i];
 			continue;
 		}
-		/* A label inside a function would cut that short, and run on past its end. */
+		/* A label inside a function takes over the rest of the function, and no more. */
 		if (last && (last->rank & RANK_SIZED) && symbols[i].start < last->end)
 			symbols[i].end = symbols[i].rank & RANK_SIZED ? symbols[i].end : last->end;
 		symbols[kept++] = symbols[i];

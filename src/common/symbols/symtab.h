@@ -1,16 +1,16 @@
-/* Symbols by address. */
+/* A table that finds symbols by address. */
 #pragma once
 
 #include "base/buffer.h"
 
 struct symbol {
 	u64 start, end;
-	u32 name;	   /* where it is in the table's strings */
-	u32 rank;	   /* of several at one address, the highest names it */
-	const char *shown; /* NULL until it is needed */
+	u32 name;	       /* The offset of the name in the table's strings. */
+	u32 rank;	       /* Of the symbols at one address, the highest rank wins. */
+	const char *demangled; /* The demangled name, or NULL until it is needed. */
 };
 
-/* All zero is empty. Add, then seal, then find. */
+/* A zeroed table is empty. Add all symbols and seal the table before finding any. */
 struct symtab {
 	struct symbol *symbols;
 	size_t count, capacity;
@@ -19,17 +19,17 @@ struct symtab {
 
 void symtab_release(struct symtab *symtab);
 
-/* Makes room for so many more at once, which is cheaper than growing. */
+/* Makes room for `count` more symbols at once, which is cheaper than growing. */
 void symtab_reserve(struct symtab *symtab, size_t count);
 
-/* An unsized symbol ends at the next one, if that comes before `end`. */
+/* Adds a symbol. It ends at `end`, or at the next symbol if that comes first. */
 void symtab_add(struct symtab *symtab, u64 start, u64 end, const char *name, u32 rank);
-/* Likewise, with a name that is among the strings already. */
+/* Adds a symbol whose name is in the table's strings already, at offset `name`. */
 void symtab_add_named(struct symtab *symtab, u64 start, u64 end, u64 name, u32 rank);
 
 void symtab_seal(struct symtab *symtab);
 
-/* The top bit of a rank: `end` is the symbol's own, and not a bound. */
+/* This bit of a rank says that the symbol has a size, so `end` is more than an upper bound. */
 #define RANK_SIZED (1U << 31)
 
 struct symbol *symtab_find(const struct symtab *symtab, u64 address);

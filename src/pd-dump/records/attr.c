@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "describe.h"
-#include "pd-dump/event_name.h"
+#include "event_constants.h"
 
 /* These are the names of the bits of three fields. */
 static const char *const sample_types[] = { "IP",

@@ -9,9 +9,8 @@
 struct dump_context {
 	struct emitter *emitter;
 	const struct header *header;
-	struct scene *scene;
+	struct session *session;
 	struct tracepoints *tracepoints;
-	struct event_names *event_names;
 
 	const struct record *rec; /* The record is NULL for a part of a file's header. */
 	struct cursor body;	  /* The bytes to describe. A describer fails the cursor if they are

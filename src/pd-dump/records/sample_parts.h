@@ -2,7 +2,7 @@
 #pragma once
 
 #include "describe.h"
-#include "pd-dump/stack.h"
+#include "pd-dump/sample_location.h"
 
 static inline struct cursor field_cursor(const struct dump_context *ctx, struct span field)
 {
@@ -20,7 +20,3 @@ static inline void describe_index(struct emitter *e, u64 index)
 
 void describe_rare_fields(struct dump_context *ctx, const struct sample *sample);
 void describe_counters(struct emitter *e, const struct record *rec, const struct counters *at);
-
-void describe_location(struct dump_context *ctx, const struct sample_id *id,
-		       const struct span *fields);
-void describe_frames(struct dump_context *ctx, struct stack *stack);

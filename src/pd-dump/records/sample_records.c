@@ -1,6 +1,6 @@
 /* How perf report -D prints SAMPLE, READ and CALLCHAIN_DEFERRED records. */
 #include "format/callchain.h"
-#include "pd-dump/event_name.h"
+#include "format/event_name.h"
 #include "sample_parts.h"
 
 static const char *context_name(u64 marker)
@@ -125,7 +125,6 @@ void describe_deferred_callchain(struct dump_context *ctx)
 	const struct sample_id id =
 		ctx->rec->event ? sample_id_decode(ctx->rec) : (struct sample_id){ 0 };
 	struct span chain;
-	struct stack stack;
 	u64 cookie;
 
 	if (!dump_check(ctx, deferred_callchain(ctx->rec, &cookie, &chain)))
@@ -133,10 +132,7 @@ void describe_deferred_callchain(struct dump_context *ctx)
 	describe_head(ctx, &id, false);
 	emit_hex(ctx->emitter, ": ", "cookie", cookie);
 	describe_callchain(ctx, chain);
-	if (ctx->scene->wants_symbols) {
-		stack_begin_deferred(&stack, ctx->scene, ctx->rec, &id, chain);
-		describe_frames(ctx, &stack);
-	}
+	describe_deferred_frames(ctx, &id, chain);
 }
 
 void describe_read(struct dump_context *ctx, const struct fields *fields)
@@ -148,7 +144,7 @@ void describe_read(struct dump_context *ctx, const struct fields *fields)
 	if (!event || !dump_enter(ctx, &read, fields, "read"))
 		return;
 	counters = record_counters(ctx->rec);
-	emit_string(ctx->emitter, " ", NULL, event_name(ctx->event_names, event));
+	emit_string(ctx->emitter, " ", NULL, event_name(ctx->header, event));
 	emit_fields(ctx->emitter, &read, " {-nr} {-value}");
 	describe_counters(ctx->emitter, ctx->rec, &counters);
 }

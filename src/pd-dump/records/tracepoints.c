@@ -39,13 +39,6 @@ static struct tep_event *find_format(struct tracepoints *tracepoints, const stru
 	return tep_find_event(tracepoints->formats, (int)attr_get(&event->attr, ATTR_CONFIG));
 }
 
-char *tracepoint_name(struct tracepoints *tracepoints, const struct event *event)
-{
-	const struct tep_event *format = find_format(tracepoints, event);
-
-	return format ? xasprintf("%s:%s", format->system, format->name) : NULL;
-}
-
 static struct span slice(struct span raw, u64 offset, u64 size)
 {
 	struct cursor c = cursor_over(raw.data, raw.size, false);

@@ -13,9 +13,6 @@ struct tracepoints {
 
 void tracepoints_release(struct tracepoints *tracepoints);
 
-/* "system:name", or NULL. The caller frees it. */
-char *tracepoint_name(struct tracepoints *tracepoints, const struct event *event);
-
 /* Describes nothing if the event is not a tracepoint with a format. */
 void tracepoint_describe(struct tracepoints *tracepoints, const struct event *event,
 			 struct span raw, struct emitter *e);

@@ -1,0 +1,67 @@
+#include "cli/session_filter.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "format/header/event_desc.h"
+
+must_check static struct error *begin(void *state, struct filter *filter)
+{
+	struct session_filter *sf = state;
+
+	sf->filter = filter;
+	dso_cache_init(&sf->dsos, sf->wants_symbols ? &sf->finder : NULL, sf->wants_lines);
+	session_init(&sf->session, &filter->reader, &sf->dsos, &sf->hooks->ordered, sf->state);
+	return sf->hooks->begin ? sf->hooks->begin(sf->state) : NULL;
+}
+
+must_check static struct error *on_record(void *state, const struct record *rec)
+{
+	struct session_filter *sf = state;
+
+	/* A pipe may name its events only in its EVENT_DESC feature. */
+	if (unlikely(!sf->has_event_names && !rec->in_header)) {
+		event_desc_read(&sf->filter->reader.header);
+		sf->has_event_names = true;
+	}
+	if (!sf->hooks->arrival || sf->hooks->arrival(sf->state, rec))
+		return session_add(&sf->session, rec);
+	ordered_events_skip(&sf->session.ordered, rec);
+	return NULL;
+}
+
+must_check static struct error *end(void *state)
+{
+	struct session_filter *sf = state;
+	struct error *err =
+		error_at(session_finish(&sf->session), sf->filter->reader.input.name, NO_OFFSET);
+
+	return sf->hooks->end ? error_first(err, sf->hooks->end(sf->state)) : err;
+}
+
+struct error *session_filter_run(struct session_filter *sf, const struct options *options,
+				 const struct session_filter_hooks *hooks, void *state)
+{
+	static const struct filter_hooks own = { .begin = begin, .record = on_record, .end = end };
+	struct error *err;
+
+	sf->hooks = hooks;
+	sf->state = state;
+	sf->wants_symbols |= sf->wants_lines;
+	if (sf->wants_symbols && (err = finder_set_cache(&sf->finder, sf->cache)))
+		return err;
+	err = filter_run(options, &own, sf);
+	/* The cache is checked last, since an earlier filter of the pipeline may create it. */
+	if (sf->cache && access(sf->cache, F_OK))
+		diag_notice("--cache %s: %s", sf->cache, strerror(errno));
+	return err;
+}
+
+void session_filter_release(struct session_filter *sf)
+{
+	if (sf->filter)
+		session_release(&sf->session);
+	dso_cache_release(&sf->dsos);
+	finder_release(&sf->finder);
+}

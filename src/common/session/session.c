@@ -1,0 +1,69 @@
+#include "session/session.h"
+
+#include "session/apply.h"
+#include "session/frame_name.h"
+#include "session/stack.h"
+
+/* A thread that stays in the kernel for longer gets no user frames on its older samples. */
+#define MAX_WAITING_BYTES (8 * MIB)
+
+must_check static struct error *deliver(void *context, const struct record *rec)
+{
+	struct session *session = context;
+	struct error *err;
+
+	if (session->hooks.record && (err = session->hooks.record(session->state, rec)))
+		return err;
+	if (likely(rec->type == RECORD_SAMPLE))
+		return session->hooks.sample && rec->event ? stack_take_sample(session, rec) : NULL;
+	if (rec->type == RECORD_CALLCHAIN_DEFERRED)
+		return session->hooks.sample && rec->event ? stack_take_chain(session, rec) : NULL;
+	session_note_malformed(session, session_apply(session, rec));
+	return NULL;
+}
+
+void session_init(struct session *session, const struct reader *reader, struct dso_cache *dsos,
+		  const struct session_hooks *hooks, void *state)
+{
+	*session = (struct session){
+		.header = &reader->header,
+		.hooks = *hooks,
+		.state = state,
+		.dsos = dsos,
+		.frame_cache = xzalloc(sizeof(struct cached_frame) << FRAME_CACHE_BITS),
+		.name_cache = xzalloc(sizeof(struct cached_name) << NAME_CACHE_BITS),
+		.frame_generation = 1,
+		.name_generation = 1,
+	};
+	ordered_events_init(&session->ordered, session->header, deliver, session);
+	machines_init(&session->machines);
+	deferred_init(&session->deferred, MAX_WAITING_BYTES, stack_join, session);
+	if (session_has_symbols(session))
+		identifier_init(&session->identifier, dsos->finder, NULL, reader);
+}
+
+struct error *session_finish(struct session *session)
+{
+	struct error *err = ordered_events_flush(&session->ordered, END_OF_TIME);
+
+	err = error_first(err, deferred_finish(&session->deferred));
+	return error_first(err, error_take(&session->malformed));
+}
+
+void session_release(struct session *session)
+{
+	for (struct binary *binary = session->identifier.binaries.table; binary;
+	     binary = binary->hh.next)
+		free(binary->priv);
+	identifier_release(&session->identifier);
+	ordered_events_release(&session->ordered);
+	error_clear(&session->malformed);
+	machines_release(&session->machines);
+	HASH_RELEASE(session->objects, free);
+	buffer_release(&session->frames);
+	deferred_release(&session->deferred);
+	buffer_release(&session->waiting_sample);
+	counter_totals_release(&session->counters);
+	free(session->frame_cache);
+	free(session->name_cache);
+}

@@ -1,0 +1,122 @@
+/*
+ * A session follows one capture in order of time. It keeps each machine's threads and
+ * mappings up to date, and resolves each sample to its thread and its stack.
+ *
+ *	session_add() -> ordered_events -> hooks.record
+ *	                                -> the machines (apply.c)
+ *	                                -> stack.c -> deferred call chains -> hooks.sample
+ *
+ * Frames have no names until someone asks frame_name() for one (frame_name.h).
+ */
+#pragma once
+
+#include "buildid/identify.h"
+#include "format/counters.h"
+#include "machine/machines.h"
+#include "stream/deferred.h"
+#include "stream/ordered_events.h"
+#include "symbols/dso.h"
+
+/* What a mapping holds. All mappings of one thing share one of these. */
+struct mapped_object {
+	const char *name;      /* What perf calls the dso. The string is interned. */
+	struct binary *binary; /* This is NULL unless it is a binary and symbols are wanted. */
+	bool is_ksymbol;       /* The kernel made the code, and `name` is its only symbol. */
+	bool is_anonymous_code;
+
+	struct machine *machine; /* The machine in which `binary` was mapped. */
+	bool was_reported;	 /* A warning has said that its code has no names. */
+	UT_hash_handle hh;
+};
+
+/* A frame stays valid as long as its session, even after its mapping has gone. */
+struct frame {
+	struct mapped_object *object; /* This is NULL if nothing was mapped at `ip`. */
+	u64 ip;
+	u64 offset;	/* From the start of a program's file, or else of the mapping. */
+	bool is_caller; /* `ip` is a return address, so the call is just before it. */
+};
+
+struct resolved_sample {
+	const struct record *rec;
+	const struct event *event; /* In a group (:S), this is a member, not always rec->event. */
+	u64 period;
+	pid_t pid, tid;
+	const char *comm;	 /* The string is interned, and is ":TID" for an unnamed thread. */
+	struct machine *machine; /* The machine of the thread. */
+
+	/* If the host sampled a running guest, the frames are that guest's. Otherwise NULL. */
+	struct machine *guest;
+	const struct frame *frames; /* The innermost frame comes first. */
+	size_t nr_frames;
+};
+
+/* Either hook may be NULL. What they are given is valid only during the call. */
+struct session_hooks {
+	/* Gets every record, in order of time, before the record changes the machines. */
+	record_handler *record;
+
+	/*
+	 * Gets each sample with its whole stack, which is later if its call chain is deferred.
+	 * A sample that reads a group comes once for each member whose counter has moved.
+	 */
+	must_check struct error *(*sample)(void *state, const struct resolved_sample *sample);
+};
+
+struct session {
+	const struct header *header;
+	struct session_hooks hooks;
+	void *state;
+	struct ordered_events ordered;
+	struct error *malformed; /* The first malformed record, which does not end the session. */
+
+	struct machines machines; /* Each machine's `priv` is its kernel's binary, or NULL. */
+	struct mapped_object *objects;
+	struct dso_cache *dsos; /* Its pool holds all interned strings. */
+	struct identifier identifier;
+
+	struct buffer frames; /* The stack of the current sample. */
+	struct deferred deferred;
+	struct buffer waiting_sample;
+	struct counter_totals counters;
+
+	/* These keep recent results. An entry is stale if it has an earlier generation. */
+	struct cached_frame *frame_cache;
+	struct cached_name *name_cache;
+	u64 frame_generation, name_generation;
+};
+
+/*
+ * `dsos` must outlive the session, and may serve many sessions in turn. If it has no finder,
+ * no file is opened and frames get no names. The hooks are called with `state`.
+ */
+void session_init(struct session *session, const struct reader *reader, struct dso_cache *dsos,
+		  const struct session_hooks *hooks, void *state);
+void session_release(struct session *session);
+
+/* Call this for every record, in the order of the stream. */
+must_check static inline struct error *session_add(struct session *session,
+						   const struct record *rec)
+{
+	return ordered_events_add(&session->ordered, rec);
+}
+
+/* Delivers all that still waits. A malformed record that was met is returned now. */
+must_check struct error *session_finish(struct session *session);
+
+/* Takes over a decoder's error, which session_finish() returns if it was the first. */
+static inline void session_note_malformed(struct session *session, struct error *err)
+{
+	session->malformed = error_first(session->malformed, err);
+}
+
+static inline bool session_has_symbols(const struct session *session)
+{
+	return session->dsos->finder;
+}
+
+/* Returns true if the capture has mapped the machine's kernel, and symbols are wanted. */
+static inline bool machine_has_kernel(const struct machine *machine)
+{
+	return machine->priv;
+}
