@@ -1,4 +1,4 @@
-/* What surrounds each description: perf's lines and hex dump, or a JSON object's first keys. */
+/* Printing whole records: perf's opening lines and hex dump, or the common keys in JSON. */
 #pragma once
 
 #include "pd-dump/records/describe.h"
@@ -9,13 +9,13 @@ struct listing {
 	const char *input_name;
 	bool shows_hex;
 
-	/* perf goes by the attrs that have passed, to say which columns its lines have. */
+	/* perf chooses the CPU and time columns by the attrs that it has read so far. */
 	size_t nr_events_seen;
 	u64 sample_types;
 };
 
-/* Fails if the record is malformed, having printed that. */
+/* Prints the record. If it is malformed, prints its raw bytes and returns an error. */
 must_check struct error *listing_print_record(struct listing *listing, const struct record *rec);
 
-/* In JSON it takes the form of the records that a pipe would hold. */
+/* Prints the header. In JSON it appears as the records that a pipe would hold. */
 void listing_print_header(struct listing *listing, const struct selection *selection);

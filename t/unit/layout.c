@@ -80,7 +80,7 @@ static enum field_edit mark_strings(void *context, const struct fields *fields,
 	return EDIT_REPLACE;
 }
 
-/* Lists what marking must not change. If `context` asks for it, checks the marks too. */
+/* The values that marking must not change. If `is_marked`, every string must be the marker. */
 struct summary {
 	struct buffer values;
 	bool is_marked;
@@ -164,11 +164,25 @@ static void check_sample(const struct fields *fields)
 	assert_ptr_equal(fields->rest.next, sample.tail.data);
 }
 
-/* The typed decoders of frequent records must agree with the tables. */
+static void check_id_index(const struct fields *record)
+{
+	const struct id_index index = id_index_decode(record->rec);
+	struct fields entry, *fields = &entry;
+
+	assert_int_equal(fields_number(record, "entries"), index.count);
+	assert_int_equal(fields_get(record, "origins")->bytes.size, index.origins.size);
+	for (fields_enter(&entry, record, "entries"); fields_next(&entry);) {
+		assert_field("id", id_index_entry(&index, entry.index).id);
+		assert_field("tid", id_index_entry(&index, entry.index).tid);
+	}
+}
+
+/* The typed decoders must agree with the tables. */
 static void check_decoders(const struct fields *fields)
 {
 	const struct record *rec = fields->rec;
 	struct ksymbol ksymbol;
+	struct build_id_entry build_id;
 	struct task task;
 
 	if (record_is_mmap(rec)) {
@@ -182,6 +196,14 @@ static void check_decoders(const struct fields *fields)
 		assert_field("ppid", (u32)task.parent_pid);
 		assert_field("ptid", (u32)task.parent_tid);
 		assert_text(fields, "comm", task.comm);
+	} else if (rec->type == RECORD_ID_INDEX) {
+		check_id_index(fields);
+	} else if (rec->type == RECORD_BUILD_ID) {
+		assert_true(build_id_entry_decode(rec, &build_id));
+		assert_field("pid", (u32)build_id.machine);
+		assert_memory_equal(fields_get(fields, "build_id")->bytes.data, build_id.id.bytes,
+				    build_id.id.size);
+		assert_text(fields, "filename", build_id.path);
 	} else if (rec->type == RECORD_KSYMBOL) {
 		assert_true(ksymbol_decode(rec, &ksymbol));
 		assert_field("addr", ksymbol.start);

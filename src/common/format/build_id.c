@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* The id, its size, and three reserved bytes. */
+/* An entry stores the id, its size in one byte, and three reserved bytes. */
 #define ENTRY_ID_FIELD_SIZE 24
 
 struct build_id build_id_from(const void *bytes, size_t size)

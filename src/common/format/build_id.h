@@ -1,20 +1,20 @@
 /*
- * Build ids, and the entry that ties one to a path. An entry is laid out as a
- * record, both in the BUILD_ID feature and as a pipe's BUILD_ID record.
+ * Build ids, and the entry that ties one to a path. An entry is laid out as a record, both in the
+ * BUILD_ID feature and as a pipe's BUILD_ID record.
  */
 #pragma once
 
 #include "format/record.h"
 
-/* perf has room for this much, and cuts longer ids short. */
+/* perf cuts longer build ids to this size. */
 #define MAX_BUILD_ID_SIZE 20
 
-/* The pid in an entry is that of a guest's hypervisor, or this. */
+/* A machine is identified by the pid of its hypervisor. The host has this value instead. */
 #define HOST_MACHINE (-1)
 
 /* Unused bytes are zero, so the whole structure can be hashed. */
 struct build_id {
-	u8 size; /* 0: there is none */
+	u8 size; /* The size is 0 if there is no build id. */
 	u8 bytes[MAX_BUILD_ID_SIZE];
 };
 
@@ -32,10 +32,10 @@ struct build_id_entry {
 struct build_id build_id_from(const void *bytes, size_t size);
 struct build_id_hex build_id_hex(const struct build_id *id);
 
-/* Reads the hex digits that `text` starts with. Returns what follows, or NULL if they are no id. */
+/* Parses a build id in hex at the start of `text`. Returns the rest of the text, or NULL. */
 const char *build_id_parse(const char *text, struct build_id *id);
 
-/* False unless all of `text` is an id. */
+/* Returns false unless all of `text` is a build id. */
 static inline bool build_id_parse_whole(const char *text, struct build_id *id)
 {
 	const char *rest = build_id_parse(text, id);
@@ -49,9 +49,9 @@ static inline bool build_id_equal(const struct build_id *a, const struct build_i
 	return a->size && b->size && !memcmp(a->bytes, b->bytes, MAX_BUILD_ID_SIZE);
 }
 
-/* Takes the next entry from a table. False at its end; table->overrun is set if it is damaged. */
+/* Takes the table's next entry. Returns false at the end, with table->overrun set on damage. */
 bool build_id_table_next(struct cursor *table, struct record *entry);
 
-/* entry->path points into the record. False if that is malformed. */
+/* Returns false if the record is malformed. entry->path points into the record. */
 bool build_id_entry_decode(const struct record *rec, struct build_id_entry *entry);
 void build_id_entry_put(const struct build_id_entry *entry, struct buffer *out);

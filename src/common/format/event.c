@@ -45,7 +45,7 @@ void attr_set_flag(struct buffer *attr, unsigned int flag, bool value)
 		attr->data[ATTR_FLAGS + flag / 8] ^= flag_mask(attr, flag);
 }
 
-/* Gives the next 8 bytes to `field`, if it is sampled. Returns where they end. */
+/* Gives the next 8 bytes to `field` and returns their end, or 0 if the field is not sampled. */
 static u8 place(struct field_offsets *offsets, u64 sample_type, enum sample_type field)
 {
 	if (!(sample_type & field))
@@ -56,7 +56,7 @@ static u8 place(struct field_offsets *offsets, u64 sample_type, enum sample_type
 
 static struct field_offsets sample_offsets(u64 type)
 {
-	/* Leaving the header out until the end turns each field's end into its start. */
+	/* place() returns a field's end, which is its start once the 8-byte header is added. */
 	struct field_offsets at = { 0 };
 
 	at.identifier = place(&at, type, SAMPLE_IDENTIFIER);

@@ -85,20 +85,20 @@ enum attr_flag {
 
 /*
  * Where the fixed fields are, in bytes: from the start of a SAMPLE, or back
- * from the end of another record. 0 means absent.
+ * from the end of another record. An absent field has offset 0.
  */
 struct field_offsets {
 	u8 identifier, ip, tid, time, addr, id, stream_id, cpu, period;
-	u8 size; /* of them all; for a SAMPLE, with its header */
+	u8 size; /* The total size of these fields, plus the header in a SAMPLE. */
 };
 
 struct event {
-	size_t index;	    /* in its header */
-	struct buffer attr; /* as stored, which may be longer than it says it is */
+	size_t index;	    /* The position among the header's events. */
+	struct buffer attr; /* The stored attr, which may be longer than its declared size. */
 	u64 *ids;
 	size_t nr_ids;
-	char *name;	    /* The name that the capture gives it, or NULL. */
-	char *default_name; /* The name that event_name() made up for it, or NULL. */
+	char *name;	    /* The name that the capture gives the event, or NULL. */
+	char *default_name; /* The name that event_name() made up, or NULL. */
 
 	u64 sample_type;
 	u64 read_format;
@@ -108,7 +108,7 @@ struct event {
 	struct field_offsets sample, trailer;
 };
 
-/* The size that the attr at `attr` declares; its first MIN_ATTR_SIZE bytes must be there. */
+/* Returns the size that an attr declares. At least MIN_ATTR_SIZE bytes must be readable. */
 u32 attr_declared_size(const u8 *attr, bool swap);
 
 must_check struct error *event_new(struct span attr, struct cursor ids, struct event **event);
@@ -116,19 +116,19 @@ void event_free(struct event *event);
 
 void event_set_name(struct event *event, const char *name, size_t max_length);
 
-/* If so, its ATTR_CONFIG is the id of a format in the tracing data. */
+/* A tracepoint's ATTR_CONFIG is the id of its format in the tracing data. */
 bool event_is_tracepoint(const struct event *event);
 
-/* These read and change an attr's bytes. A field past its end is zero. */
+/* These functions read and change an attr. A field beyond the attr's end reads as zero. */
 u64 attr_get(const struct buffer *attr, size_t field);
 bool attr_flag(const struct buffer *attr, unsigned int flag);
 void attr_set_flag(struct buffer *attr, unsigned int flag, bool value);
 
-/* Puts the attr in `size` bytes, and makes it declare that size if it is not the stored one. */
+/* Puts the attr, cut or padded to `size` bytes. A resized attr declares its new size. */
 void event_put_attr(const struct event *event, size_t size, struct buffer *out);
 void event_put_ids(const struct event *event, struct buffer *out);
 
-/* Where the id is: perf prefers IDENTIFIER, whose place does not depend on the other fields. */
+/* Returns the id's offset. perf prefers IDENTIFIER, whose offset is the same for all events. */
 static inline u8 id_offset(const struct field_offsets *offsets)
 {
 	return offsets->identifier ? offsets->identifier : offsets->id;

@@ -65,7 +65,7 @@ enum record_type {
 #define FIRST_USER_RECORD_TYPE 64
 #define NR_RECORD_TYPES (RECORD_SCHEDSTAT_DOMAIN + 1)
 
-/* u32 type, u16 misc, u16 size */
+/* A record starts with a u32 type, a u16 misc and a u16 size. */
 #define RECORD_HEADER_SIZE 8
 #define MAX_RECORD_SIZE UINT16_MAX
 
@@ -89,27 +89,27 @@ enum record_misc {
 	MISC_FORK_SYNTHESIZED = 1 << 13,
 	MISC_MMAP_BUILD_ID = 1 << 14,
 	MISC_BUILD_ID_SIZE = 1 << 15,
-	MISC_SWITCH_OUT = 1 << 13, /* the thread in its sample id leaves the CPU */
+	MISC_SWITCH_OUT = 1 << 13, /* The thread in the sample id leaves the CPU. */
 	MISC_LOST_BY_FILTER = 1 << 15,
 };
 
-/* A borrowed view: `data` is valid for as long as whoever produced the record says. */
+/* A record borrows its bytes. The function that produced it says how long they stay valid. */
 struct record {
 	const u8 *data;
-	size_t size; /* with the payload that follows AUXTRACE and TRACING_DATA */
+	size_t size; /* The size including the payload that follows AUXTRACE and TRACING_DATA. */
 	u32 type;
 	u16 misc;
-	u16 own_size; /* without it */
+	u16 own_size; /* The size in the record's header, which excludes any payload. */
 	bool swap;
-	bool in_header;		   /* a file would keep this in its header, not among its data */
-	u64 offset;		   /* in the input; if compressed, of the record that held it */
-	u64 time;		   /* 0 if it has none */
-	const struct event *event; /* whose layout it has; NULL if none, or unknown */
+	bool in_header; /* A file would keep this record in its header, not in its data. */
+	u64 offset;	/* The input offset of the record, or of the COMPRESSED that held it. */
+	u64 time;	/* The timestamp, or 0. */
+	const struct event *event; /* The event that lays out the record, or NULL. */
 };
 
 /*
  * Views the record at `data`, of which the first RECORD_HEADER_SIZE bytes must be there.
- * Field by field: copying a structure that has just been written stalls the CPU.
+ * It fills `rec` in place, because copying a newly written structure stalls the CPU.
  */
 static inline void record_view(struct record *rec, const u8 *data, bool swap)
 {
@@ -131,7 +131,7 @@ static inline struct record record_at(const u8 *data, bool swap)
 	return rec;
 }
 
-/* What follows the record's header, up to its payload. */
+/* Returns a cursor over the bytes between the record's header and any payload. */
 static inline struct cursor record_body(const struct record *rec)
 {
 	return cursor_over(rec->data + RECORD_HEADER_SIZE, rec->own_size - RECORD_HEADER_SIZE,
@@ -158,20 +158,20 @@ static inline bool record_is_switch(const struct record *rec)
 	return rec->type == RECORD_SWITCH || rec->type == RECORD_SWITCH_CPU_WIDE;
 }
 
-/* The name without PERF_RECORD_, or NULL. */
+/* Returns the type's name without PERF_RECORD_, or NULL if the type is unknown. */
 const char *record_type_name(u32 type);
 
-/* How many bytes follow the record without being counted in its size. */
+/* Returns how many bytes follow the record without being counted in its size. */
 u64 record_payload_size(const struct record *rec);
 
-/* An ERROR_INPUT at the record's offset, naming its type. */
+/* Returns an ERROR_INPUT that gives the record's offset and type. */
 must_check struct error *record_error(const struct record *rec, const char *format, ...)
 	printf_like(2, 3);
 
 /* Starts a record in `out`. Returns its position, for record_end(). */
 size_t record_begin(struct buffer *out, u32 type, u16 misc);
 
-/* Fills in its size. If that is too large, takes the record back and returns false. */
+/* Stores the record's size. If the record is too large, removes it and returns false. */
 bool record_end(struct buffer *out, size_t start);
 
 static inline void finished_round_put(struct buffer *out)

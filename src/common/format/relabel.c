@@ -52,7 +52,7 @@ void attr_add_identifier(struct buffer *attr)
 struct error *relabel_event(struct header *header, const struct event *model,
 			    const struct buffer *attr, const struct buffer *ids)
 {
-	/* perf goes by the size that an attr declares, so any slack would hide the next one. */
+	/* perf steps by an attr's declared size, so extra bytes would hide the next attr. */
 	struct span declared = { attr->data, attr_declared_size(attr->data, attr->swap) };
 	struct error *err = header_add_event(header, declared, buffer_span(ids));
 
@@ -102,7 +102,7 @@ static void relabel_counters(const struct relabeling *relabeling, const struct r
 }
 
 static struct sample_id new_sample_id(const struct relabeling *relabeling, const struct record *rec,
-				      const struct destination *to)
+				      const struct relabel_target *to)
 {
 	struct sample_id id = sample_id_decode(rec);
 
@@ -120,7 +120,7 @@ static struct sample_id new_sample_id(const struct relabeling *relabeling, const
 }
 
 static void put_sample(const struct relabeling *relabeling, const struct record *rec,
-		       const struct destination *to, struct buffer *out)
+		       const struct relabel_target *to, struct buffer *out)
 {
 	const struct field_offsets *at = &to->event->sample;
 	const size_t gained = at->size - rec->event->sample.size;
@@ -144,7 +144,7 @@ static void put_sample(const struct relabeling *relabeling, const struct record 
 }
 
 struct error *relabel_record(const struct relabeling *relabeling, const struct record *rec,
-			     const struct destination *to, struct buffer *out)
+			     const struct relabel_target *to, struct buffer *out)
 {
 	out->size = 0;
 	record_begin(out, rec->type,

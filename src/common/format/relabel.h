@@ -7,42 +7,43 @@ struct id_change {
 	u64 from, to;
 };
 
-/* All zero changes no id. */
+/* A map from old event ids to new ones. When zeroed, it changes no id. */
 struct relabeling {
 	struct id_change *changes;
 	size_t nr_changes;
-	u64 others; /* what any other id becomes; 0 leaves it as it is */
+	u64 others; /* The new id for all unlisted ids, or 0 to leave them unchanged. */
 };
 
 void relabeling_release(struct relabeling *relabeling);
 
-/* Add all changes, then seal, then use. */
+/* Add all the changes and call relabeling_seal() before the first call of relabeled(). */
 void relabeling_add(struct relabeling *relabeling, u64 from, u64 to);
 void relabeling_seal(struct relabeling *relabeling);
 u64 relabeled(const struct relabeling *relabeling, u64 id);
 
-/* Makes every record of the event carry its id, where a reader finds it whatever the layout. */
+/* Makes every record of the event carry its id, at an offset that is the same for all events. */
 void attr_add_identifier(struct buffer *attr);
 
-/* Adds to `header` the event that `model` becomes, with this attr and these ids. */
+/* Adds an event to `header` that has the name of `model`, and this attr and these ids. */
 must_check struct error *relabel_event(struct header *header, const struct event *model,
 				       const struct buffer *attr, const struct buffer *ids);
 
-/* What else changes when a guest's record moves into its host's capture. */
-struct placement {
+/* The values that a guest's record takes when it moves into its host's capture. */
+struct guest_placement {
 	u64 id;
 	s32 cpu;
 	enum cpumode cpumode;
 };
 
-struct destination {
+struct relabel_target {
 	const struct header *header;
-	const struct event *event; /* as rec->event, at most with IDENTIFIER and sample ids added */
+	const struct event
+		*event; /* The record's new event, which may only add IDENTIFIER and sample ids. */
 	u64 time;
-	const struct placement *placement; /* or NULL */
+	const struct guest_placement *placement; /* NULL unless the record is a guest's. */
 };
 
-/* Makes `out` hold `rec` as it must be in the destination, which needs rec->event to be used. */
+/* Replaces the contents of `out` with `rec`, in the ids and the layout of its destination. */
 must_check struct error *relabel_record(const struct relabeling *relabeling,
-					const struct record *rec, const struct destination *to,
+					const struct record *rec, const struct relabel_target *to,
 					struct buffer *out);

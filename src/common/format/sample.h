@@ -30,7 +30,7 @@ struct sample_id {
 	u64 ip, addr, period; /* Only a SAMPLE has these three fields. */
 };
 
-/* The fields that follow the fixed ones, in their order in a record. */
+/* The fields of a SAMPLE that follow those at fixed offsets, in their stored order. */
 enum sample_field {
 	FIELD_READ,
 	FIELD_CALLCHAIN,
@@ -121,7 +121,7 @@ must_check struct error *sample_parse(const struct record *rec, struct sample *s
  */
 bool sample_put(const struct sample *sample, const struct event *event, struct buffer *out);
 
-/* Where the counters of a SAMPLE or a READ record are, in bytes from its start; 0 if absent. */
+/* The offsets of the counters' fields in a SAMPLE or READ record. An absent field has 0. */
 struct counters {
 	size_t count, stride;
 	size_t first_value, first_id, first_lost;

@@ -114,7 +114,7 @@ stamp_if_ambiguous(struct merge *merge, const struct capture *capture, struct re
 
 struct error *merge_record(struct merge *merge, const struct capture *capture, struct record *rec)
 {
-	const struct destination to = {
+	const struct relabel_target to = {
 		.header = &merge->header,
 		.event = rec->event ? capture->merged_events[rec->event->index] : NULL,
 		.time = time_in_merge(merge, capture, rec),

@@ -13,8 +13,7 @@ struct dump_context {
 	struct tracepoints *tracepoints;
 
 	const struct record *rec; /* The record is NULL for a part of a file's header. */
-	struct cursor body;	  /* The bytes to describe. A describer fails the cursor if they are
-				     malformed. */
+	struct cursor body;	  /* The bytes to describe; an overrun marks them malformed. */
 	size_t feature_start;	  /* The offset in the output where the feature's text begins. */
 };
 

@@ -12,7 +12,7 @@ void tracepoints_release(struct tracepoints *tracepoints)
 	tracepoints->formats = NULL;
 }
 
-/* The print format is a C expression, and the fields need none of it. */
+/* Parses a format without its "print fmt", a C expression that the fields do not need. */
 static void parse_format(void *formats, const char *system, struct span text)
 {
 	static const char print_format[] = "print fmt:";
@@ -47,7 +47,7 @@ static struct span slice(struct span raw, u64 offset, u64 size)
 	return cursor_array(&c, size, 1);
 }
 
-/* A dynamic field holds a u16 offset and a u16 size; one of size 0 runs to the end. */
+/* A dynamic field holds a u16 offset and a u16 size. A field of size 0 runs to the end. */
 static struct span field_bytes(const struct tep_format_field *field, struct span raw, bool swap)
 {
 	const u64 offset = (u32)field->offset;
@@ -88,7 +88,7 @@ static void put_value(struct emitter *e, const struct tep_format_field *field, s
 	const bool is_array = field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC);
 	const size_t element = field->elementsize;
 
-	/* The library takes an array of u8, such as an address, for a string too. */
+	/* libtraceevent's string flag is not used, because it is also set for arrays of u8. */
 	if ((is_array || !field->size) && strstr(field->type, "char") &&
 	    !strstr(field->type, "unsigned") && !(field->flags & TEP_FIELD_IS_POINTER)) {
 		emit_put_string(e, (const char *)bytes.data, bytes.size);

@@ -1,4 +1,4 @@
-/* Tracepoints' payloads, by the formats in the capture's tracing data. */
+/* Describing a tracepoint's raw data by its format in the capture's tracing data. */
 #pragma once
 
 #include "format/header/header.h"
@@ -8,7 +8,7 @@
 struct tracepoints {
 	const struct header *header;
 	struct tep_handle *formats;
-	size_t parsed_size; /* of the feature, which a pipe may replace */
+	size_t parsed_size; /* The size of the parsed feature, which a pipe may replace. */
 };
 
 void tracepoints_release(struct tracepoints *tracepoints);

@@ -1,14 +1,14 @@
-/* Numbers as text. A dump is mostly these, and printf() would take most of its time. */
+/* Formatting numbers. A dump consists mostly of numbers, and printf() would be too slow. */
 #pragma once
 
 #include "base/buffer.h"
 
-/* With a sign or 0x. */
+/* The longest formatted number, including a sign or 0x. */
 #define MAX_DIGITS 21
 
 extern const char decimal_pairs[2 * 100 + 1], hex_pairs[2 * 256 + 1];
 
-/* Each writes at `out`, and returns the end. It may use all of MAX_DIGITS on the way. */
+/* Each write_*() function returns the end of its text, but may overwrite MAX_DIGITS bytes. */
 char *write_long_decimal(char *out, u64 value);
 
 static inline char *write_decimal(char *out, u64 value)
@@ -26,12 +26,12 @@ static inline char *write_hex_byte(char *out, u8 byte)
 	return mempcpy(out, &hex_pairs[2 * (size_t)byte], 2);
 }
 
-/* Parts the halves of each group of `2 * bits` bits, the higher to the lower address. */
+/* Moves the two halves of each `2 * bits`-bit group apart, the high half to the lower address. */
 #define SPREAD(words, bits)                                 \
 	(HOST_IS_BIG_ENDIAN ? (words) | (words) << (bits) : \
 			      (words) >> (bits) | (words) << 2 * (bits))
 
-/* All 16 digits: each gets a byte of its own, and then all become characters at once. */
+/* Writes 16 digits. Each nibble is spread to a byte, and all bytes become characters at once. */
 static inline char *write_long_hex(char *out, u64 value)
 {
 	u64 words __attribute__((vector_size(16))) = { value >> 32, (u32)value };
@@ -53,7 +53,7 @@ static inline char *write_hex(char *out, u64 value, int min_digits)
 	return out + count;
 }
 
-/* To write into a buffer: take room for at most so much, and then say where it ended. */
+/* Reserves room for `size` characters. Pass the end of the written text to text_advance(). */
 static inline char *text_room(struct buffer *text, size_t size)
 {
 	return (char *)buffer_reserve(text, size);

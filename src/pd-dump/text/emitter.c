@@ -21,7 +21,7 @@ static inline bool is_plain(u8 byte)
 	return ((u8)(byte - ' ') <= '~' - ' ') & (byte != '"') & (byte != '\\');
 }
 
-/* With no branch, so that the compiler can look at all the bytes at once. */
+/* This loop has no branch, so that the compiler can vectorize it. */
 static bool is_plain_chunk(const char *bytes)
 {
 	u8 count = 0;
@@ -35,7 +35,7 @@ static size_t count_plain(const char *bytes, size_t length)
 {
 	size_t plain = 0;
 
-	/* The last chunk overlaps the one before. */
+	/* The last chunk may overlap the previous chunk. */
 	while (length >= CHUNK_SIZE && plain < length &&
 	       is_plain_chunk(bytes + MIN(plain, length - CHUNK_SIZE)))
 		plain = MIN(plain + CHUNK_SIZE, length);

@@ -1,5 +1,5 @@
 /*
- * One description, two outputs. A describer states each value once, with the label
+ * An emitter writes either perf's text or JSON. A describer states each value once, with the label
  * that precedes it in perf's text and with its key in JSON:
  *
  *	emit_unsigned(e, ": lost:", "lost", count);
@@ -18,7 +18,7 @@ struct emitter {
 	bool is_json;
 };
 
-/* Puts the label or the key. False if the value is left out. */
+/* Puts the label or the key. Returns false if the value is to be left out. */
 static inline __attribute__((always_inline)) bool emit_name(struct emitter *e, const char *label,
 							    const char *key)
 {
@@ -39,7 +39,7 @@ static inline __attribute__((always_inline)) bool emit_name(struct emitter *e, c
 	return true;
 }
 
-/* These put a value alone. */
+/* The emit_put_*() functions put a value without a label or a key. */
 void emit_put_signed(struct emitter *e, s64 value);
 void emit_put_string(struct emitter *e, const char *bytes, size_t max_length);
 void emit_put_bytes(struct emitter *e, struct span bytes);
@@ -57,7 +57,7 @@ static inline void emit_put_hex(struct emitter *e, u64 value, bool is_bare)
 	text_advance(e->out, out);
 }
 
-/* Call chains are mostly these. */
+/* Puts 16 hex digits in the text. It is inline because call chains use it for every frame. */
 static inline void emit_put_long_hex(struct emitter *e, u64 value)
 {
 	if (e->is_json)
@@ -68,7 +68,7 @@ static inline void emit_put_long_hex(struct emitter *e, u64 value)
 
 static inline void emit_put_unsigned(struct emitter *e, u64 value)
 {
-	/* Many parsers refuse a larger number, or round it. */
+	/* Many JSON parsers refuse or round a number above INT64_MAX. */
 	if (unlikely(value > INT64_MAX && e->is_json))
 		emit_put_hex(e, value, false);
 	else
@@ -85,9 +85,9 @@ static inline void emit_put_unsigned(struct emitter *e, u64 value)
 
 DEFINE_EMIT(unsigned, u64, emit_put_unsigned(e, value))
 DEFINE_EMIT(signed, s64, emit_put_signed(e, value))
-DEFINE_EMIT(hex, u64, emit_put_hex(e, value, false))	 /* as %#x */
-DEFINE_EMIT(bare_hex, u64, emit_put_hex(e, value, true)) /* as %x */
-DEFINE_EMIT(long_hex, u64, emit_put_long_hex(e, value))	 /* as %016x */
+DEFINE_EMIT(hex, u64, emit_put_hex(e, value, false))	 /* The text is that of %#x. */
+DEFINE_EMIT(bare_hex, u64, emit_put_hex(e, value, true)) /* The text is that of %x. */
+DEFINE_EMIT(long_hex, u64, emit_put_long_hex(e, value))	 /* The text is that of %016x. */
 DEFINE_EMIT(string, const char *, emit_put_string(e, value, SIZE_MAX))
 DEFINE_EMIT(padded, struct span, emit_put_string(e, (const char *)value.data, value.size))
 DEFINE_EMIT(bytes, struct span, emit_put_bytes(e, value))
@@ -97,10 +97,10 @@ static inline __attribute__((always_inline)) void emit_text(struct emitter *e, c
 	emit_name(e, text, NULL);
 }
 
-/* For text that says again, in another way, what has a key already. Its strings are not escaped. */
+/* Prints to the text only. It does not escape strings, so they must not come from the input. */
 #define emit_printf(e, ...) ((e)->is_json ? (void)0 : buffer_printf((e)->out, __VA_ARGS__))
 
-/* In the text, `mark` stands for true. */
+/* Puts a JSON boolean. The text gets `mark` if the value is true, and nothing otherwise. */
 static inline void emit_flag(struct emitter *e, const char *mark, const char *key, bool value)
 {
 	if (emit_name(e, value ? mark : NULL, key) && e->is_json)
@@ -113,7 +113,7 @@ static inline void emit_null(struct emitter *e, const char *key)
 		text_put(e->out, "null");
 }
 
-/* `bracket` is "[" for a list and "{" for an object. */
+/* Opens a JSON container: `bracket` is "[" for a list and "{" for an object. */
 static inline void emit_open(struct emitter *e, const char *key, const char *bracket)
 {
 	if (emit_name(e, NULL, key))
@@ -126,7 +126,7 @@ static inline void emit_close(struct emitter *e, const char *bracket)
 		text_put(e->out, bracket);
 }
 
-/* Around a line of JSON. */
+/* Opens the object that makes up one line of JSON. */
 static inline void emit_begin_line(struct emitter *e)
 {
 	emit_close(e, "{");

@@ -205,12 +205,12 @@ struct error *guest_put_next(struct guest *guest, const struct header *merged,
 {
 	const struct record *rec = &guest->next;
 	const struct vcpu *vcpu = vm_vcpu(guest->vm, id->vcpu);
-	const struct placement placement = {
+	const struct guest_placement placement = {
 		.id = id->id,
 		.cpu = vcpu ? vcpu->cpu : 0,
 		.cpumode = cpumode_in_guest(record_cpumode(rec)),
 	};
-	const struct destination to = {
+	const struct relabel_target to = {
 		.header = merged,
 		.event = guest->merged_events[id->event],
 		.time = rec->time ? guest->next_time : 0,

@@ -133,7 +133,7 @@ must_check static struct error *write_kernel_record(struct interleaver *il,
 						    const struct record *rec)
 {
 	const struct event *from = rec->event;
-	const struct destination to = {
+	const struct relabel_target to = {
 		.header = &il->merged->header,
 		.event = from ? il->merged->host_events[from->index] : NULL,
 		.time = rec->time,

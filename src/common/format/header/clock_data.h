@@ -1,24 +1,23 @@
 /* The CLOCK_DATA feature, which perf record -k writes: a reading of the wall clock. */
 #pragma once
 
-#include "format/header/header.h"
+#include "format/layout/layouts.h"
 
-/* Readings this far apart are not from one boot. */
+/* If the epochs of two captures differ by more than this, they are not from one boot. */
 #define CLOCK_SLACK_NS (5 * NSEC_PER_SEC)
 
 struct clock_data {
 	clockid_t clock;
-	u64 epoch; /* the wall clock when that clock was at zero */
+	u64 epoch; /* The wall-clock time at which `clock` read zero. */
 };
 
-/* False if the capture does not say. */
+/* Returns false if the feature is absent or too short. */
 static inline bool clock_data_decode(const struct header *header, struct clock_data *data)
 {
-	struct cursor c = header_cursor(header, FEATURE_CLOCK_DATA);
+	struct fields fields;
+	const bool is_whole = feature_parse(&fields, header, FEATURE_CLOCK_DATA);
 
-	cursor_u32(&c); /* the version */
-	data->clock = (clockid_t)cursor_u32(&c);
-	data->epoch = cursor_u64(&c);
-	data->epoch -= cursor_u64(&c);
-	return !c.overrun;
+	data->clock = (clockid_t)fields_number(&fields, "clockid");
+	data->epoch = fields_number(&fields, "wall_time") - fields_number(&fields, "clock_time");
+	return is_whole;
 }

@@ -1,6 +1,6 @@
 /*
- * u32 events, u32 attr size; then for each event its attr, u32 ids, its name
- * as u32 length and padded text, and its ids.
+ * This file reads EVENT_DESC without its layout table, so that a feature that is cut short
+ * still gives the names before the cut.
  */
 #include "format/header/event_desc.h"
 
@@ -8,7 +8,7 @@
 
 #define NAME_ALIGNMENT 64
 
-/* The name for each of the header's events, empty where the feature has none. */
+/* Returns the feature's name for each of the header's events. A missing name is empty. */
 static struct span *stored_names(const struct header *header)
 {
 	struct span *names = xzalloc(header->nr_events * sizeof(*names));

@@ -6,5 +6,5 @@
 /* Names the events that have no name yet. */
 void event_desc_read(struct header *header);
 
-/* Makes the feature give the events' present names. If it does, it stays as it is. */
+/* Rewrites the feature if its names differ from the events' present names. */
 void event_desc_update(struct header *header);

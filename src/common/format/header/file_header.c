@@ -2,7 +2,7 @@
 
 #include "format/header/pipe_header.h"
 
-/* The largest attr that perf 6.1 takes from a file. From a pipe it takes any. */
+/* perf 6.1 refuses a larger attr in a file, though not in a pipe. */
 #define PORTABLE_ATTR_SIZE 128
 
 struct section section_decode(struct cursor *c)
@@ -42,7 +42,7 @@ void file_header_decode(struct cursor *c, struct file_header *file)
 
 	/*
 	 * The bitmap is made of the recording machine's longs, whose width matters
-	 * if it was big-endian. Every perf writes HOSTNAME, which gives it away.
+	 * if it was big-endian. Every perf sets the HOSTNAME bit, which reveals the width.
 	 */
 	decode_bitmap(*c, 64, file->has_feature);
 	decode_bitmap(*c, 32, narrow);
@@ -76,7 +76,7 @@ static bool is_zero_past(const struct buffer *attr, size_t size)
 	return true;
 }
 
-/* A file has one size for all its attrs. */
+/* Returns the size for the attrs of a file, which must all have the same size. */
 static size_t common_attr_size(const struct header *header)
 {
 	size_t common = MIN_ATTR_SIZE;

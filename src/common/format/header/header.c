@@ -15,7 +15,7 @@ void header_release(struct header *header)
 	*header = (struct header){ 0 };
 }
 
-/* The slot that holds `id`, or the free one where it belongs. */
+/* Returns the slot that holds `id`, or else the free slot where the id belongs. */
 static struct id_slot *find_slot(const struct header *header, u64 id)
 {
 	size_t mask = BIT(header->id_bits) - 1, i = hash_slot(id, header->id_bits);
@@ -25,7 +25,7 @@ static struct id_slot *find_slot(const struct header *header, u64 id)
 	return &header->id_slots[i];
 }
 
-static bool has_slots_enough(const struct header *header)
+static bool has_enough_slots(const struct header *header)
 {
 	return header->nr_ids + header->nr_ids / 2 < BIT(header->id_bits);
 }
@@ -37,7 +37,7 @@ static void grow_slots(struct header *header)
 
 	do
 		header->id_bits++;
-	while (!has_slots_enough(header));
+	while (!has_enough_slots(header));
 	header->id_slots = xzalloc(sizeof(*old) << header->id_bits);
 	for (size_t i = 0; i < old_size; i++)
 		if (old[i].event)
@@ -46,7 +46,7 @@ static void grow_slots(struct header *header)
 
 static void index_ids(struct header *header, struct event *event)
 {
-	if (!header->id_slots || !has_slots_enough(header))
+	if (!header->id_slots || !has_enough_slots(header))
 		grow_slots(header);
 	for (size_t i = 0; i < event->nr_ids; i++)
 		*find_slot(header, event->ids[i]) = (struct id_slot){ event->ids[i], event };
@@ -81,7 +81,7 @@ struct event *header_find_event(const struct header *header, u64 id)
 	return find_slot(header, id)->event;
 }
 
-/* All events must keep the id in one place, so the first event says where. */
+/* All events must store the id at the same offset, so the first event's offset is used. */
 const struct event *header_event_by_record(const struct header *header, const struct record *rec)
 {
 	const struct event *first = header_find_event(header, 0), *event;
@@ -136,7 +136,7 @@ pid_t header_machine(const struct header *header, const struct record *rec)
 		return HOST_MACHINE;
 	if ((machine = header_origin(header, rec).machine))
 		return machine;
-	/* The host recorded it, under the hypervisor's pid. */
+	/* The host made this record, and gave it the hypervisor's pid. */
 	if (record_is_mmap(rec))
 		return (pid_t)cursor_u32(&body);
 	return rec->event ? MAX(sample_id_decode(rec).pid, 0) : 0;
@@ -177,7 +177,7 @@ const char *header_string(const struct header *header, enum feature_id id)
 	struct cursor c = header_cursor(header, id);
 	const char *text;
 
-	cursor_u32(&c); /* its padded length */
+	cursor_u32(&c); /* Skip the string's padded length. */
 	text = cursor_string(&c);
 	return c.overrun ? NULL : text;
 }

@@ -1,6 +1,6 @@
 /*
  * What a capture says about itself: its events and features. A file keeps
- * these in sections and a pipe in records; here they have one form.
+ * them in sections and a pipe in records; this structure serves for both.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 #define MAX_EVENTS 65536
 #define MAX_IDS (4 * MIB)
-/* For any one section, and for all of a file's features together. */
+/* This limit applies to each section, and to all of a file's features together. */
 #define MAX_FEATURE_SIZE (256 * MIB)
 
 /* These are the features of perf 7.3. Any others pass through as bytes. */
@@ -53,9 +53,8 @@ enum feature_id {
 };
 
 /*
- * perf ends its features with an empty one, numbered after the last that it
- * knows. That number means something to a later perf, so only the features
- * that are empty by nature can pass as such.
+ * In a pipe, perf ends its features with an empty marker, numbered after the last feature that it
+ * knows. A later perf uses that number, so an empty feature counts as real only for these ids.
  */
 static inline bool feature_may_be_empty(u64 id)
 {
@@ -69,11 +68,11 @@ enum stream_mode {
 
 struct header {
 	bool swap;
-	enum stream_mode mode; /* that it came in */
+	enum stream_mode mode; /* The mode of the input. */
 	struct event **events;
 	size_t nr_events;
-	struct buffer *features[NR_FEATURES]; /* NULL if absent */
-	struct buffer event_types;	      /* how perf named events before EVENT_DESC */
+	struct buffer *features[NR_FEATURES]; /* An absent feature is NULL. */
+	struct buffer event_types; /* The events' names, from perfs without EVENT_DESC. */
 
 	/* An open-addressed table from ids to events. */
 	struct id_slot {
@@ -83,38 +82,38 @@ struct header {
 	} * id_slots;
 	unsigned int id_bits;
 	size_t nr_ids;
-	bool mixed_layouts; /* the events' sample types differ */
-	bool has_guests;    /* an ID_INDEX has given an id to one */
+	bool mixed_layouts; /* The events' sample types differ. */
+	bool has_guests;    /* An ID_INDEX has assigned an event id to a guest. */
 };
 
 void header_release(struct header *header);
 
 must_check struct error *header_add_event(struct header *header, struct span attr, struct span ids);
 
-/* The event with this id, or NULL. As in perf, id 0 is the first event's. */
+/* Returns the event with this id, or NULL. As in perf, id 0 means the first event. */
 struct event *header_find_event(const struct header *header, u64 id);
 
-/* Notes which ids an ID_INDEX gives to guests. The reader does this. */
+/* Notes which event ids an ID_INDEX assigns to guests. The reader calls this function. */
 void header_note_origins(struct header *header, const struct record *rec);
 
-/* All zero for the host's records, also for the samples that it took while a guest ran. */
+/* Returns the guest that recorded `rec`. It is all zero for the host, even while a guest ran. */
 struct origin header_origin(const struct header *header, const struct record *rec);
 struct origin header_id_origin(const struct header *header, u64 id);
 
-/* HOST_MACHINE, or the pid of the hypervisor in whose guest the record's addresses lie. */
+/* Returns HOST_MACHINE, or the hypervisor's pid if the record's addresses are in a guest. */
 pid_t header_machine(const struct header *header, const struct record *rec);
 
 /* Returns the feature's bytes, adding it empty if it is absent. */
 struct buffer *header_feature(struct header *header, unsigned int id);
 
-/* Like header_feature(), but always empty. */
+/* Empties the feature, adding it if it is absent, and returns its buffer. */
 struct buffer *header_reset_feature(struct header *header, unsigned int id);
 void header_drop_feature(struct header *header, unsigned int id);
 
-/* A cursor over the feature; over nothing if it is absent. */
+/* Returns a cursor over the feature, which is empty if the feature is absent. */
 struct cursor header_cursor(const struct header *header, enum feature_id id);
 
-/* The text of a feature that holds one string, or NULL. */
+/* Returns the text of a feature that holds one string, or NULL. */
 const char *header_string(const struct header *header, enum feature_id id);
 
 const struct event *header_event_by_record(const struct header *header, const struct record *rec);

@@ -5,16 +5,16 @@
 #include "format/build_id.h"
 
 struct path_id {
-	struct build_id_entry entry; /* the first that was noted */
-	bool ambiguous;		     /* the path has had another id, or none, as well */
+	struct build_id_entry entry; /* The first entry that was noted for the path. */
+	bool ambiguous;		     /* The path has also had another build id, or none. */
 	UT_hash_handle hh;
 	char key[];
 };
 
-/* All zero is empty. */
+/* A zeroed index is empty. */
 struct path_ids {
 	struct path_id *by_path;
-	size_t table_noted; /* how many bytes of it */
+	size_t table_noted; /* The number of bytes of the BUILD_ID feature noted so far. */
 };
 
 void path_ids_release(struct path_ids *index);
@@ -22,9 +22,8 @@ void path_ids_release(struct path_ids *index);
 void path_ids_note(struct path_ids *index, const struct build_id_entry *entry);
 
 /*
- * Notes what a BUILD_ID feature, which may be NULL, has gained since the last
- * call; what is in the kernel, under its kernel_object_name() too. Returns false
- * if the table is damaged.
+ * Notes the entries that a BUILD_ID feature (or NULL) has gained since the last call. Kernel
+ * entries are also noted under their kernel_object_name(). Returns false if the table is damaged.
  */
 bool path_ids_note_table(struct path_ids *index, const struct buffer *table);
 

@@ -6,7 +6,7 @@
 #include "format/build_id.h"
 #include "format/layout/layouts.h"
 
-/* u64 config, char name[64] */
+/* An event type is a u64 config and a name of 64 bytes. */
 #define EVENT_TYPE_SIZE 72
 
 static struct span rest_of(struct cursor *c)
@@ -62,7 +62,7 @@ must_check static struct error *absorb_event_type(struct header *header, const s
 	return append(&header->event_types, rec, (struct span){ entry, sizeof(entry) });
 }
 
-/* The event that an EVENT_UPDATE names, with `c` left at the name; or NULL. */
+/* Returns the event that an EVENT_UPDATE renames, or NULL. Leaves `c` at the new name. */
 static struct event *named_event(const struct header *header, struct cursor *c)
 {
 	u64 kind = cursor_u64(c);
@@ -88,7 +88,7 @@ bool pipe_header_claims(const struct header *header, const struct record *rec, b
 	case RECORD_BUILD_ID:
 		return true;
 	case RECORD_FEATURE:
-		return cursor_u64(&c) < NR_FEATURES; /* a file's bitmap has room for no more */
+		return cursor_u64(&c) < NR_FEATURES; /* A file's bitmap has no more bits. */
 	case RECORD_TRACING_DATA:
 		return rec->size > rec->own_size;
 	case RECORD_EVENT_UPDATE:
@@ -187,7 +187,7 @@ static void put_tracing_data(const struct buffer *feature, struct buffer *out)
 	buffer_put_zeros(out, padded - feature->size);
 }
 
-/* A table's entries are not aligned, and perf refuses such records. */
+/* Puts the table's entries as padded records, because perf refuses unaligned records. */
 static void put_build_ids(const struct buffer *feature, struct buffer *out)
 {
 	struct cursor table = buffer_cursor(feature);
@@ -225,8 +225,8 @@ void pipe_header_put_feature(unsigned int id, const struct buffer *feature, stru
 }
 
 /*
- * No end marker follows the features: perf report 6.1 refuses any number but
- * its own, and later perfs take that one for a real feature.
+ * No end marker follows the features: perf report 6.1 accepts only its own marker's
+ * number, and later perfs read that number as a real feature.
  */
 void pipe_header_put_records(const struct header *header, struct buffer *out)
 {

@@ -77,7 +77,7 @@ static const struct field cpu_topology[] = {
 	{ 0 },
 };
 
-/* The start of the kernel's struct bpf_prog_info, whose pointers perf turns into offsets. */
+/* These are the first members of the kernel's struct bpf_prog_info. */
 static const struct field bpf_prog_info[] = {
 	U32("prog_type", NUMBER, .may_end = true),
 	U32("id", OBJECT_ID),

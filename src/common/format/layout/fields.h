@@ -37,7 +37,7 @@ enum field_kind {
 	KIND_ADDRESS,	   /* An address of code or of a mapping, or a call chain's marker. */
 	KIND_DATA_ADDRESS, /* A virtual or physical address of data. */
 	KIND_PGOFF,	   /* A file offset, but an address in kernel and anonymous mappings. */
-	KIND_CONFIG,	   /* A word whose meaning depends on the PMU; it can be an address. */
+	KIND_CONFIG,	   /* A word that the PMU interprets, perhaps as an address. */
 	KIND_MEMORY,	   /* Copied memory, registers, code or trace data. */
 	KIND_FEATURE,	   /* The bytes of a feature, which has a layout of its own. */
 	KIND_TRACING_DATA,
@@ -59,7 +59,7 @@ struct fields;
  * `counted_by` and `size` that is set. With none of them, the field takes all that is left.
  */
 struct field {
-	const char *name; /* The name is empty for the element of a plain list. */
+	const char *name; /* The element of a plain list has an empty name. */
 	enum field_type type;
 	enum field_kind kind;
 	u64 (*measure)(const struct fields *earlier);
@@ -113,8 +113,7 @@ bool fields_next(struct fields *entry);
 
 enum field_edit {
 	EDIT_KEEP,    /* Copy the stored bytes, padding and all. */
-	EDIT_REPLACE, /* Write the number or the bytes that are now in the value, padded with zeros.
-		       */
+	EDIT_REPLACE, /* Write the value's new number or bytes, padded with zeros. */
 	EDIT_DROP,    /* Leave out an array's entry; make any other field empty or zero. */
 };
 

@@ -45,7 +45,7 @@ static bool reads(const struct fields *earlier, const struct field *field)
 	return earlier->rec->event->read_format & field->operand;
 }
 
-/* A counter outside a group has its fields on both sides of the times. */
+/* Tests read_format for a counter outside a group, whose value precedes the times. */
 static bool reads_alone(const struct fields *earlier, const struct field *field)
 {
 	return (earlier->rec->event->read_format & (READ_GROUP | field->operand)) == field->operand;

@@ -18,7 +18,7 @@ enum event_update_type {
 
 extern const struct field attr_layout[], sample_id_layout[];
 
-/* These return NULL for an unknown type or id. A record's layout starts after its header. */
+/* An unknown type or id yields NULL. A record's layout starts after its header. */
 const struct field *record_layout(u32 type);
 const struct field *feature_layout(u64 id);
 const char *feature_name(u64 id);
@@ -28,6 +28,13 @@ bool record_type_has_kind(u32 type, enum field_kind kind);
 
 /* Parses the record up to its sample id. Returns false if it is malformed or of an unknown type. */
 bool record_parse(struct fields *fields, const struct header *header, const struct record *rec);
+
+/* Parses one of the header's features. Returns false if the feature is too short. */
+static inline bool feature_parse(struct fields *fields, const struct header *header,
+				 enum feature_id id)
+{
+	return fields_parse(fields, feature_layout(id), header_cursor(header, id), header, NULL);
+}
 
 /*
  * Puts `rec` as edited, with its sample id and payload. Puts nothing and returns false if the

@@ -1,33 +1,31 @@
 #include "format/records/cycles.h"
 
 #include "base/scale.h"
+#include "format/layout/layouts.h"
 
-/* Layout: tools/lib/perf/include/perf/event.h. Early records end after `zero`. */
 struct cycle_clock cycle_clock_decode(const struct record *rec)
 {
-	struct cursor c = record_body(rec);
-	struct cycle_clock clock = { .shift = cursor_u64(&c) };
-	const u8 *capabilities;
-	u64 base, mask;
+	const struct field_value *has_zero;
+	struct cycle_clock clock = { 0 };
+	struct fields fields;
 
-	clock.mult = cursor_u64(&c);
-	clock.zero = cursor_u64(&c);
-	if (c.overrun || clock.shift >= 64)
-		return (struct cycle_clock){ 0 };
-
-	base = cursor_u64(&c);
-	mask = cursor_u64(&c);
-	capabilities = cursor_bytes(&c, 2); /* `zero` is valid; the counter is short */
-	if (capabilities && !capabilities[0])
-		return (struct cycle_clock){ 0 };
-	if (capabilities && capabilities[1]) {
-		clock.base = base;
-		clock.mask = mask;
+	/* Early records end after time_zero, so the later fields may be absent. */
+	record_parse(&fields, NULL, rec);
+	has_zero = fields_get(&fields, "cap_user_time_zero");
+	if (!fields_get(&fields, "time_zero")->field ||
+	    fields_number(&fields, "time_shift") >= 64 || (has_zero->field && !has_zero->number))
+		return clock;
+	clock.shift = fields_number(&fields, "time_shift");
+	clock.mult = fields_number(&fields, "time_mult");
+	clock.zero = fields_number(&fields, "time_zero");
+	if (fields_number(&fields, "cap_user_time_short")) {
+		clock.base = fields_number(&fields, "time_cycles");
+		clock.mask = fields_number(&fields, "time_mask");
 	}
 	return clock;
 }
 
-/* Without a TIME_CONV, perf takes nanoseconds for cycles. */
+/* Without a TIME_CONV, perf treats nanoseconds and cycles as equal. */
 u64 time_to_cycles(const struct cycle_clock *clock, u64 time)
 {
 	if (!clock->mult)

@@ -4,8 +4,8 @@
 #include "format/record.h"
 
 struct cycle_clock {
-	u64 shift, mult, zero; /* mult is 0 if there is no such record */
-	u64 base, mask;	       /* of a counter with fewer than 64 bits; or both 0 */
+	u64 shift, mult, zero; /* mult is 0 if the capture has no usable TIME_CONV. */
+	u64 base, mask;	       /* Both are 0 unless the counter has fewer than 64 bits. */
 };
 
 struct cycle_clock cycle_clock_decode(const struct record *rec);

@@ -1,12 +1,4 @@
-/*
- * ID_INDEX records, which say where each event id was opened:
- *
- *	u64 count
- *	u64 id, idx, cpu, tid		for each
- *	u64 machine_pid, vcpu		for each, in a capture with guests
- *
- * Only the record's size tells whether the second array is there.
- */
+/* ID_INDEX records, which say on which CPU, thread and machine each event id was opened. */
 #pragma once
 
 #include "format/record.h"
@@ -14,9 +6,9 @@
 #define ID_INDEX_ENTRY_SIZE 32
 #define ID_INDEX_ORIGIN_SIZE 16
 
-/* Which machine a record is from. All zero is the host. */
+/* The machine that a record is from. For the host, both fields are 0. */
 struct origin {
-	pid_t machine; /* the pid of a guest's hypervisor */
+	pid_t machine; /* The pid of the guest's hypervisor. */
 	s32 vcpu;
 };
 
@@ -28,13 +20,13 @@ struct id_index_entry {
 
 struct id_index {
 	size_t count;
-	struct span entries, origins; /* the second may be empty */
+	struct span entries, origins; /* `origins` is empty in a capture without guests. */
 	bool swap;
 };
 
-/* Empty, if the record is malformed. */
+/* Returns an empty index if the record is malformed. */
 struct id_index id_index_decode(const struct record *rec);
 struct id_index_entry id_index_entry(const struct id_index *index, size_t i);
 
-/* Puts the first entries as one record with their origins. Returns how many it had room for. */
+/* Puts one record with as many of the entries as fit, and returns their number. */
 size_t id_index_put(const struct id_index_entry *entries, size_t count, struct buffer *out);

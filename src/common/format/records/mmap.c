@@ -11,7 +11,7 @@
 #define MMAP2_IDENTITY 40
 #define MMAP2_PATH 72
 
-/* u8 size, 3 reserved bytes and the id; or u32 major, minor, u64 inode, generation */
+/* An MMAP2 identifies its file by a build id or by an inode, in the same bytes. */
 #define IDENTITY_SIZE 24
 #define IDENTITY_BUILD_ID 4
 
@@ -51,7 +51,7 @@ struct error *mmap_decode(const struct record *rec, struct mmap *mmap)
 
 u64 mmap_kernel_text(const struct record *rec, const struct mmap *mmap)
 {
-	/* The kernel's offset is the address of the symbol that ends its name. */
+	/* The pgoff of the kernel's mapping is the address of the symbol that ends its path. */
 	bool is_kernel =
 		record_cpumode(rec) == CPUMODE_KERNEL && !strcmp(mmap->path, KERNEL_PATH "_text");
 
@@ -68,7 +68,7 @@ char *kernel_object_name(const char *path)
 	if (path[0] != '/')
 		return path[0] == '[' ? xstrdup(path) : NULL;
 	if (!suffix)
-		return xstrdup(KERNEL_PATH); /* a vmlinux */
+		return xstrdup(KERNEL_PATH); /* The path names a vmlinux. */
 	name = xasprintf("[%.*s]", (int)(suffix - file), file);
 	for (char *dash = name; (dash = strchr(dash, '-'));)
 		*dash = '_';
@@ -101,7 +101,7 @@ enum mapping_kind mmap_kind(const struct mmap *mmap)
 		if (mmap->path[0] && mmap->path[1] == anonymous[i][1] &&
 		    starts_with(mmap->path, anonymous[i]))
 			return MAPPING_ANONYMOUS;
-	/* With a build id, it is a program that was run from memory. */
+	/* A memfd with a build id is a program that was run from memory. */
 	if (starts_with(mmap->path, "/memfd:") && !mmap->build_id.size)
 		return MAPPING_ANONYMOUS;
 	if (mmap->path[0] != '/' || starts_with(mmap->path, "//"))

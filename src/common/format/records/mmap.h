@@ -4,28 +4,28 @@
 #include "format/build_id.h"
 #include "format/sample.h"
 
-/* What a mapping's name says that it is. */
+/* What a mapping holds, to judge by its path. */
 enum mapping_kind {
 	MAPPING_FILE,
-	MAPPING_ANONYMOUS,  /* also huge pages, the heap, stacks, SysV and memfd areas */
-	MAPPING_SPECIAL,    /* [vdso] and its like, and files that the kernel could not name */
-	MAPPING_JIT_MARKER, /* a runtime maps its jit-PID.dump to tell perf where it is */
+	MAPPING_ANONYMOUS,  /* This includes huge pages, the heap, stacks, SysV and memfd. */
+	MAPPING_SPECIAL,    /* [vdso] and the like, or a file that the kernel could not name. */
+	MAPPING_JIT_MARKER, /* A jit-PID.dump, which a runtime maps so that perf finds it. */
 };
 
-/* The file as the kernel knew it. All zero if the record does not say. */
+/* The kernel's identity of a mapped file. It is all zero if the record has none. */
 struct inode {
 	u32 major, minor;
 	u64 number;
-	u64 generation; /* 0: unknown */
+	u64 generation; /* The generation is 0 if it is unknown. */
 };
 
 struct mmap {
 	pid_t pid, tid;
 	u64 start, size, pgoff;
-	struct inode inode;	  /* MMAP2 holds this ... */
-	struct build_id build_id; /* ... or this */
+	struct inode inode; /* An MMAP2 has either an inode or a build id. */
+	struct build_id build_id;
 	u32 prot, flags;
-	const char *path; /* points into the record */
+	const char *path; /* The path points into the record. */
 };
 
 static inline bool record_is_mmap(const struct record *rec)
@@ -41,23 +41,23 @@ enum mapping_kind mmap_kind(const struct mmap *mmap);
 #define VDSO_PATH "[vdso]"
 
 /*
- * Mappings and build id entries spell what is in the kernel in several ways.
+ * Mappings and build id entries spell the kernel and its modules in several ways.
  * Returns KERNEL_PATH, or a module's "[name]"; NULL for anything else. The caller frees it.
  */
 char *kernel_object_name(const char *path);
 
-/* If this maps the host's kernel, the address of its _text, which changes with each boot; or 0. */
+/* Returns the address of _text if the record maps the host's kernel, or else 0. */
 u64 mmap_kernel_text(const struct record *rec, const struct mmap *mmap);
 
-/* The N of a jit-N.dump, or 0 if the path is not that of a jitdump. */
+/* Returns the N of a path that ends in jit-N.dump, or 0 for any other path. */
 pid_t jit_marker_pid(const char *path);
 
-/* Puts a user-space MMAP2 that ends as the records of `event` do. */
+/* Puts a user-space MMAP2, with a sample id in the layout of `event`. */
 void mmap_put(const struct mmap *mmap, const struct event *event, const struct sample_id *id,
 	      struct buffer *out);
 
-/* Puts a copy of `rec` with the range and the identity in `mmap`; all else stays as it is. */
+/* Puts a copy of `rec` that has the start, size, pgoff and any build id of `mmap`. */
 void mmap_put_changed(const struct record *rec, const struct mmap *mmap, struct buffer *out);
 
-/* Puts an MMAP2 as an MMAP, which has no identity or protection. False if it is malformed. */
+/* Puts an MMAP2 as an MMAP, without identity or protection. Returns false if it is malformed. */
 bool mmap_put_plain(const struct record *rec, struct buffer *out);

@@ -5,8 +5,8 @@
 
 struct task {
 	pid_t pid, tid;
-	pid_t parent_pid, parent_tid; /* FORK and EXIT */
-	const char *comm;	      /* COMM; points into the record */
+	pid_t parent_pid, parent_tid; /* Only FORK and EXIT name a parent. */
+	const char *comm;	      /* The name in a COMM, which points into the record. */
 };
 
 static inline bool record_is_task(const struct record *rec)
