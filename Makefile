@@ -192,10 +192,18 @@ lint-deb: deb
 demo: all
 	@PATH="$(abspath $(BUILD))/bin:$$PATH" demo/run.sh $(BUILD)/demo
 
-bench: export PATH := $(abspath $(BUILD))/bin:$(abspath $(BUILD))/t/helper:$(PATH)
-bench: all $(TEST_HELPERS)
-	@export PYTHONDONTWRITEBYTECODE=1; bench/ratios.py $(BENCH_FLAGS) $(BUILD)/bench; status=$$?; \
-		bench/growth.py $(BUILD)/bench/growth && exit $$status
+# BASELINE names another build's directory, to compare with; see docs/performance.md.
+BENCH_DIR ?= $(BUILD)/bench
+BENCH_TARGETS := bench bench-baseline bench-inputs
+bench_options = $(bench_mode) $(if $(BASELINE),--baseline "$(BASELINE)")
+.PHONY: $(BENCH_TARGETS)
+bench-baseline: bench_mode := --baseline-only
+bench-inputs: bench_mode := --inputs-only
+$(BENCH_TARGETS): export PATH := $(abspath $(BUILD))/bin:$(abspath $(BUILD))/t/helper:$(PATH)
+$(BENCH_TARGETS): all $(TEST_HELPERS)
+	@export PYTHONDONTWRITEBYTECODE=1; \
+		bench/ratios.py $(bench_options) $(BENCH_FLAGS) "$(BENCH_DIR)"; status=$$?; \
+		bench/growth.py $(bench_options) "$(BENCH_DIR)/growth" && exit $$status
 
 setup:
 	@scripts/setup $(if $(filter lint fuzz%,$(MAKECMDGOALS)),lint) \

@@ -5,17 +5,18 @@ import argparse
 import array
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
-from typing import IO, Any, Callable
+from typing import IO, Any, Callable, Iterator
 
-from measure import Contender, Verdicts, enter, output_of, race, remove, require
+from measure import Comparison, Contender, Verdicts, enter, output_of, parse_arguments, race, remove, require
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "t" / "lib"))
 import perfdata as pd  # type: ignore[import]
 
-SIZES = {"small": 1, "large": 10}
+SMALL, LARGE = 1, 10
 ALLOWED_GROWTH = 15
 MAX_MIB = 32
 PID = 4_200_000
@@ -123,35 +124,71 @@ CASES: list[tuple[str, int, Callable[[int], None], list[str]]] = [
 
 
 def make_in(directory: str, make: Callable[[int], None], count: int) -> None:
-    os.mkdir(directory)
-    os.chdir(directory)
-    make(count)
-    os.chdir("..")
+    """The file "kept" marks an input that --inputs-only has finished."""
+    if not Path(directory, "kept").exists():
+        remove(directory)
+        os.mkdir(directory)
+        os.chdir(directory)
+        make(count)
+        os.chdir("..")
 
 
-def time_both_sizes(command: str, runs: int) -> tuple[float, float]:
-    small, large = (Contender(f"cd {size} && {command} -q --report report > /dev/null", [".debug"]) for size in SIZES)
+def prepared(only: str, *factors: int) -> Iterator[tuple[str, int, list[str], list[str]]]:
+    """Yields each case's name, count and commands, and a directory with its input at each size."""
+    for name, count, make, commands in (case for case in CASES if only in case[0]):
+        directories = [re.sub(r"\W+", "-", f"{factor * count} {name}") for factor in factors]
+        for directory, factor in zip(directories, factors):
+            make_in(directory, make, factor * count)
+        yield name, count, commands, directories
+        remove(*(directory for directory in directories if not Path(directory, "kept").exists()))
+
+
+def keep_inputs(only: str) -> None:
+    for *_, directories in prepared(only, SMALL, LARGE):
+        for directory in directories:
+            Path(directory, "kept").touch()
+
+
+def contender(command: str, directory: str) -> Contender:
+    return Contender(f"cd {directory} && {command} -q --report report > /dev/null", [".debug"])
+
+
+def check_report(command: str, directory: str) -> None:
+    report = json.loads(Path(directory, "report").read_text())
+    require(report["input"]["samples"] and report["counts"].get("jit_samples_unnamed", 0) == 0, command)
+
+
+def short_name(command: str) -> str:
+    return f"`{' '.join(command.split(' -i in')[0].split()[:2])}`"
+
+
+def time_both_sizes(command: str, directories: list[str], runs: int) -> tuple[float, float]:
+    small, large = (contender(command, directory) for directory in directories)
     race([small, large], runs)
-    for size in SIZES:
-        report = json.loads(Path(size, "report").read_text())
-        require(report["input"]["samples"] and report["counts"].get("jit_samples_unnamed", 0) == 0, command)
+    for directory in directories:
+        check_report(command, directory)
     return small.median, large.median
 
 
 def growth(runs: int, only: str) -> bool:
     table = Verdicts("Input", "Tool whose time grows most", "Seconds", "At ten times the size",
                      f"Ratio (at most {ALLOWED_GROWTH})")
-    for name, count, make, commands in (case for case in CASES if only in case[0]):
-        remove(*SIZES)
-        for size, factor in SIZES.items():
-            make_in(size, make, factor * count)
-        times = {command: time_both_sizes(command, runs) for command in commands}
+    for name, count, commands, directories in prepared(only, SMALL, LARGE):
+        times = {command: time_both_sizes(command, directories, runs) for command in commands}
         ratio, small, large, command = max((large / small, small, large, command)
                                            for command, (small, large) in times.items())
-        tool = " ".join(command.split(" -i in")[0].split()[:2])
-        table.row(f"{count:,} {name}", f"`{tool}`", f"{small:.3f}", f"{large:.3f}", f"{ratio:.1f}",
+        table.row(f"{count:,} {name}", short_name(command), f"{small:.3f}", f"{large:.3f}", f"{ratio:.1f}",
                   holds=ratio <= ALLOWED_GROWTH)
-    remove(*SIZES)
+    return table.all_hold
+
+
+def beside(baseline: Path, only: str) -> bool:
+    table = Verdicts("Input", "Tool", *Comparison.COLUMNS)
+    for name, count, commands, (directory,) in prepared(only, LARGE):
+        for command in commands:
+            comparison = Comparison(contender(command, directory), baseline)
+            check_report(command, directory)
+            table.row(f"{LARGE * count:,} {name}", short_name(command), *comparison.cells, holds=comparison.holds)
     return table.all_hold
 
 
@@ -197,11 +234,16 @@ def main() -> int:
     parser.add_argument("directory", type=Path, help="scratch space")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--only", default="", help="a word of one input's name, or 'memory'")
-    args = parser.parse_args()
+    args = parse_arguments(parser)
 
     enter(args.directory)
-    holds = growth(args.runs, args.only)
-    return 0 if (args.only not in "memory" or memory()) and holds else 1
+    if args.inputs_only:
+        keep_inputs(args.only)
+        return 0
+    verdicts = [beside(args.baseline, args.only)] if args.baseline else []
+    if not args.baseline_only:
+        verdicts += [growth(args.runs, args.only), args.only not in "memory" or memory()]
+    return 0 if all(verdicts) else 1
 
 
 if __name__ == "__main__":

@@ -1,15 +1,39 @@
 """Runs shell commands in turn, and takes the CPU time of all their processes."""
 
+import argparse
 import dataclasses
+import math
 import os
 import shutil
 import statistics
 import subprocess
 import sys
 from pathlib import Path
-from typing import Sequence
+from typing import Optional, Sequence
 
 PERFS = [perf for perf in ("perf", os.environ.get("PD_NEWER_PERF")) if perf]
+MAX_SLOWDOWN = 1.1
+BASELINE_COLUMN = f"Times the baseline (at most {MAX_SLOWDOWN})"
+MOST_PAIRS = 40
+RISK = 0.02
+
+
+def build_directory(name: str) -> Path:
+    if not Path(name, "bin", "pd-cat").exists():
+        raise argparse.ArgumentTypeError(f"{name} has no bin/pd-cat")
+    return Path(name).resolve()
+
+
+def parse_arguments(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """Adds the options that both benchmarks have."""
+    parser.add_argument("--baseline", type=build_directory, metavar="BUILD", help="compare with this build too")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--baseline-only", action="store_true", help="compare with nothing else")
+    mode.add_argument("--inputs-only", action="store_true", help="make the inputs and keep them; time nothing")
+    args = parser.parse_args()
+    if args.baseline_only and not args.baseline:
+        parser.error("--baseline-only needs --baseline")
+    return args
 
 
 def enter(directory: Path) -> None:
@@ -27,9 +51,14 @@ def remove(*patterns: str) -> None:
             path.unlink()
 
 
-def output_of(command: str) -> str:
+def environment(build: Optional[Path]) -> dict[str, str]:
+    """It finds that build's tools first, or ours for None. A tool that the build lacks is ours."""
+    return {**os.environ, "PATH": f"{build}/bin:{os.environ['PATH']}"} if build else dict(os.environ)
+
+
+def output_of(command: str, build: Optional[Path] = None) -> str:
     return subprocess.run(["bash", "-o", "pipefail", "-c", command], stdout=subprocess.PIPE, check=True,
-                          text=True).stdout
+                          text=True, env=environment(build)).stdout
 
 
 def require(condition: object, failure: str) -> None:
@@ -37,8 +66,8 @@ def require(condition: object, failure: str) -> None:
         sys.exit(f"the output is wrong: {failure}")
 
 
-def cpu_seconds(command: str) -> float:
-    shell = subprocess.Popen(["bash", "-o", "pipefail", "-c", command])
+def cpu_seconds(command: str, build: Optional[Path]) -> float:
+    shell = subprocess.Popen(["bash", "-o", "pipefail", "-c", command], env=environment(build))
     _, status, usage = os.wait4(shell.pid, 0)
     shell.returncode = status
     require(status == 0, f"{command} failed")
@@ -52,11 +81,16 @@ class Contender:
     """What is removed before each run, untimed."""
     is_slow: bool = False
     """It gets a third of the runs."""
+    build: Optional[Path] = None
     seconds: list[float] = dataclasses.field(default_factory=list)
 
     @property
     def median(self) -> float:
         return statistics.median(self.seconds)
+
+    def run(self) -> None:
+        remove(*self.leaves)
+        self.seconds.append(cpu_seconds(self.command, self.build))
 
 
 def race(contenders: Sequence[Contender], runs: int) -> None:
@@ -64,8 +98,48 @@ def race(contenders: Sequence[Contender], runs: int) -> None:
     for run in range(runs):
         for contender in contenders:
             if run % 3 == 0 or not contender.is_slow:
-                remove(*contender.leaves)
-                contender.seconds.append(cpu_seconds(contender.command))
+                contender.run()
+
+
+class Comparison:
+    """Times a command with our tools and with a baseline's, in pairs. Our output stays, for checking."""
+
+    COLUMNS = "Ours, s", "Baseline, s", BASELINE_COLUMN
+
+    def __init__(self, ours: Contender, baseline: Path, baseline_command: Optional[str] = None) -> None:
+        self.ours = Contender(ours.command, ours.leaves)
+        self.theirs = Contender(baseline_command or ours.command, ours.leaves, build=baseline)
+        # The first runs fill the page cache, so they do not count.
+        for contender in self.ours, self.theirs:
+            contender.run()
+            contender.seconds.clear()
+        while len(self.ratios) < MOST_PAIRS and not self.is_settled:
+            # Each goes first equally often, since a run can leave work for the next one.
+            for contender in self.ours, self.theirs, self.theirs, self.ours:
+                contender.run()
+
+    @property
+    def ratios(self) -> list[float]:
+        return [ours / theirs for ours, theirs in zip(self.ours.seconds, self.theirs.seconds)]
+
+    @property
+    def is_settled(self) -> bool:
+        """A sign test: would the pairs rarely be this one-sided if the true ratio were at the limit?"""
+        pairs, above = len(self.ratios), sum(ratio > MAX_SLOWDOWN for ratio in self.ratios)
+        return sum(math.comb(pairs, count) for count in range(min(above, pairs - above) + 1)) < RISK * (1 << pairs)
+
+    @property
+    def holds(self) -> bool:
+        return statistics.median(self.ratios) <= MAX_SLOWDOWN
+
+    @property
+    def verdict(self) -> str:
+        doubt = "" if self.is_settled else ", unsettled"
+        return f"{statistics.median(self.ratios):.3f} ({len(self.ratios)} pairs{doubt})"
+
+    @property
+    def cells(self) -> tuple[str, str, str]:
+        return f"{self.ours.median:.3f}", f"{self.theirs.median:.3f}", self.verdict
 
 
 class Verdicts:

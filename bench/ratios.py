@@ -5,9 +5,10 @@ import argparse
 import json
 import sys
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any, Callable, Optional
 
-from measure import PERFS, Contender, Verdicts, enter, output_of, race, remove, require
+from measure import (BASELINE_COLUMN, PERFS, Comparison, Contender, Verdicts, enter, output_of, parse_arguments, race,
+                     remove, require)
 
 APP = Path(__file__).resolve().parent.parent / "demo" / "app.js"
 RECORD = "perf record -q -e cpu-clock -k mono -m 8M -o -"
@@ -29,6 +30,28 @@ def record(capture: str, samples: int, command: str) -> None:
         output_of(f"{RECORD} -F 50000 {command.replace('SECONDS', str(seconds))} > {capture}")
 
 
+def record_node(capture: str, samples: int) -> None:
+    record(capture, samples, f"--call-graph fp,12 -- node --perf-prof {APP} SECONDS")
+
+
+def record_toy(capture: str, arguments: str) -> None:
+    if not Path(capture).exists():
+        output_of(f"{RECORD} {arguments} > {capture}")
+
+
+RECORDINGS: dict[str, Callable[[str], None]] = {
+    "large": lambda name: record_node(name, 2_000_000),
+    "dense": lambda name: record_toy(name, "-- toy-jit dense 20000 10"),
+    "spread": lambda name: record_toy(name, "-F 500 -- toy-jit fresh 20000 1"),
+    "small.pipe": lambda name: record_node(name, 74_000),
+}
+
+
+def need(*captures: str) -> None:
+    for capture in captures:
+        RECORDINGS[capture](capture)
+
+
 def check_names(capture: str, least_in_jit: int) -> None:
     """perf must read every sample of "out", and name 99% of those in JIT code."""
     lines = output_of("perf script -i out -G -F ip,sym,dso").splitlines()
@@ -39,18 +62,32 @@ def check_names(capture: str, least_in_jit: int) -> None:
 
 
 class Table(Verdicts):
-    def __init__(self, runs: int) -> None:
-        super().__init__("Work", "Ours, s", "Each perf, s", "Times as fast (goal)", "Times a copy (goal)")
-        self.runs = runs
+    def __init__(self, runs: int, baseline: Optional[Path], with_perf: bool) -> None:
+        columns = ["Ours, s", "Each perf, s", "Times as fast (goal)", "Times a copy (goal)"]
+        if baseline:
+            columns.append(BASELINE_COLUMN)
+        super().__init__("Work", *(columns if with_perf else Comparison.COLUMNS))
+        self.runs, self.baseline, self.with_perf = runs, baseline, with_perf
+
+    def check(self, capture: str, least_in_jit: int) -> None:
+        if self.with_perf:
+            check_names(capture, least_in_jit)
+        else:
+            require(stats("out")["samples"] == stats(capture)["samples"], "samples are missing")
 
     def compare(self, work: str, ours: Contender, perfs: list[Contender], goal: float,
-                copy: Optional[Contender] = None, copy_goal: float = 0) -> None:
+                copy: Optional[Contender] = None, copy_goal: float = 0, baseline_command: Optional[str] = None) -> None:
+        beside = Comparison(ours, self.baseline, baseline_command) if self.baseline else None
+        if beside and not self.with_perf:
+            self.row(work, *beside.cells, holds=beside.holds)
+            return
         race([*(perf for perf in perfs if not perf.seconds), *([copy] if copy else []), ours], self.runs)
         speedup = min(perf.median for perf in perfs) / ours.median
         cost = ours.median / copy.median if copy else 0
         self.row(work, f"{ours.median:.3f}", ", ".join(f"{perf.median:.2f}" for perf in perfs),
                  f"{speedup:.1f} ({goal or 'none'})", f"{cost:.2f} ({copy_goal or 'none'})" if copy else "",
-                 holds=speedup >= goal and (not copy_goal or cost <= copy_goal))
+                 *([beside.verdict] if beside else []),
+                 holds=speedup >= goal and (not copy_goal or cost <= copy_goal) and (not beside or beside.holds))
 
 
 def each_perf(command: str) -> list[Contender]:
@@ -62,7 +99,7 @@ def inject(capture: str) -> list[Contender]:
 
 
 def copying(table: Table) -> None:
-    record("large", 2_000_000, f"--call-graph fp,12 -- node --perf-prof {APP} SECONDS")
+    need("large")
     output_of("pd-cat large -o large.file")
     size = f"{Path('large').stat().st_size / 1e6:.0f} MB, {stats('large')['samples'] / 1e6:.2f} million samples"
     table.compare(f"`pd-cat`, file to file; {size}", Contender("pd-cat large.file > out"),
@@ -75,36 +112,39 @@ def copying(table: Table) -> None:
     output_of(f"cat large | {PIPELINE}")
     table.compare("the pipeline, on the same", Contender(f"cat large | {PIPELINE}"), perfs, 10,
                   Contender("cat large | cat | cat > out"), 1.5)
-    check_names("large", 1_000_000)
+    table.check("large", 1_000_000)
     table.compare("... with an empty cache", Contender(f"cat large | {PIPELINE}", COLD), perfs, 0)
-    check_names("large", 1_000_000)
+    table.check("large", 1_000_000)
 
 
 def many_functions(table: Table) -> None:
-    for name, arguments, work, goal in (
-            ("dense", "-- toy-jit dense 20000 10", "the pipeline, 20,000 JIT functions", 30),
-            ("spread", "-F 500 -- toy-jit fresh 20000 1", "... each with an MMAP2 and a COMM of its own", 0)):
-        if not Path(name).exists():
-            output_of(f"{RECORD} {arguments} > {name}")
+    need("dense", "spread")
+    for name, work, goal in (("dense", "the pipeline, 20,000 JIT functions", 30),
+                             ("spread", "... each with an MMAP2 and a COMM of its own", 0)):
         output_of(f"cat {name} | {PIPELINE}")
         table.compare(work,
                       Contender(f"cat {name} | {PIPELINE}", ("out", "jitted-*.so", ".debug/.jit")), inject(name), goal)
-        check_names(name, 1000)
+        table.check(name, 1000)
+    if not table.with_perf:
+        return
 
     # Both keep their images, under different names.
     output_of("mv out ours && perf inject -j -i - -o - < spread | pd-cat > theirs")
+    if table.baseline:
+        output_of(f"cat spread | {PIPELINE} && mv out baseline", table.baseline)
     report = "PERF report --stdio -i {} > out"
     for perf in PERFS:
         version = output_of(f"{perf} --version").split()[-1]
         table.compare(f"perf {version} `report` on that, against its time on `inject -j`'s",
                       Contender(report.replace("PERF", perf).format("ours"), ["out"]),
-                      [Contender(report.replace("PERF", perf).format("theirs"), ["out"], is_slow=True)], 1)
+                      [Contender(report.replace("PERF", perf).format("theirs"), ["out"], is_slow=True)], 1,
+                      baseline_command=report.replace("PERF", perf).format("baseline"))
         require("jitted-" in Path("out").read_text(), "the report has no JIT code")
-    remove("jitted-*.so", "ours", "theirs")
+    remove("jitted-*.so", "ours", "theirs", "baseline")
 
 
 def dumping(table: Table) -> None:
-    record("small.pipe", 74_000, f"--call-graph fp,12 -- node --perf-prof {APP} SECONDS")
+    need("small.pipe")
     output_of("cat small.pipe | pd-inject-jit | pd-buildid --root / > small")
     samples = stats("small")["samples"]
     table.compare(f"`pd-dump`, {samples:,} samples; `report -D`", Contender("pd-dump -i small > out"),
@@ -126,6 +166,8 @@ def live(table: Table) -> None:
         counts = stats("out")
         return int(counts["lost_records"] + counts["lost_samples"])
 
+    if not table.with_perf:
+        return
     rate = next(rate for rate in (50_000, 25_000, 10_000, 4000, 100)
                 if not any(losses(rate, "cat > out") for _ in range(3)))
     remove(".debug")
@@ -140,10 +182,13 @@ def main() -> int:
     parser.add_argument("directory", type=Path, help="scratch space, where the recordings are kept")
     parser.add_argument("--runs", type=int, default=21)
     parser.add_argument("--only", choices=parts)
-    args = parser.parse_args()
+    args = parse_arguments(parser)
 
     enter(args.directory)
-    table = Table(args.runs)
+    if args.inputs_only:
+        need(*RECORDINGS)
+        return 0
+    table = Table(args.runs, args.baseline, with_perf=not args.baseline_only)
     for part in [parts[args.only]] if args.only else parts.values():
         part(table)
     remove("out", "out.old")
