@@ -54,10 +54,14 @@ static void queue_first_use(void *priv, pid_t pid, u64 page, u64 time)
 			order_push_tagged(&hits->pending, time, TAG_FIRST_USE, &use, sizeof(use));
 }
 
-static struct machine_pages *add_machine_pages(struct hits *hits, struct machine *machine)
+static struct machine_pages *pages_of(struct hits *hits, pid_t pid)
 {
-	struct machine_pages *own = xzalloc(sizeof(*own));
+	struct machine *machine = machines_findnew(&hits->machines, pid);
+	struct machine_pages *own;
 
+	if (machine->priv)
+		return machine->priv;
+	own = xzalloc(sizeof(*own));
 	*own = (struct machine_pages){ hits, machine, .next = hits->machine_pages };
 	sampled_pages_init(&own->pages, &hits->open_pages, queue_first_use, own);
 	own->kernel = sampled_pages_findnew(&own->pages, KERNEL_PID);
@@ -65,16 +69,12 @@ static struct machine_pages *add_machine_pages(struct hits *hits, struct machine
 	return machine->priv = hits->machine_pages = own;
 }
 
-static inline struct machine_pages *pages_of(struct hits *hits, struct machine *machine)
-{
-	return likely(machine->priv) ? machine->priv : add_machine_pages(hits, machine);
-}
-
 void hits_init(struct hits *hits, const struct header *header, bool all_are_hit,
 	       mapping_visitor *on_hit, void *context)
 {
 	*hits = (struct hits){ header, all_are_hit, on_hit, context };
 	machines_init(&hits->machines);
+	hits->host = pages_of(hits, HOST_MACHINE);
 	order_init(&hits->pending, PENDING_MEMORY);
 	hits->pending.may_grow = true;
 }
@@ -108,6 +108,8 @@ static inline void note_callchain(const struct sample_context *sample, struct sp
 {
 	struct callchain_cursor c;
 
+	if (!chain.size)
+		return;
 	for (callchain_begin(&c, chain, sample->swap, in_kernel); callchain_next(&c);) {
 		struct process_pages *process = c.in_kernel ? sample->kernel : sample->user;
 
@@ -158,8 +160,9 @@ must_check static struct error *note_sample(struct hits *hits, const struct samp
 
 must_check static struct error *note_addresses(struct hits *hits, const struct record *rec)
 {
-	struct machine_pages *own =
-		pages_of(hits, machines_for_record(&hits->machines, hits->header, rec));
+	struct machine_pages *own = likely(!record_is_from_guest(rec)) ?
+					    hits->host :
+					    pages_of(hits, header_machine(hits->header, rec));
 	const struct sample_id id = sample_id_decode(rec);
 	const struct sample_context sample = { &own->pages, sampled_pages_of(&own->pages, id.pid),
 					       own->kernel, rec->time, rec->swap };
@@ -190,12 +193,11 @@ static void apply_first_use(struct hits *hits, const struct first_use *use, u64 
 
 static void apply_change(struct hits *hits, const struct change *change)
 {
-	struct machine *machine = machines_findnew(&hits->machines, change->machine);
-	struct machine_pages *own = pages_of(hits, machine);
+	struct machine_pages *own = pages_of(hits, change->machine);
 
-	machine_apply(machine, change);
+	machine_apply(own->machine, change);
 	if (change->kind == CHANGE_EXIT && change->pid != KERNEL_PID &&
-	    !machine_find(machine, change->pid))
+	    !machine_find(own->machine, change->pid))
 		sampled_pages_forget(&own->pages, change->pid, change->time);
 }
 
