@@ -41,8 +41,7 @@ struct binary {
 	pid_t searched_for;	   /* The last process whose root was searched for the files. */
 	char *problem;		   /* Why the binary has no id or no file, or NULL. */
 	bool was_mapped;	   /* False for a file that only replaced a mapped file. */
-	bool hit;
-	void *priv; /* The tool's own data, which the tool frees. */
+	void *priv;		   /* The tool's own data, which the tool frees. */
 	UT_hash_handle hh;
 };
 
