@@ -9,7 +9,6 @@ struct dumper {
 	struct folded folded;
 	struct listing listing;
 	struct stats stats;
-	struct tracepoints tracepoints;
 };
 
 static bool lists_records(const struct dump_options *wanted)
@@ -66,12 +65,8 @@ must_check static struct error *begin(void *state)
 		return err;
 	session->ordered.keeps_stream_order = wanted->unsorted;
 	dumper->emitter = (struct emitter){ &filter->job.printer.text, wanted->json };
-	dumper->tracepoints.header = header;
-	dumper->listing = (struct listing){
-		{ &dumper->emitter, header, session, &dumper->tracepoints },
-		filter->reader.input.name,
-		!wanted->no_hex,
-	};
+	listing_init(&dumper->listing, &dumper->emitter, header, session, filter->reader.input.name,
+		     !wanted->no_hex);
 	folded_init(&dumper->folded, session, &wanted->selection, wanted->by_period);
 	if (lists_records(wanted) && wanted->json && header->mode == MODE_FILE)
 		listing_print_header(&dumper->listing, &wanted->selection);
@@ -125,6 +120,6 @@ struct error *dump_capture(struct session_filter *sf, const struct options *opti
 	struct error *err = session_filter_run(sf, options, &hooks, &dumper);
 
 	stats_release(&dumper.stats);
-	tracepoints_release(&dumper.tracepoints);
+	listing_release(&dumper.listing);
 	return err;
 }

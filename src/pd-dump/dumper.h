@@ -4,7 +4,6 @@
 #include "cli/session_filter.h"
 #include "folded.h"
 #include "listing.h"
-#include "pd-dump/records/tracepoints.h"
 #include "stats.h"
 
 struct dump_options {

@@ -5,6 +5,17 @@
 #include "format/sample.h"
 #include "pd-dump/text/hexdump.h"
 
+void listing_init(struct listing *listing, struct emitter *emitter, const struct header *header,
+		  struct session *session, const char *input_name, bool shows_hex)
+{
+	*listing = (struct listing){ { emitter, header, session }, input_name, shows_hex };
+}
+
+void listing_release(struct listing *listing)
+{
+	tracepoints_release(&listing->context.tracepoints);
+}
+
 static const char *type_name(u32 type)
 {
 	return record_type_name(type) ? record_type_name(type) : "UNKNOWN";

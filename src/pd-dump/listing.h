@@ -14,6 +14,10 @@ struct listing {
 	u64 sample_types;
 };
 
+void listing_init(struct listing *listing, struct emitter *emitter, const struct header *header,
+		  struct session *session, const char *input_name, bool shows_hex);
+void listing_release(struct listing *listing);
+
 /* Prints the record. If it is malformed, prints its raw bytes and returns an error. */
 must_check struct error *listing_print_record(struct listing *listing, const struct record *rec);
 

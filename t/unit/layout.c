@@ -196,6 +196,12 @@ static void check_decoders(const struct fields *fields)
 		assert_field("ppid", (u32)task.parent_pid);
 		assert_field("ptid", (u32)task.parent_tid);
 		assert_text(fields, "comm", task.comm);
+		if (fields_get(fields, "task_time")->field)
+			assert_field("task_time", task.time);
+	} else if (rec->type == RECORD_SWITCH_CPU_WIDE) {
+		assert_true(switch_decode(rec, &task.pid, &task.tid));
+		assert_field("next_prev_pid", (u32)task.pid);
+		assert_field("next_prev_tid", (u32)task.tid);
 	} else if (rec->type == RECORD_ID_INDEX) {
 		check_id_index(fields);
 	} else if (rec->type == RECORD_BUILD_ID) {

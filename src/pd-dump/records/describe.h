@@ -5,12 +5,13 @@
 #pragma once
 
 #include "template.h"
+#include "tracepoints.h"
 
 struct dump_context {
 	struct emitter *emitter;
 	const struct header *header;
 	struct session *session;
-	struct tracepoints *tracepoints;
+	struct tracepoints tracepoints;
 
 	const struct record *rec; /* The record is NULL for a part of a file's header. */
 	struct cursor body;	  /* The bytes to describe; an overrun marks them malformed. */

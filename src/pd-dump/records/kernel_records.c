@@ -66,6 +66,22 @@ static void describe_comm(struct dump_context *ctx)
 	emit_signed(ctx->emitter, "/", "tid", task.tid);
 }
 
+static void describe_task(struct dump_context *ctx)
+{
+	struct emitter *e = ctx->emitter;
+	struct task task;
+
+	if (!dump_check(ctx, task_decode(ctx->rec, &task)))
+		return;
+	emit_signed(e, "(", "pid", task.pid);
+	emit_signed(e, ":", "tid", task.tid);
+	emit_signed(e, "):(", "ppid", task.parent_pid);
+	emit_signed(e, ":", "ptid", task.parent_tid);
+	emit_text(e, ")");
+	if (task.has_time)
+		emit_unsigned(e, NULL, "task_time", task.time);
+}
+
 static void describe_lost_samples(struct dump_context *ctx, const struct fields *fields)
 {
 	const struct record *rec = ctx->rec;
@@ -100,11 +116,12 @@ static void describe_switch(struct dump_context *ctx)
 	emit_flag(e, NULL, "preempt", is_preempted);
 }
 
-static void describe_cpu_wide_switch(struct dump_context *ctx, const struct fields *fields)
+static void describe_cpu_wide_switch(struct dump_context *ctx)
 {
-	const pid_t pid = (pid_t)fields_number(fields, "next_prev_pid");
-	const pid_t tid = (pid_t)fields_number(fields, "next_prev_tid");
+	pid_t pid, tid;
 
+	if (!switch_decode(ctx->rec, &pid, &tid))
+		cursor_fail(&ctx->body);
 	describe_switch(ctx);
 	emit_signed(ctx->emitter, NULL, "next_prev_pid", pid);
 	emit_signed(ctx->emitter, NULL, "next_prev_tid", tid);
@@ -144,17 +161,16 @@ static void describe_text_poke(struct dump_context *ctx, const struct fields *fi
 	describe_poked_bytes(ctx->emitter, "New", fields_get(fields, "new_bytes")->bytes);
 }
 
-#define TASK "({pid:d}:{tid:d}):({ppid:d}:{ptid:d}{+task_time})"
 #define THROTTLE "\n... time {throttle_time}, id {id}, stream id {stream_id}"
 
 const struct description kernel_descriptions[FIRST_USER_RECORD_TYPE] = {
 	[RECORD_MMAP] = { .describe_directly = describe_mmap },
 	[RECORD_LOST] = { ": id:{id}: lost:{lost}" },
 	[RECORD_COMM] = { .describe_directly = describe_comm },
-	[RECORD_EXIT] = { TASK },
+	[RECORD_EXIT] = { .describe_directly = describe_task },
 	[RECORD_THROTTLE] = { THROTTLE },
 	[RECORD_UNTHROTTLE] = { THROTTLE },
-	[RECORD_FORK] = { TASK },
+	[RECORD_FORK] = { .describe_directly = describe_task },
 	[RECORD_READ] = { ": {pid:d} {tid:d}", .describe = describe_read },
 	[RECORD_SAMPLE] = { .describe_directly = describe_sample },
 	[RECORD_MMAP2] = { .describe_directly = describe_mmap },
@@ -163,7 +179,7 @@ const struct description kernel_descriptions[FIRST_USER_RECORD_TYPE] = {
 	[RECORD_ITRACE_START] = { " pid: {pid} tid: {tid}" },
 	[RECORD_LOST_SAMPLES] = { .describe = describe_lost_samples },
 	[RECORD_SWITCH] = { .describe_directly = describe_switch },
-	[RECORD_SWITCH_CPU_WIDE] = { .describe = describe_cpu_wide_switch },
+	[RECORD_SWITCH_CPU_WIDE] = { .describe_directly = describe_cpu_wide_switch },
 	[RECORD_NAMESPACES] = { " {pid:d}/{tid:d} - nr_namespaces: {-nr_namespaces}\n\t\t[",
 				.describe = describe_namespaces },
 	[RECORD_KSYMBOL] = { " addr {addr:x} len {len} type {ksym_type} flags 0x{flags:x}"

@@ -1,7 +1,6 @@
 /* The fields of a SAMPLE that most captures lack. */
 #include "registers.h"
 #include "sample_parts.h"
-#include "tracepoints.h"
 
 static const char *const branch_types[] = { "",		"COND", "UNCOND",  "IND",    "CALL",
 					    "IND_CALL", "RET",	"SYSCALL", "SYSRET", "COND_CALL",
@@ -217,7 +216,7 @@ void describe_rare_fields(struct dump_context *ctx, const struct sample *sample)
 	}
 	if (type & SAMPLE_RAW) {
 		emit_bytes(e, NULL, "raw", fields[FIELD_RAW]);
-		tracepoint_describe(ctx->tracepoints, event, fields[FIELD_RAW], e);
+		tracepoint_describe(&ctx->tracepoints, ctx->header, event, fields[FIELD_RAW], e);
 	}
 	if (type & SAMPLE_AUX) {
 		emit_unsigned(e, "\n... aux: size ", NULL, fields[FIELD_AUX].size);

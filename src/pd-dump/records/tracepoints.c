@@ -24,9 +24,10 @@ static void parse_format(void *formats, const char *system, struct span text)
 	tep_parse_event(formats, fields, strlen(fields), system ? system : "ftrace");
 }
 
-static struct tep_event *find_format(struct tracepoints *tracepoints, const struct event *event)
+static struct tep_event *find_format(struct tracepoints *tracepoints, const struct header *header,
+				     const struct event *event)
 {
-	const struct buffer *feature = tracepoints->header->features[FEATURE_TRACING_DATA];
+	const struct buffer *feature = header->features[FEATURE_TRACING_DATA];
 
 	if (!feature || !event_is_tracepoint(event))
 		return NULL;
@@ -118,10 +119,10 @@ static void describe_fields(struct emitter *e, const struct tep_format_field *fi
 	}
 }
 
-void tracepoint_describe(struct tracepoints *tracepoints, const struct event *event,
-			 struct span raw, struct emitter *e)
+void tracepoint_describe(struct tracepoints *tracepoints, const struct header *header,
+			 const struct event *event, struct span raw, struct emitter *e)
 {
-	const struct tep_event *format = find_format(tracepoints, event);
+	const struct tep_event *format = find_format(tracepoints, header, event);
 
 	if (!format)
 		return;

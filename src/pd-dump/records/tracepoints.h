@@ -4,9 +4,8 @@
 #include "format/header/header.h"
 #include "pd-dump/text/emitter.h"
 
-/* Set `header`; the rest is filled in as needed. */
+/* The formats are parsed on first use, so a zeroed structure is ready. */
 struct tracepoints {
-	const struct header *header;
 	struct tep_handle *formats;
 	size_t parsed_size; /* The size of the parsed feature, which a pipe may replace. */
 };
@@ -14,5 +13,5 @@ struct tracepoints {
 void tracepoints_release(struct tracepoints *tracepoints);
 
 /* Describes nothing if the event is not a tracepoint with a format. */
-void tracepoint_describe(struct tracepoints *tracepoints, const struct event *event,
-			 struct span raw, struct emitter *e);
+void tracepoint_describe(struct tracepoints *tracepoints, const struct header *header,
+			 const struct event *event, struct span raw, struct emitter *e);
