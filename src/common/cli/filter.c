@@ -7,10 +7,9 @@
 /* No program reads an output file as it grows, so a write can wait this long for a full block. */
 #define FILE_FLUSH_DELAY_MS 100
 
-/* One reading of one input. */
 struct pass {
 	struct reader *reader;
-	record_hook *take; /* NULL copies every record. */
+	record_hook *take; /* Without this hook, every record is copied. */
 	void *context;
 };
 

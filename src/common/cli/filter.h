@@ -9,7 +9,7 @@ struct filter {
 	struct reader reader;  /* The first input. */
 	struct header *header; /* The output's header, or NULL until writing starts. */
 	int idle_ms;	       /* The interval of the idle hook, or 0 for no calls. */
-	u64 batch;	       /* The count of reads. A batch is recorded before it is read. */
+	u64 batch;	       /* The number of reads so far. Each read gives one batch. */
 	struct error *damage;  /* The first damage in an input, returned after all is written. */
 
 	const struct filter_hooks *hooks;

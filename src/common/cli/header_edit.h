@@ -13,7 +13,7 @@ typedef must_check struct error *header_hook(void *state, struct header *part);
 
 struct header_edit {
 	struct header *input;
-	struct header output; /* Its events have the same indexes as the input's events. */
+	struct header output; /* The output's events have the input's indexes. */
 	header_hook *hook;
 	void *state;
 };

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/diag.h"
+#include "format/layout/layouts.h"
 #include "versions.h"
 
 #define MMAP_BUILD_ID_SINCE PERF_VERSION(5, 12)
@@ -12,12 +13,6 @@
 #define AUX_ACTION_SINCE PERF_VERSION(6, 13)
 
 #define ATTR_AUX_ACTION 116
-#define EVENT_UPDATE_CPUS 3
-
-enum cpu_map_kind {
-	CPU_MAP_LIST = 0,
-	CPU_MAP_RANGE = 2,
-};
 
 void downgrade_init(struct downgrade *downgrade, unsigned int version)
 {

@@ -84,7 +84,7 @@ static bool missed_fork_or_exec(const struct pid_history *watcher, const struct 
 	return false;
 }
 
-/* Returns true if, without an exec, the program or its address differs while the other agrees. */
+/* Returns true if one program has two addresses, or two have one, with no exec to explain it. */
 static bool programs_clash(const struct pid_history *a, const struct pid_history *b)
 {
 	return a->program && b->program && a->nr_births == b->nr_births && a->nr_births <= 1 &&

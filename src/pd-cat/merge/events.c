@@ -21,8 +21,7 @@ struct event_plan {
 	struct planned_event *events;
 	size_t nr_events;
 	struct same_config *by_config;
-	/* This set is open-addressed, since uthash would add 56 bytes to each of millions of ids.
-	 */
+	/* The ids in use are open-addressed, as uthash adds 56 bytes to each of millions. */
 	u64 *taken_ids; /* The set has 2^id_bits slots, and 0 marks a free slot. */
 	unsigned int id_bits;
 	u64 highest_id;
@@ -160,7 +159,7 @@ static void plan_events(struct event_plan *plan, struct capture *captures, bool 
 	}
 }
 
-/* A reader must find every record's id in the same place, before it knows the layout. */
+/* Returns true if all events store the id at one offset, which a reader needs to find it. */
 static bool ids_are_in_one_place(const struct event_plan *plan)
 {
 	for (size_t i = 1; i < plan->nr_events; i++) {

@@ -194,7 +194,7 @@ struct error *schedule_note(struct schedule *schedule, const struct header *host
 	const struct vm *vm;
 	struct sample_id id;
 
-	/* The host's capture may hold guests from an earlier merge. */
+	/* Skip the records of guests that an earlier merge put in the host's capture. */
 	if (!rec->time || (host->has_guests && header_origin(host, rec).machine))
 		return NULL;
 	schedule->first_time = MIN(schedule->first_time, rec->time);

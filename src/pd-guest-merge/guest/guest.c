@@ -1,12 +1,9 @@
 #include "guest.h"
 
 #include "format/header/merge.h"
+#include "format/layout/layouts.h"
 #include "format/records/ksymbol.h"
 #include "format/sample.h"
-
-/* Only these kinds of EVENT_UPDATE are merged: names are in the header, and CPUs differ. */
-#define UPDATES_UNIT 0
-#define UPDATES_SCALE 1
 
 void guest_init(struct guest *guest, const struct vm *vm, struct timebase timebase,
 		bool sideband_only)
@@ -68,8 +65,9 @@ static bool can_be_merged(struct guest *guest, const struct record *rec)
 	case RECORD_FINISHED_ROUND:
 		return true;
 	case RECORD_EVENT_UPDATE:
+		/* Names are merged through the header, and a guest's CPUs are not the host's. */
 		kind = cursor_u64(&c);
-		return (kind == UPDATES_UNIT || kind == UPDATES_SCALE) &&
+		return (kind == EVENT_UPDATE_UNIT || kind == EVENT_UPDATE_SCALE) &&
 		       guest->reader->header.nr_events;
 	/* The following records describe the recording, and only the host's are kept. */
 	case RECORD_ID_INDEX:
@@ -158,16 +156,16 @@ bool guest_wants_next(const struct guest *guest)
 static void convert_inner_time(const struct guest *guest, struct buffer *out)
 {
 	const struct record *rec = &guest->next;
-	size_t at = RECORD_HEADER_SIZE;
+	struct fields fields;
 
-	if (rec->type == RECORD_FORK || rec->type == RECORD_EXIT)
-		at += 4 * sizeof(u32);
-	else if (rec->type != RECORD_THROTTLE && rec->type != RECORD_UNTHROTTLE)
+	if (!record_type_has_kind(rec->type, KIND_TIME))
 		return;
-	if (at + sizeof(u64) + rec->event->trailer.size <= rec->own_size)
-		store_u64(out->data + at,
-			  timebase_to_host(&guest->timebase, load_u64(rec->data + at, rec->swap)),
-			  out->swap);
+	/* A record that is cut short still has the fields before the cut. */
+	record_parse(&fields, &guest->reader->header, rec);
+	for (const struct field_value *v = fields.values; v < fields.values + fields.nr_values; v++)
+		if (v->field->kind == KIND_TIME)
+			store_u64(out->data + (v->stored.data - rec->data),
+				  timebase_to_host(&guest->timebase, v->number), out->swap);
 }
 
 /* Returns a field of the sample in `out`, or NULL if the field is shorter than `size`. */

@@ -7,7 +7,7 @@
 #include "pd-guest-merge/clock/fit.h"
 #include "stream/sorter.h"
 
-/* Why a record that was wanted is not merged. */
+/* The reasons why a guest's record cannot be merged. */
 enum omission {
 	OMITTED_AUX,
 	OMITTED_CGROUP,
@@ -25,7 +25,7 @@ struct guest_counts {
 
 	/* These fields count the records that have a time, whether they are merged or not. */
 	u64 inside;  /* The records within the time of the host's recording. */
-	u64 checked; /* The records inside it at whose time the vCPU's state is known. */
+	u64 checked; /* The inside records at whose time the vCPU's state is known. */
 	u64 fitting; /* The checked records at whose time the vCPU was running. */
 };
 
@@ -41,7 +41,7 @@ struct guest {
 
 	struct guest_ids ids;
 	struct relabeling relabeling;	    /* From the guest's event ids to the merged ids. */
-	struct relabeling tracepoints;	    /* From its tracepoint ids to the merged ids. */
+	struct relabeling tracepoints;	    /* From the guest's tracepoint ids to the merged ids. */
 	const struct event **merged_events; /* The merged event for each event, by index. */
 
 	struct sorter sorter;

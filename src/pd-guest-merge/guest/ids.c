@@ -105,7 +105,7 @@ const struct guest_id *guest_ids_find(const struct guest_ids *ids, const struct 
 	struct guest_id_key key;
 	const struct guest_id *id = look_up(ids, rec, &key);
 
-	/* An event that a pipe announced late may have claimed the record since. */
+	/* No id is found if the record now belongs to an event that a pipe announced late. */
 	return id ? id : ids->first_ids[key.event];
 }
 
