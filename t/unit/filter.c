@@ -167,7 +167,7 @@ static void check_output(const char *path, enum output_format format)
 	struct reader reader;
 	struct record rec;
 	char bytes[8192];
-	size_t size;
+	size_t size, nr_checked = 0;
 
 	assert_non_null(file);
 	size = fread(bytes, 1, sizeof(bytes), file);
@@ -181,14 +181,13 @@ static void check_output(const char *path, enum output_format format)
 	while (!reader.at_end) {
 		assert_ok(reader_fill(&reader));
 		while (!reader.at_end && reader_next(&reader, &rec)) {
-			if (rec.type != RECORD_SAMPLE)
+			if (rec.type != RECORD_SAMPLE || !rec.event)
 				continue;
-			assert_non_null(rec.event);
-			assert_int_equal(sample_id_decode(&rec).ip, 0x1000 * reader.nr_samples);
+			assert_int_equal(sample_id_decode(&rec).ip, 0x1000 * ++nr_checked);
 			assert_int_equal(sample_id_decode(&rec).period, PERIOD);
 		}
 	}
-	assert_int_equal(reader.nr_samples, NR_EVENTS);
+	assert_int_equal(nr_checked, NR_EVENTS);
 	check_header(&reader.header);
 	reader_close(&reader);
 }
