@@ -99,12 +99,3 @@ void emit_put_bytes(struct emitter *e, struct span bytes)
 		*out++ = '"';
 	text_advance(e->out, out);
 }
-
-struct span nth_word(const char *words, u64 index)
-{
-	for (; index && *words; index--) {
-		words += strcspn(words, " ");
-		words += !!*words;
-	}
-	return (struct span){ (const u8 *)words, strcspn(words, " ") };
-}

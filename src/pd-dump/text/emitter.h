@@ -136,6 +136,3 @@ static inline void emit_end_line(struct emitter *e)
 {
 	emit_close(e, "}\n");
 }
-
-/* Word number `index` of words that single spaces separate; empty past their end. */
-struct span nth_word(const char *words, u64 index);
