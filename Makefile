@@ -86,7 +86,15 @@ $(BUILD)/t/preload/%.o: ALL_CFLAGS += -fPIC
 $(TEST_PRELOADS): %.so: %.o
 	$(link) -shared -ldl
 
-test-programs: all $(UNIT_TESTS) $(TEST_HELPERS) $(TEST_PRELOADS)
+# The example of a filter is built from the page that shows it.
+$(BUILD)/docs/pd-leaf.c: docs/code.md
+	@mkdir -p $(@D)
+	@sed -n '/^```c$$/,/^```$$/{//!p}' $< >$@
+
+$(BUILD)/docs/pd-leaf: $(BUILD)/docs/pd-leaf.c $(LIBRARY)
+	$(link) $(ALL_CPPFLAGS)
+
+test-programs: all $(BUILD)/docs/pd-leaf $(UNIT_TESTS) $(TEST_HELPERS) $(TEST_PRELOADS)
 
 # prove starts the scripts in this order, so those that take longest come first.
 LONG_TESTS := $(wildcard $(patsubst %,t/%-*.t,0850 0700 0710 0320 0050 0510))
