@@ -271,6 +271,7 @@ static void try_feature(const struct header *header, u32 id, u64 *seed)
 }
 
 /* Checks that every field is well described, and that the random inputs have reached it. */
+/* NOLINTNEXTLINE(misc-no-recursion): the tables limit the depth. */
 static void check_layout(const char *owner, const struct field *layout)
 {
 	assert_non_null(layout);

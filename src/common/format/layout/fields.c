@@ -48,6 +48,8 @@ static u64 length_of(const struct fields *fields, const struct field *field)
 	return field->size ? field->size : fields->rest.left;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): the tables limit the depth, whatever the input is. */
+
 /* Steps over an array of `value->number` entries, or counts them if the array has no length. */
 static void take_array(struct fields *fields, struct field_value *value)
 {
@@ -223,7 +225,7 @@ static bool put_value(const struct fields *fields, const struct field_value *val
 static bool put_values(const struct fields *fields, const struct field_editor *editor,
 		       struct buffer *out)
 {
-	size_t starts[MAX_FIELDS];
+	size_t starts[MAX_FIELDS] = { 0 };
 	u64 updated = 0; /* This mask has a bit for each count that has been written. */
 
 	for (size_t i = 0; i < fields->nr_values; i++) {
@@ -262,3 +264,5 @@ bool fields_put(const struct fields *fields, const struct field_editor *editor, 
 			  out);
 	return true;
 }
+
+/* NOLINTEND(misc-no-recursion) */

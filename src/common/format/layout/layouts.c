@@ -7,6 +7,7 @@ const struct field *record_layout(u32 type)
 	return type < NR_RECORD_TYPES ? perf_layouts[type] : NULL;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): the tables limit the depth. */
 static u64 kinds_in(const struct field *layout)
 {
 	u64 kinds = BIT(KIND_UNKNOWN);
