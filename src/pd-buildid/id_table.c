@@ -1,6 +1,5 @@
 #include "id_table.h"
 
-#include "base/os/io.h"
 #include "base/text.h"
 
 static struct build_id_entry entry_for(const struct binary *binary)

@@ -6,7 +6,6 @@
 #include "format/header/merge.h"
 #include "pd-cat/compat/join_callchains.h"
 #include "pd-cat/merge/merge.h"
-#include "pd-cat/select/criteria_check.h"
 #include "pd-cat/select/selector.h"
 
 /* With less memory the sort spills more runs, and each run needs a buffer of its own. */

@@ -18,11 +18,6 @@ static u64 page_in(unsigned int mapping)
 	return (mapping + 1ULL) * MAPPING_PAGES;
 }
 
-static void count_first_use(void *context, pid_t pid, u64 page, u64 time)
-{
-	((struct fixture *)context)->nr_first_uses++;
-}
-
 static void map(struct fixture *f, unsigned int number, u64 since)
 {
 	maps_insert(&f->maps, &(struct mapping){ .start = page_in(number) << PAGE_BITS,
@@ -35,7 +30,7 @@ static int set_up(void **state)
 {
 	struct fixture *f = *state = xzalloc(sizeof(*f));
 
-	sampled_pages_init(&f->set, &f->open, count_first_use, f);
+	f->set.open = &f->open;
 	for (unsigned int i = 0; i < NR_MAPPINGS; i++)
 		map(f, i, 0);
 	return 0;
@@ -59,7 +54,7 @@ static void sample(struct fixture *f, pid_t pid, u64 page, u64 time)
 
 	process_pages_advance(process, time);
 	if (!process_pages_has_seen(process, page))
-		sampled_pages_note(&f->set, process, page, time);
+		f->nr_first_uses += sampled_pages_note(&f->set, process, page, time);
 }
 
 static void set_bit_of_mapping(void *context, const struct mapping *mapping)

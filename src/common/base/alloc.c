@@ -79,13 +79,7 @@ char *xvasprintf(const char *format, va_list args)
 
 char *xasprintf(const char *format, ...)
 {
-	va_list args;
-	char *string;
-
-	va_start(args, format);
-	string = xvasprintf(format, args);
-	va_end(args);
-	return string;
+	return FORMAT_VARARGS(format);
 }
 
 void *array_grow(void *array, size_t count, size_t size)

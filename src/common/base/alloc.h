@@ -21,6 +21,17 @@ char *xstrdup(const char *string) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) printf_like(1, 2) __attribute__((returns_nonnull));
 char *xvasprintf(const char *format, va_list args) printf_like(1, 0);
 
+/* Formats the enclosing function's "..." arguments, which follow `format`, as xasprintf() does. */
+#define FORMAT_VARARGS(format)                     \
+	({                                         \
+		va_list args_;                     \
+		char *text_;                       \
+		va_start(args_, format);           \
+		text_ = xvasprintf(format, args_); \
+		va_end(args_);                     \
+		text_;                             \
+	})
+
 /* Resizes like xresize(), but returns NULL and keeps `array` if memory runs out. */
 void *try_resize(void *array, size_t count, size_t size);
 

@@ -37,12 +37,8 @@ void buffer_put_text(struct buffer *b, const char *text, size_t length, size_t a
 
 void buffer_printf(struct buffer *b, const char *format, ...)
 {
-	auto_free char *text = NULL;
-	va_list args;
+	auto_free char *text = FORMAT_VARARGS(format);
 
-	va_start(args, format);
-	text = xvasprintf(format, args);
-	va_end(args);
 	buffer_put(b, text, strlen(text));
 }
 

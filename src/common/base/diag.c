@@ -10,23 +10,14 @@
 
 struct diagnostics diagnostics = { .verbosity = VERBOSITY_NORMAL };
 
-static printf_like(1, 0) char *format_escaped(const char *format, va_list args)
-{
-	auto_free char *raw = xvasprintf(format, args);
-
-	return text_escape(raw);
-}
-
 void diag_print(enum verbosity level, const char *format, ...)
 {
-	auto_free char *message = NULL;
-	va_list args;
+	auto_free char *raw = NULL, *message = NULL;
 
 	if (level > diagnostics.verbosity)
 		return;
-	va_start(args, format);
-	message = format_escaped(format, args);
-	va_end(args);
+	raw = FORMAT_VARARGS(format);
+	message = text_escape(raw);
 	fprintf(stderr, "%s%s: %s\n", diagnostics.line_in_use ? "\n" : "",
 		program_invocation_short_name, message);
 	diagnostics.line_in_use = false;
@@ -34,16 +25,13 @@ void diag_print(enum verbosity level, const char *format, ...)
 
 void diag_unresolved(const char *what, const char *reason, ...)
 {
-	struct unresolved entry;
-	va_list args;
+	auto_free char *raw = NULL;
 
 	if (diagnostics.nr_unresolved++ >= MAX_UNRESOLVED_LISTED)
 		return;
-	entry.what = text_escape(what);
-	va_start(args, reason);
-	entry.reason = format_escaped(reason, args);
-	va_end(args);
-	ARRAY_APPEND(diagnostics.unresolved, diagnostics.nr_listed, entry);
+	raw = FORMAT_VARARGS(reason);
+	ARRAY_APPEND(diagnostics.unresolved, diagnostics.nr_listed,
+		     ((struct unresolved){ text_escape(what), text_escape(raw) }));
 }
 
 void diag_fail_check(void)

@@ -5,25 +5,19 @@
 
 #include "base/alloc.h"
 
-must_check static struct error *error_with_cause(enum error_kind kind, char *cause)
+struct error *error_new(enum error_kind kind, const char *format, ...)
 {
 	struct error *err = xzalloc(sizeof(*err));
 
-	err->kind = kind;
-	err->offset = NO_OFFSET;
-	err->cause = cause;
+	*err = (struct error){ kind, NULL, NO_OFFSET, FORMAT_VARARGS(format) };
 	return err;
 }
 
-struct error *error_new(enum error_kind kind, const char *format, ...)
+struct error *error_input_at(const char *name, u64 offset, const char *format, ...)
 {
-	va_list args;
-	char *cause;
+	auto_free char *cause = FORMAT_VARARGS(format);
 
-	va_start(args, format);
-	cause = xvasprintf(format, args);
-	va_end(args);
-	return error_with_cause(kind, cause);
+	return error_at(error_new(ERROR_INPUT, "%s", cause), name, offset);
 }
 
 void error_clear(struct error **slot)
@@ -39,26 +33,18 @@ void error_clear(struct error **slot)
 
 void error_append(struct error *err, const char *format, ...)
 {
-	auto_free char *cause = err->cause, *more = NULL;
-	va_list args;
+	auto_free char *cause = err->cause, *more = FORMAT_VARARGS(format);
 
-	va_start(args, format);
-	more = xvasprintf(format, args);
-	va_end(args);
 	err->cause = xasprintf("%s; %s", cause, more);
 }
 
 struct error *error_errno(const char *format, ...)
 {
-	auto_free char *what = NULL;
-	int number = errno;
-	va_list args;
+	const int number = errno;
+	auto_free char *what = FORMAT_VARARGS(format);
 
-	va_start(args, format);
-	what = xvasprintf(format, args);
-	va_end(args);
-	return error_with_cause(number == EPIPE ? ERROR_READER_GONE : ERROR_SYSTEM,
-				xasprintf("%s: %s", what, strerror(number)));
+	return error_new(number == EPIPE ? ERROR_READER_GONE : ERROR_SYSTEM, "%s: %s", what,
+			 strerror(number));
 }
 
 struct error *error_at(struct error *err, const char *name, u64 offset)

@@ -28,6 +28,10 @@ struct error {
 
 must_check struct error *error_new(enum error_kind kind, const char *format, ...) printf_like(2, 3);
 
+/* Returns an ERROR_INPUT at `offset` in the input `name`, which may be NULL. */
+must_check struct error *error_input_at(const char *name, u64 offset, const char *format, ...)
+	printf_like(3, 4);
+
 /* Frees the error in `slot`. This takes an address so that a call's result cannot be passed. */
 void error_clear(struct error **slot);
 #define auto_error on_scope_exit(error_clear)

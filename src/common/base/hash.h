@@ -38,6 +38,23 @@ static inline unsigned int hash_bytes(const void *bytes, size_t size)
 #undef HASH_BKT_CAPACITY_THRESH
 #define HASH_BKT_CAPACITY_THRESH 6U
 
+/*
+ * Returns the element whose `field` holds the `size` bytes at `key`. A missing element is added,
+ * zeroed but for its key. If `field` is a flexible array, a NUL follows the key.
+ */
+#define HASH_FINDNEW(table, field, key, size)                                                     \
+	({                                                                                        \
+		__typeof__(table) found_;                                                         \
+		const size_t size_ = (size), end_ = offsetof(__typeof__(*found_), field) + size_; \
+		HASH_FIND(hh, table, key, size_, found_);                                         \
+		if (!found_) {                                                                    \
+			found_ = xzalloc(MAX(sizeof(*found_), end_ + 1));                         \
+			memcpy(&found_->field, key, size_);                                       \
+			HASH_ADD(hh, table, field, size_, found_);                                \
+		}                                                                                 \
+		found_;                                                                           \
+	})
+
 /* Empties a table, handing each element to `release`. */
 #define HASH_RELEASE(table, release)                         \
 	do {                                                 \

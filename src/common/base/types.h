@@ -26,6 +26,20 @@ typedef int64_t s64;
 /* Yields -1, 0 or 1, as qsort() expects. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Returns the first `index` below `count` where `is_before` is false, or `count`, by bisection. */
+#define BISECT(index, count, is_before)                          \
+	({                                                       \
+		size_t low_ = 0;                                 \
+		for (size_t high_ = (count); low_ < high_;) {    \
+			const size_t index = (low_ + high_) / 2; \
+			if (is_before)                           \
+				low_ = index + 1;                \
+			else                                     \
+				high_ = index;                   \
+		}                                                \
+		low_;                                            \
+	})
+
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 

@@ -81,13 +81,8 @@ void binary_give_files(struct binaries *all, struct binary *binary, struct binar
 
 void binary_set_problem(struct binary *binary, const char *format, ...)
 {
-	va_list args;
-
-	if (binary->problem)
-		return;
-	va_start(args, format);
-	binary->problem = xvasprintf(format, args);
-	va_end(args);
+	if (!binary->problem)
+		binary->problem = FORMAT_VARARGS(format);
 }
 
 char *binary_title(const struct binary *binary)

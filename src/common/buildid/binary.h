@@ -58,7 +58,7 @@ struct binaries {
 
 void binaries_release(struct binaries *all);
 
-/* Finds or adds the binary. */
+/* Returns the binary with this name, and adds it if it is new. */
 struct binary *binaries_get(struct binaries *all, const struct binary_name *name);
 
 /* Takes over the files, and closes them if more than `max_open` would stay open. */

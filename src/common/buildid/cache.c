@@ -7,7 +7,6 @@
 #include "base/alloc.h"
 #include "base/os/io.h"
 #include "buildid/elf_file.h"
-#include "buildid/perf_config.h"
 #include "host/kernel.h"
 
 const char *const cache_part_names[] = { "elf", "debug", "vdso", "kallsyms" };
@@ -27,7 +26,6 @@ struct error *cache_init(struct cache *cache, const char *directory)
 void cache_release(struct cache *cache)
 {
 	free(cache->path);
-	cache->path = NULL;
 }
 
 char *cache_link_path(const struct cache *cache, const struct build_id *id)

@@ -58,3 +58,6 @@ bool cache_has(const struct cache *cache, const struct build_id *id, enum cache_
  */
 bool cache_has_as_good(const struct cache *cache, const struct build_id *id, enum cache_part part,
 		       int fd);
+
+/* Returns buildid.dir from perf-config(1), or perf's default cache. The caller frees the path. */
+char *perf_config_cache_directory(void);

@@ -8,7 +8,7 @@
 struct file_check {
 	s64 looked_at, changed_at; /* Both times are on the capture's clock. */
 	pid_t looked_for;	   /* The process whose root was searched, or 0. */
-	bool found, vouched;
+	bool was_sought, found, vouched;
 	bool is_private; /* The result holds only for the process `looked_for`. */
 	struct binary *binary;
 	const char *problem;
@@ -43,7 +43,6 @@ static struct file_check *findnew_check(struct file_checker *checker, pid_t mach
 					const struct mmap *mmap)
 {
 	struct buffer *key = &checker->key;
-	struct file_check *check;
 
 	key->size = 0;
 	buffer_put(key, &mmap->inode, sizeof(mmap->inode));
@@ -51,14 +50,7 @@ static struct file_check *findnew_check(struct file_checker *checker, pid_t mach
 	buffer_put_u32(key,
 		       has_root_of_its_own(&checker->finder->roots, mmap->pid) ? mmap->pid : 0);
 	buffer_put(key, mmap->path, strlen(mmap->path));
-	HASH_FIND(hh, checker->table, key->data, key->size, check);
-	if (!check) {
-		check = xzalloc(sizeof(*check) + key->size);
-		check->looked_at = INT64_MIN;
-		memcpy(check->key, key->data, key->size);
-		HASH_ADD_KEYPTR(hh, checker->table, check->key, key->size, check);
-	}
-	return check;
+	return HASH_FINDNEW(checker->table, key, key->data, key->size);
 }
 
 /* If a file has several links, its ctime may only say when perf linked it into the cache. */
@@ -173,6 +165,7 @@ static void look_for_file(struct file_checker *checker, const struct binary_name
 	/* Files that change now have no bearing on a capture from elsewhere. */
 	check->looked_at = search.only_user_roots ? INT64_MAX : host_capture_now(&checker->host);
 	check->looked_for = search.only_user_roots ? 0 : mmap->pid;
+	check->was_sought = true;
 	check->found = find_file(checker, &search, mmap, time, check);
 	if (check->found)
 		examine(checker, *name, &search, check);
@@ -228,7 +221,7 @@ struct verdict file_checker_judge(struct file_checker *checker, const struct bin
 	struct file_check *check = findnew_check(checker, name->machine, mmap);
 	bool is_for_another = check->looked_for && check->looked_for != mmap->pid;
 
-	if ((s64)time > check->looked_at ||
+	if (!check->was_sought || (s64)time > check->looked_at ||
 	    (is_for_another && (!check->found || check->is_private)))
 		look_for_file(checker, name, mmap, time, check);
 

@@ -1,4 +1,5 @@
-#include "buildid/perf_config.h"
+/* perf's own configuration; see perf-config(1). */
+#include "buildid/cache.h"
 
 #include <ctype.h>
 #include <fcntl.h>

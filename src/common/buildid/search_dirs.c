@@ -47,24 +47,9 @@ void search_dirs_release(struct search_dirs *dirs)
 	free(dirs->directories);
 }
 
-static struct id_paths *find_id(const struct search_dirs *dirs, const struct build_id *id)
-{
-	struct id_paths *paths;
-
-	HASH_FIND(hh, dirs->by_id, id->bytes, sizeof(id->bytes), paths);
-	return paths;
-}
-
 static struct id_paths *find_or_add_id(struct search_dirs *dirs, const struct build_id *id)
 {
-	struct id_paths *paths = find_id(dirs, id);
-
-	if (!paths) {
-		paths = xzalloc(sizeof(*paths));
-		memcpy(paths->id, id->bytes, sizeof(paths->id));
-		HASH_ADD(hh, dirs->by_id, id, sizeof(paths->id), paths);
-	}
-	return paths;
+	return HASH_FINDNEW(dirs->by_id, id, id->bytes, sizeof(id->bytes));
 }
 
 static void consider(struct best_file *best, const char *path, const struct elf_facts *facts)
@@ -123,9 +108,12 @@ static void walk(struct search_dirs *dirs)
 
 static const struct id_paths *look_up(struct search_dirs *dirs, const struct build_id *id)
 {
+	const struct id_paths *paths;
+
 	if (dirs->count && !dirs->were_walked)
 		walk(dirs);
-	return find_id(dirs, id);
+	HASH_FIND(hh, dirs->by_id, id->bytes, sizeof(id->bytes), paths);
+	return paths;
 }
 
 const char *search_dirs_find(struct search_dirs *dirs, const struct build_id *id, bool needs_code)

@@ -5,7 +5,6 @@
 #include "base/os/clock.h"
 #include "format/header/clock_data.h"
 #include "host/kernel.h"
-#include "host/perf_clock.h"
 
 /* NTP slews CLOCK_MONOTONIC and not perf's clock, so an offset goes stale. */
 #define OFFSET_LIFETIME_NS NSEC_PER_SEC

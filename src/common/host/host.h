@@ -47,3 +47,6 @@ bool host_is_before(struct host *host, s64 converted, u64 time);
 
 /* Returns true if the process that had `pid` at `time` is still in /proc. */
 bool host_find_process(struct host *host, pid_t pid, u64 time, struct proc_status *status);
+
+/* Measures perf's clock minus CLOCK_MONOTONIC to about 1 us. Returns false if not permitted. */
+bool perf_clock_offset(s64 *offset);

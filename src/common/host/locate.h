@@ -12,7 +12,7 @@
 #include "host/host.h"
 #include "host/roots.h"
 
-/* Returns an O_PATH descriptor, or -1 and errno. */
+/* Returns an O_PATH descriptor for /proc/PID/root, or -1 and errno. */
 int open_process_root(pid_t pid);
 #define ROOT_IS_CLOSED "its process's root is open only to its user, or with CAP_SYS_PTRACE"
 

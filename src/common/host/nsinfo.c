@@ -1,7 +1,5 @@
 #include "host/nsinfo.h"
 
-#include <fcntl.h>
-
 #include "base/os/clock.h"
 #include "base/os/io.h"
 

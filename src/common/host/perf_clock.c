@@ -1,4 +1,5 @@
-#include "host/perf_clock.h"
+/* perf's default clock cannot be read from user space, but it can be made to stamp a record. */
+#include "host/host.h"
 
 #include <linux/perf_event.h>
 #include <sys/mman.h>
@@ -8,7 +9,6 @@
 
 #include "base/os/clock.h"
 #include "base/os/io.h"
-#include "format/record.h"
 
 #define ATTEMPTS 5
 

@@ -48,5 +48,4 @@ void roots_release(struct roots *roots)
 	for (size_t i = 0; i < roots->count; i++)
 		close_fd(&roots->list[i].fd);
 	free(roots->list);
-	*roots = (struct roots){ 0 };
 }

@@ -43,7 +43,7 @@ must_check struct error *change_decode_any(const struct header *header, const st
 /* Fills in the kind and the pids of `change` from a FORK, COMM or EXIT. */
 void change_set_task(struct change *change, const struct record *rec, const struct task *task);
 
-/* A range that runs past the top of memory ends there. */
+/* Returns the end of a range, or the top of memory if the range runs past it. */
 static inline u64 range_end(u64 start, u64 size)
 {
 	return size > UINT64_MAX - start ? UINT64_MAX : start + size;

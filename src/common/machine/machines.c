@@ -27,12 +27,5 @@ struct machine *machines_find(const struct machines *machines, pid_t pid)
 
 struct machine *machines_findnew(struct machines *machines, pid_t pid)
 {
-	struct machine *machine = machines_find(machines, pid);
-
-	if (!machine) {
-		machine = xzalloc(sizeof(*machine));
-		machine->pid = pid;
-		HASH_ADD_INT(machines->table, pid, machine);
-	}
-	return machine;
+	return HASH_FINDNEW(machines->table, pid, &pid, sizeof(pid));
 }

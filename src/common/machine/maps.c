@@ -47,25 +47,11 @@ static const struct mapping *item_at(const struct maps *maps, struct maps_positi
 
 static struct maps_position bisect(const struct maps *maps, u64 address)
 {
-	struct maps_position at = { 0 };
-	const struct maps_block *block;
+	const size_t index = BISECT(i, maps->count - 1, block_end(maps->blocks[i]) <= address);
+	const struct maps_block *block = maps->blocks[index];
+	const size_t item = BISECT(i, block->count, block->items[i].end <= address);
 
-	for (size_t high = maps->count - 1, middle; at.block < high;) {
-		middle = (at.block + high) / 2;
-		if (block_end(maps->blocks[middle]) <= address)
-			at.block = middle + 1;
-		else
-			high = middle;
-	}
-	block = maps->blocks[at.block];
-	for (size_t high = block->count, middle; at.item < high;) {
-		middle = (at.item + high) / 2;
-		if (block->items[middle].end <= address)
-			at.item = middle + 1;
-		else
-			high = middle;
-	}
-	return at;
+	return (struct maps_position){ index, item };
 }
 
 /* Returns the position of the first mapping that ends after `address`, or the end position. */

@@ -40,15 +40,11 @@ static struct thread *find_thread(struct machine *machine, pid_t tid)
 
 static struct thread *findnew_thread(struct machine *machine, const struct task *task)
 {
-	struct thread *thread = find_thread(machine, task->tid);
+	struct thread *thread;
 
 	if (!machine->threads)
 		machine->threads = xzalloc(sizeof(*machine->threads));
-	if (!thread) {
-		thread = xzalloc(sizeof(*thread));
-		thread->tid = task->tid;
-		HASH_ADD_INT(machine->threads->table, tid, thread);
-	}
+	thread = HASH_FINDNEW(machine->threads->table, tid, &task->tid, sizeof(task->tid));
 	thread->pid = task->pid;
 	return thread;
 }
@@ -123,17 +119,10 @@ const char *thread_comm(struct machine *machine, pid_t tid)
 const char *thread_comm_at(struct machine *machine, pid_t tid, struct moment at)
 {
 	const struct thread *thread = find_thread(machine, tid);
-	size_t low = 0, high = thread ? thread->history_length : 0;
+	const size_t nr_earlier = BISECT(i, thread ? thread->history_length : 0,
+					 moment_before(thread->history[i].since, at));
 
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (moment_before(thread->history[middle].since, at))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low)
-		return thread->history[low - 1].name;
+	if (nr_earlier)
+		return thread->history[nr_earlier - 1].name;
 	return tid ? NULL : IDLE_COMM;
 }

@@ -107,7 +107,7 @@ void stack_set_frames(struct session *session, struct resolved_sample *sample, u
 	sample->nr_frames = count;
 }
 
-/* The frames that the sample has must not be in session->frames. */
+/* Adds `chain` to the sample's frames, which must lie outside session->frames until now. */
 static void append_user_frames(struct session *session, struct resolved_sample *sample,
 			       struct span chain)
 {

@@ -29,23 +29,9 @@ void deferred_release(struct deferred *deferred)
 	HASH_RELEASE(deferred->threads, thread_free);
 }
 
-static struct deferred_thread *find_thread(const struct deferred *deferred, u64 key)
-{
-	struct deferred_thread *thread;
-
-	HASH_FIND(hh, deferred->threads, &key, sizeof(key), thread);
-	return thread;
-}
-
 static struct deferred_thread *findnew_thread(struct deferred *deferred, u64 key)
 {
-	struct deferred_thread *thread = find_thread(deferred, key);
-
-	if (!thread) {
-		thread = xmemdup(&(struct deferred_thread){ key }, sizeof(*thread));
-		HASH_ADD(hh, deferred->threads, key, sizeof(key), thread);
-	}
-	return thread;
+	return HASH_FINDNEW(deferred->threads, key, &key, sizeof(key));
 }
 
 static struct span frames_for(const struct deferred_thread *thread, u64 cookie)
@@ -95,8 +81,9 @@ struct error *deferred_add_chain(struct deferred *deferred, u64 thread_key, u64 
 
 void deferred_note_exit(struct deferred *deferred, u64 thread_key)
 {
-	struct deferred_thread *thread = find_thread(deferred, thread_key);
+	struct deferred_thread *thread;
 
+	HASH_FIND(hh, deferred->threads, &thread_key, sizeof(thread_key), thread);
 	if (thread && !thread->waiting.size) {
 		HASH_DEL(deferred->threads, thread);
 		thread_free(thread);

@@ -12,8 +12,7 @@ struct ordered_events {
 	const struct header *header;
 	record_handler *deliver;
 	void *context;
-	bool keeps_stream_order; /* The owner may set this, to have every record delivered at once.
-				  */
+	bool keeps_stream_order; /* If the owner sets this, no record is queued. */
 	struct order queue;
 	struct rounds rounds;
 };

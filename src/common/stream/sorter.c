@@ -33,12 +33,11 @@ struct error *sorter_push(struct sorter *sorter, const struct record *rec)
 
 struct error *sorter_pop(struct sorter *sorter, struct record *rec)
 {
-	struct order_item item = { .bytes = { sorter->round.data, sorter->round.size } };
-	struct error *err;
+	struct order_item item = { .bytes = buffer_span(&sorter->round) };
+	struct error *err = NULL;
 
 	if (sorter->bytes_in_round >= ROUND_SIZE) {
 		sorter->bytes_in_round = 0;
-		err = NULL;
 	} else {
 		err = order_pop(&sorter->order, END_OF_TIME, &item);
 		sorter->bytes_in_round += item.bytes.size;

@@ -6,7 +6,6 @@
 #include "base/os/io.h"
 #include "base/text.h"
 #include "symbols/kallsyms.h"
-#include "symbols/plt.h"
 
 void dso_cache_init(struct dso_cache *cache, struct finder *finder, bool wants_lines)
 {
@@ -38,7 +37,7 @@ void dso_cache_release(struct dso_cache *cache)
 	string_pool_release(&cache->strings);
 }
 
-/* `role` is what a warning calls the file. */
+/* Opens an ELF file unless its tables are too large. `role` names the file in the warning. */
 static Elf *open_elf(const struct binary *binary, int fd, const char *role)
 {
 	Elf *elf = elf_open(fd);
@@ -154,7 +153,7 @@ static struct dso *keep_if_read(struct dso_cache *cache, struct dso *dso, bool w
 	return dso;
 }
 
-/* The result is zero if `fd` is -1. */
+/* Returns the file's status, or zeros if `fd` is -1. */
 static struct stat status_of(int fd)
 {
 	struct stat status;

@@ -25,8 +25,7 @@ bool elf_overstates_tables(Elf *elf, int fd)
 	for (Elf_Scn *section = NULL; (section = elf_next_section(elf, section, &header));)
 		if (is_table(elf, &header) && __builtin_add_overflow(total, header.sh_size, &total))
 			return true;
-	/* Half is enough, since copying a sound file may turn the zeros in its tables into holes.
-	 */
+	/* Half is enough, since copying a file may turn the zeros in its tables into holes. */
 	return total > UNCHECKED_TABLES_SIZE && total / 2 > size_without_holes(fd);
 }
 
@@ -35,17 +34,15 @@ static bool is_code(const GElf_Shdr *header)
 	return (header->sh_flags & SHF_ALLOC) && (header->sh_flags & SHF_EXECINSTR);
 }
 
-/* Returns an array indexed by section number. A section that is not code has size 0. */
-static struct code_section *read_sections(Elf *elf, size_t *count)
+void code_layout_read(struct code_layout *layout, Elf *elf)
 {
-	struct code_section *sections;
 	GElf_Ehdr file = { 0 };
 	u64 loaded_size = 0;
 
-	if (!gelf_getehdr(elf, &file) || elf_getshdrnum(elf, count))
-		*count = 0;
-	sections = xzalloc(*count * sizeof(*sections));
-	for (size_t i = 0; i < *count; i++) {
+	if (!gelf_getehdr(elf, &file) || elf_getshdrnum(elf, &layout->count))
+		layout->count = 0;
+	layout->sections = xzalloc(layout->count * sizeof(*layout->sections));
+	for (size_t i = 0; i < layout->count; i++) {
 		GElf_Shdr header;
 
 		if (!gelf_getshdr(elf_getscn(elf, i), &header) || !is_code(&header))
@@ -57,15 +54,9 @@ static struct code_section *read_sections(Elf *elf, size_t *count)
 			header.sh_addr = align_up(loaded_size, MAX(header.sh_addralign, 1));
 			loaded_size = header.sh_addr + header.sh_size;
 		}
-		sections[i] =
+		layout->sections[i] =
 			(struct code_section){ header.sh_offset, header.sh_addr, header.sh_size };
 	}
-	return sections;
-}
-
-void code_layout_read(struct code_layout *layout, Elf *elf)
-{
-	layout->sections = read_sections(elf, &layout->count);
 }
 
 bool code_layout_address(const struct code_layout *layout, u64 offset, u64 *address)
@@ -123,21 +114,22 @@ static u64 read_names(Elf *elf, int fd, size_t section, struct buffer *strings)
 static void add_table(Elf *elf, int fd, Elf_Scn *table, const GElf_Shdr *header,
 		      struct symtab *symtab)
 {
-	size_t nr_sections;
-	auto_free struct code_section *sections = read_sections(elf, &nr_sections);
 	const u64 names = symtab->strings.size;
 	const u64 names_size = read_names(elf, fd, header->sh_link, &symtab->strings);
 	Elf_Data *data = elf_getdata(table, NULL);
 	GElf_Ehdr file = { 0 };
+	struct code_layout layout;
 	GElf_Sym symbol;
 
+	code_layout_read(&layout, elf);
 	gelf_getehdr(elf, &file);
 	symtab_reserve(symtab, data ? data->d_size / sizeof(Elf64_Sym) : 0);
 	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-		const struct code_section *section = &sections[MIN(symbol.st_shndx, nr_sections)];
+		const struct code_section *section =
+			&layout.sections[MIN(symbol.st_shndx, layout.count)];
 		u64 start = symbol.st_value;
 
-		if (symbol.st_shndx >= nr_sections || !section->size ||
+		if (symbol.st_shndx >= layout.count || !section->size ||
 		    symbol.st_name >= names_size ||
 		    !names_code(&symbol,
 				(const char *)symtab->strings.data + names + symbol.st_name))
@@ -151,6 +143,7 @@ static void add_table(Elf *elf, int fd, Elf_Scn *table, const GElf_Shdr *header,
 						  section->address + section->size,
 				 names + symbol.st_name, rank_symbol(&symbol));
 	}
+	free(layout.sections);
 }
 
 static bool add_first_table(Elf *elf, int fd, u32 type, struct symtab *symtab)

@@ -10,7 +10,7 @@ struct code_section {
 
 /* A kernel module's sections get the addresses that they would have if it were loaded at 0. */
 struct code_layout {
-	struct code_section *sections;
+	struct code_section *sections; /* Indexed by number. The size is 0 unless it is code. */
 	size_t count;
 };
 
@@ -24,3 +24,6 @@ bool elf_overstates_tables(Elf *elf, int fd);
 
 /* Adds the symbols of a binary or of its debug file, which is open as `fd`. */
 void elf_add_symbols(Elf *elf, int fd, struct symtab *symtab);
+
+/* Fills and seals `stubs` with NAME@plt for each PLT stub. `symtab` has the binary's symbols. */
+void plt_read(Elf *elf, int fd, const struct symtab *symtab, struct symtab *stubs);

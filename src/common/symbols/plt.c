@@ -1,4 +1,5 @@
-#include "symbols/plt.h"
+/* Names the PLT stubs, through which an x86-64 binary calls other libraries. */
+#include "symbols/elf_symbols.h"
 
 #include "base/alloc.h"
 #include "base/os/io.h"

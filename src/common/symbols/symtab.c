@@ -103,15 +103,7 @@ void symtab_seal(struct symtab *symtab)
 
 struct symbol *symtab_find(const struct symtab *symtab, u64 address)
 {
-	size_t low = 0, high = symtab->count;
+	const size_t next = BISECT(i, symtab->count, symtab->symbols[i].start <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symtab->symbols[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address < symtab->symbols[low - 1].end ? &symtab->symbols[low - 1] : NULL;
+	return next && address < symtab->symbols[next - 1].end ? &symtab->symbols[next - 1] : NULL;
 }

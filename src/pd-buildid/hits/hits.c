@@ -43,13 +43,12 @@ static void before_unmap(void *priv, const struct process *process, u64 start, u
 }
 
 /* Queues a page's first use, so that its binary is cached before anyone can overwrite it. */
-static void queue_first_use(void *priv, pid_t pid, u64 page, u64 time)
+static void note_page(struct machine_pages *own, struct process_pages *process, u64 page, u64 time)
 {
-	const struct machine_pages *own = priv;
-	const struct first_use use = { own->machine->pid, pid, page };
+	const struct first_use use = { own->machine->pid, process->pid, page };
 	struct hits *hits = own->hits;
 
-	if (time && !hits->push_error)
+	if (sampled_pages_note(&own->pages, process, page, time) && time && !hits->push_error)
 		hits->push_error =
 			order_push_tagged(&hits->pending, time, TAG_FIRST_USE, &use, sizeof(use));
 }
@@ -62,8 +61,8 @@ static struct machine_pages *pages_of(struct hits *hits, pid_t pid)
 	if (machine->priv)
 		return machine->priv;
 	own = xzalloc(sizeof(*own));
-	*own = (struct machine_pages){ hits, machine, .next = hits->machine_pages };
-	sampled_pages_init(&own->pages, &hits->open_pages, queue_first_use, own);
+	*own = (struct machine_pages){ hits, machine, .pages.open = &hits->open_pages,
+				       .next = hits->machine_pages };
 	own->kernel = sampled_pages_findnew(&own->pages, KERNEL_PID);
 	machine->before_unmap = before_unmap;
 	return machine->priv = hits->machine_pages = own;
@@ -80,7 +79,7 @@ void hits_init(struct hits *hits, const struct header *header, bool all_are_hit,
 }
 
 struct sample_context {
-	struct sampled_pages *set;
+	struct machine_pages *own;
 	struct process_pages *user, *kernel;
 	u64 time;
 	bool swap;
@@ -91,7 +90,7 @@ static inline void note_address(const struct sample_context *sample, struct proc
 {
 	if (unlikely(!process_pages_has_seen(process, address >> PAGE_BITS)) &&
 	    address >> PAGE_BITS != MARKER_PAGE)
-		sampled_pages_note(sample->set, process, address >> PAGE_BITS, sample->time);
+		note_page(sample->own, process, address >> PAGE_BITS, sample->time);
 }
 
 /* Skips the frames in pages just seen. A marker stops the loop, as its page is never noted. */
@@ -164,7 +163,7 @@ must_check static struct error *note_addresses(struct hits *hits, const struct r
 					    hits->host :
 					    pages_of(hits, header_machine(hits->header, rec));
 	const struct sample_id id = sample_id_decode(rec);
-	const struct sample_context sample = { &own->pages, sampled_pages_of(&own->pages, id.pid),
+	const struct sample_context sample = { own, sampled_pages_of(&own->pages, id.pid),
 					       own->kernel, rec->time, rec->swap };
 	struct error *err;
 	struct span chain;
@@ -176,7 +175,6 @@ must_check static struct error *note_addresses(struct hits *hits, const struct r
 		err = note_sample(hits, &sample, rec, id.ip);
 	else if (!(err = deferred_callchain(rec, &cookie, &chain)))
 		note_callchain(&sample, chain, false);
-	/* A failed order_push() also loses the changes that it was moving to the spool. */
 	return unlikely(hits->push_error) ? error_first(err, error_take(&hits->push_error)) : err;
 }
 

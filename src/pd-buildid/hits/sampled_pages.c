@@ -18,12 +18,6 @@ static void process_pages_free(struct process_pages *process)
 	free(process);
 }
 
-void sampled_pages_init(struct sampled_pages *set, struct buffer *open,
-			first_use_hook *on_first_use, void *context)
-{
-	*set = (struct sampled_pages){ .open = open, on_first_use, context };
-}
-
 void sampled_pages_release(struct sampled_pages *set)
 {
 	HASH_RELEASE(set->by_pid, process_pages_free);
@@ -72,14 +66,10 @@ static void resize(struct sampled_pages *set, struct process_pages *process, uns
 
 struct process_pages *sampled_pages_findnew(struct sampled_pages *set, pid_t pid)
 {
-	struct process_pages *process = sampled_pages_find(set, pid);
+	struct process_pages *process = HASH_FINDNEW(set->by_pid, pid, &pid, sizeof(pid));
 
-	if (!process) {
-		process = xzalloc(sizeof(*process));
-		process->pid = pid;
+	if (!process->slots)
 		resize(set, process, FIRST_BITS);
-		HASH_ADD_INT(set->by_pid, pid, process);
-	}
 	return process;
 }
 
@@ -100,17 +90,17 @@ static struct page_use *add_page(struct sampled_pages *set, struct process_pages
 	use = find_slot(process, page);
 	*use = (struct page_use){ page, time };
 	process->count++;
-	set->on_first_use(set->context, process->pid, page, time);
 	return use;
 }
 
-void sampled_pages_note(struct sampled_pages *set, struct process_pages *process, u64 page,
+bool sampled_pages_note(struct sampled_pages *set, struct process_pages *process, u64 page,
 			u64 time)
 {
 	struct page_use *use = find_slot(process, page);
+	const bool is_new = !use->page;
 
-	if (!page || (!use->page && !(use = add_page(set, process, page, time))))
-		return;
+	if (!page || (is_new && !(use = add_page(set, process, page, time))))
+		return false;
 	use->first = MIN(use->first, time);
 	if (use->last != END_OF_TIME)
 		buffer_put(set->open, &(struct open_page){ process, page },
@@ -118,6 +108,7 @@ void sampled_pages_note(struct sampled_pages *set, struct process_pages *process
 	use->last = END_OF_TIME;
 	process->seen[page & process->seen_mask] = page;
 	process->seen_since = MAX(process->seen_since, use->first);
+	return is_new;
 }
 
 void sampled_pages_close(struct buffer *open)

@@ -37,20 +37,13 @@ struct process_pages {
 	UT_hash_handle hh;
 };
 
-typedef void first_use_hook(void *context, pid_t pid, u64 page, u64 time);
-
+/* A set starts with only `open` filled in. */
 struct sampled_pages {
 	struct process_pages *by_pid, *recent;
 	size_t nr_slots;
-
-	struct buffer *open;
-	first_use_hook *on_first_use;
-	void *context;
+	struct buffer *open; /* The list of open pages, which several sets may share. */
 };
 
-/* `open` receives the list of open pages. Several sets may share one list. */
-void sampled_pages_init(struct sampled_pages *set, struct buffer *open,
-			first_use_hook *on_first_use, void *context);
 void sampled_pages_release(struct sampled_pages *set);
 
 struct process_pages *sampled_pages_find(const struct sampled_pages *set, pid_t pid);
@@ -78,7 +71,8 @@ static inline bool process_pages_has_seen(const struct process_pages *process, u
 	return process->seen[page & process->seen_mask] == page;
 }
 
-void sampled_pages_note(struct sampled_pages *set, struct process_pages *process, u64 page,
+/* Notes a sample in `page`. Returns true if that adds the page to the process's table. */
+bool sampled_pages_note(struct sampled_pages *set, struct process_pages *process, u64 page,
 			u64 time);
 
 /* Closes each open page, taking its process's latest sample as its last use. */

@@ -1,4 +1,5 @@
-#include "conflicts.h"
+/* Checks that captures can share one timeline, one kernel and one set of pids. */
+#include "merge.h"
 
 #include "base/diag.h"
 #include "format/header/clock_data.h"
@@ -9,7 +10,7 @@
 /* Thousands of inputs may have one pid, so each is compared with at most this many others. */
 #define MAX_COMPARISONS 16
 
-/* Each comparison returns why two captures conflict, which the caller frees, or NULL. */
+/* This and the other compare_ functions return why two captures conflict (allocated), or NULL. */
 static char *compare_strings(const struct capture *a, const struct capture *b, enum feature_id id,
 			     const char *what)
 {

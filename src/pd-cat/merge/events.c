@@ -1,4 +1,5 @@
-#include "events.h"
+/* The events of a merged capture. */
+#include "merge.h"
 
 /* A merged event gets no more ids than fit in a pipe's ATTR record. */
 #define MAX_SHARED_IDS 7000
@@ -78,27 +79,16 @@ static bool same_event(const struct event *a, const struct event *b)
 	return true;
 }
 
-static struct same_config *find_same_config(struct event_plan *plan, const struct event *event)
-{
-	const u64 config = attr_get(&event->attr, ATTR_CONFIG);
-	struct same_config *similar;
-
-	HASH_FIND(hh, plan->by_config, &config, sizeof(config), similar);
-	if (!similar) {
-		similar = xmemdup(&(struct same_config){ config }, sizeof(*similar));
-		HASH_ADD(hh, plan->by_config, config, sizeof(config), similar);
-	}
-	return similar;
-}
-
 static size_t plan_event(struct event_plan *plan, const struct capture *capture,
 			 const struct event *event)
 {
 	const struct planned_event fresh = { event, capture, .ids.swap = event->attr.swap };
+	const u64 config = attr_get(&event->attr, ATTR_CONFIG);
 	/* GROUP_DESC needs the events of a group to stay adjacent, so they are never shared. */
-	struct same_config *similar = capture->reader->header.features[FEATURE_GROUP_DESC] ?
-					      NULL :
-					      find_same_config(plan, event);
+	struct same_config *similar =
+		capture->reader->header.features[FEATURE_GROUP_DESC] ?
+			NULL :
+			HASH_FINDNEW(plan->by_config, config, &config, sizeof(config));
 
 	for (size_t i = 0; similar && i < similar->count; i++) {
 		struct planned_event *planned = &plan->events[similar->indexes[i]];

@@ -1,7 +1,5 @@
 #include "merge.h"
 
-#include "conflicts.h"
-#include "events.h"
 #include "format/header/event_desc.h"
 #include "format/header/merge.h"
 #include "format/records/task.h"

@@ -17,3 +17,13 @@ void merge_release(struct merge *merge);
 /* Points `rec` at the record's merged form, which is valid until the next call. */
 must_check struct error *merge_record(struct merge *merge, const struct capture *capture,
 				      struct record *rec);
+
+/* Fails if the captures conflict. Sets in_other_inputs for each pid that several captures have. */
+must_check struct error *check_conflicts(struct capture *captures, size_t count);
+
+/*
+ * Adds the captures' events to `merged`, and sets each capture's relabeling and merged_events.
+ * Inputs that recorded the same event share one merged event, so that perf shows one profile.
+ */
+must_check struct error *merge_events(struct header *merged, struct capture *captures,
+				      size_t count);

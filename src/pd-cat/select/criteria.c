@@ -25,11 +25,6 @@ must_check static struct error *parse_items(const char *value, const char *separ
 	return err;
 }
 
-static void add_range(struct ranges *ranges, struct range range)
-{
-	ARRAY_APPEND(ranges->list, ranges->count, range);
-}
-
 /* Each take_ function consumes an item at the start of `*text`, or returns false. */
 
 static bool take_char(const char **text, char wanted)
@@ -67,8 +62,9 @@ static bool take_percentage(const char **text, double *fraction)
 	return take_char(text, '%');
 }
 
-must_check static struct error *parse_numbers(void *ranges, const char *item)
+must_check static struct error *parse_numbers(void *target, const char *item)
 {
+	struct ranges *ranges = target;
 	const char *text = item;
 	struct range range = { 0 };
 	bool valid = take_number(&text, INT32_MAX, &range.first);
@@ -79,7 +75,7 @@ must_check static struct error *parse_numbers(void *ranges, const char *item)
 	if (!valid || *text || range.last < range.first)
 		return error_new(ERROR_USAGE, "'%s' is neither a number nor a range like 2-5",
 				 item);
-	add_range(ranges, range);
+	ARRAY_APPEND(ranges->list, ranges->count, range);
 	return NULL;
 }
 
@@ -88,8 +84,9 @@ struct error *numbers_add(void *ranges, const char *value)
 	return parse_items(value, ", \t\r\n", parse_numbers, ranges);
 }
 
-must_check static struct error *parse_interval(void *ranges, const char *item)
+must_check static struct error *parse_interval(void *target, const char *item)
 {
+	struct ranges *ranges = target;
 	const char *text = item;
 	struct range range = { 0 };
 	bool valid = *text == ',' || take_seconds(&text, &range.first);
@@ -103,7 +100,7 @@ must_check static struct error *parse_interval(void *ranges, const char *item)
 		range.last = UINT64_MAX;
 	if (range.last < range.first)
 		return error_new(ERROR_USAGE, "'%s' stops before it starts", item);
-	add_range(ranges, range);
+	ARRAY_APPEND(ranges->list, ranges->count, range);
 	return NULL;
 }
 
@@ -157,7 +154,7 @@ void times_resolve(struct times *times, u64 first_sample, u64 last_sample)
 
 		/* A slice ends a nanosecond early, so that neighbouring slices do not overlap. */
 		range.last -= range.last > range.first && range.last != last_sample;
-		add_range(&times->ranges, range);
+		ARRAY_APPEND(times->ranges.list, times->ranges.count, range);
 	}
 }
 
@@ -246,7 +243,6 @@ void criteria_release(struct criteria *criteria)
 	names_release(&criteria->comms);
 	names_release(&criteria->events);
 	names_release(&criteria->cgroups);
-	*criteria = (struct criteria){ 0 };
 }
 
 bool criteria_are_given(const struct criteria *criteria)

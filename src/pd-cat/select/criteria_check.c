@@ -1,4 +1,5 @@
-#include "criteria_check.h"
+/* Checks that the captures hold what the criteria select by. */
+#include "selector.h"
 
 #include "format/event_name.h"
 

@@ -21,7 +21,6 @@ void history_release(struct history *history)
 	machines_release(&history->machines);
 	string_pool_release(&history->comms);
 	free(history->tasks);
-	*history = (struct history){ 0 };
 }
 
 struct pid_history *history_find(const struct history *history, pid_t pid)

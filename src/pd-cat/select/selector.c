@@ -38,9 +38,7 @@ static struct span field_of(const struct record *rec, enum sample_field field)
 	struct span fields[NR_SAMPLE_FIELDS] = { 0 };
 	auto_error struct error *err = sample_fields(rec, field, fields);
 
-	if (err)
-		fields[field].size = 0;
-	return fields[field];
+	return err ? (struct span){ 0 } : fields[field];
 }
 
 static bool cgroup_matches(const struct selector *selector, const struct record *rec)
@@ -83,28 +81,20 @@ static bool time_and_cpu_match(const struct criteria *criteria, const struct sam
 	       (id->cpu < 0 || ranges_allow(&criteria->cpus, id->cpu));
 }
 
-static bool thread_matches(const struct selector *selector, const struct record *rec,
-			   const struct sample_id *id)
+/* Tests the criteria that apply to context switches as well as to samples. */
+static bool sample_id_matches(const struct selector *selector, const struct record *rec)
 {
-	return ranges_allow(&selector->criteria->pids, (u32)id->pid) &&
-	       ranges_allow(&selector->criteria->tids, (u32)id->tid) &&
-	       comm_matches(selector, rec, id);
+	const struct criteria *criteria = selector->criteria;
+	const struct sample_id id = sample_id_decode(rec);
+
+	return time_and_cpu_match(criteria, &id) && ranges_allow(&criteria->pids, (u32)id.pid) &&
+	       ranges_allow(&criteria->tids, (u32)id.tid) && comm_matches(selector, rec, &id);
 }
 
 static bool sample_matches(const struct selector *selector, const struct record *rec)
 {
-	struct sample_id id = sample_id_decode(rec);
-
-	return selector->event_is_wanted[rec->event->index] &&
-	       time_and_cpu_match(selector->criteria, &id) && thread_matches(selector, rec, &id) &&
+	return selector->event_is_wanted[rec->event->index] && sample_id_matches(selector, rec) &&
 	       cgroup_matches(selector, rec);
-}
-
-static bool switch_matches(const struct selector *selector, const struct record *rec)
-{
-	struct sample_id id = sample_id_decode(rec);
-
-	return time_and_cpu_match(selector->criteria, &id) && thread_matches(selector, rec, &id);
 }
 
 static size_t cookie_bit(u64 cookie)
@@ -120,7 +110,7 @@ must_check static struct error *note_needs(void *context, struct capture *captur
 
 	/* A SWITCH record has no cgroup, so with --cgroup only samples make a process needed. */
 	if (record_is_switch(rec) && rec->event && !selector->criteria->cgroups.count &&
-	    switch_matches(selector, rec))
+	    sample_id_matches(selector, rec))
 		history_need(&capture->history, sample_id_decode(rec).pid, selector->last_time);
 	if (rec->type != RECORD_SAMPLE || !rec->event || !sample_matches(selector, rec))
 		return NULL;
@@ -215,7 +205,7 @@ bool selector_keeps(struct selector *selector, struct record *rec)
 
 	id = sample_id_decode(rec);
 	if (record_is_switch(rec))
-		return switch_matches(selector, rec) && is_needed(selector, id.pid, id.time);
+		return sample_id_matches(selector, rec) && is_needed(selector, id.pid, id.time);
 	if (rec->type == RECORD_LOST || rec->type == RECORD_THROTTLE ||
 	    rec->type == RECORD_UNTHROTTLE)
 		return time_and_cpu_match(selector->criteria, &id);

@@ -29,3 +29,7 @@ void selector_release(struct selector *selector);
 
 /* Call this for every record. It may point `rec` at a changed copy, valid until the next call. */
 bool selector_keeps(struct selector *selector, struct record *rec);
+
+/* Refuses criteria that cannot apply, and turns the percentages of --time into times. */
+must_check struct error *criteria_check(struct criteria *criteria, const struct capture *captures,
+					size_t count);

@@ -1,6 +1,5 @@
 #include "offset.h"
 
-#include "format/callchain.h"
 #include "format/header/clock_data.h"
 
 #define OTHER_WAYS "record both with -k mono, or give the offset"

@@ -3,6 +3,8 @@
 #include "format/header/merge.h"
 #include "format/layout/layouts.h"
 #include "format/records/ksymbol.h"
+#include "format/records/mmap.h"
+#include "format/records/task.h"
 #include "format/sample.h"
 
 void guest_init(struct guest *guest, const struct vm *vm, struct timebase timebase,
@@ -25,34 +27,22 @@ static bool is_sideband(const struct record *rec)
 {
 	struct ksymbol ksymbol;
 
-	switch (rec->type) {
-	case RECORD_MMAP:
-	case RECORD_MMAP2:
-	case RECORD_COMM:
-	case RECORD_FORK:
-	case RECORD_EXIT:
-	case RECORD_LOST:
-	case RECORD_SWITCH:
-	case RECORD_SWITCH_CPU_WIDE:
-	case RECORD_TEXT_POKE:
-		return true;
-	case RECORD_KSYMBOL:
-		/* The type decides, even if the name after it is malformed. */
-		ksymbol_decode(rec, &ksymbol);
-		return ksymbol.type == KSYMBOL_OUT_OF_LINE;
-	default:
-		return false;
-	}
+	if (rec->type != RECORD_KSYMBOL)
+		return record_is_mmap(rec) || record_is_task(rec) || record_is_switch(rec) ||
+		       rec->type == RECORD_LOST || rec->type == RECORD_TEXT_POKE;
+	/* The type decides, even if the name after it is malformed. */
+	ksymbol_decode(rec, &ksymbol);
+	return ksymbol.type == KSYMBOL_OUT_OF_LINE;
 }
 
-static bool is_wanted(const struct guest *guest, const struct record *rec)
+bool guest_wants(const struct guest *guest, const struct record *rec)
 {
 	return !guest->sideband_only || is_sideband(rec);
 }
 
 static bool omit(struct guest *guest, const struct record *rec, enum omission why)
 {
-	guest->counts.omitted[why] += is_wanted(guest, rec);
+	guest->counts.omitted[why] += guest_wants(guest, rec);
 	return false;
 }
 
@@ -145,11 +135,6 @@ struct error *guest_step(struct guest *guest)
 		guest->next_time =
 			MAX(guest->next_time, timebase_to_host(&guest->timebase, rec->time));
 	return err;
-}
-
-bool guest_wants_next(const struct guest *guest)
-{
-	return is_wanted(guest, &guest->next);
 }
 
 /* Converts the time that some records hold in their body, beside the time in the sample id. */

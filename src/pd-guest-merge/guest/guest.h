@@ -66,8 +66,8 @@ must_check struct error *guest_read(struct guest *guest, struct filter *filter,
 /* Sets guest->next to the next record in order of time. The clock offset must be known. */
 must_check struct error *guest_step(struct guest *guest);
 
-/* Returns true if guest->next is to be merged. Other records only test the clock offset. */
-bool guest_wants_next(const struct guest *guest);
+/* Returns true if the record is to be merged. Other records only test the clock offset. */
+bool guest_wants(const struct guest *guest, const struct record *rec);
 
 /* Puts guest->next in `out` with the merged capture's ids, time, CPU and cpumode. */
 must_check struct error *guest_put_next(struct guest *guest, const struct header *merged,

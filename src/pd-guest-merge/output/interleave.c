@@ -74,7 +74,7 @@ must_check static struct error *write_next(struct interleaver *il, struct guest 
 
 	if (rec->time)
 		count_fit(il->schedule, guest, id->vcpu);
-	if (!guest_wants_next(guest))
+	if (!guest_wants(guest, rec))
 		return NULL;
 	if ((err = guest_put_next(guest, &il->merged->header, id, &il->built)))
 		return err;

@@ -48,7 +48,7 @@ must_check static struct error *open_part(struct input *part, int directory,
 	if (!is_special)
 		return err;
 	error_clear(&err);
-	return error_at(error_new(ERROR_INPUT, "not a regular file"), name, NO_OFFSET);
+	return error_input_at(name, NO_OFFSET, "not a regular file");
 }
 
 struct error *directory_enter(struct input *in, int *directory)
@@ -63,9 +63,8 @@ struct error *directory_enter(struct input *in, int *directory)
 		return NULL;
 	}
 	if (fstatat(in->fd, "data", &status, 0))
-		return error_at(
-			error_new(ERROR_INPUT, "a directory with no file 'data' is no capture"),
-			name, NO_OFFSET);
+		return error_input_at(name, NO_OFFSET,
+				      "a directory with no file 'data' is no capture");
 	*directory = take_fd(&in->fd);
 	input_close(in);
 	return open_part(in, *directory, name, "data");
@@ -117,15 +116,10 @@ must_check static struct error *dir_source_read(struct input_source *source, voi
 		}
 		part = MIN(unsent->size, size - *count);
 		memcpy((u8 *)data + *count, unsent->data, part);
-		*unsent = (struct span){ unsent->data + part, unsent->size - part };
+		*unsent = span_after(*unsent, part);
 		*count += part;
 	}
 	return *count ? NULL : error_take(&dir->damage);
-}
-
-static bool dir_source_is_ready(const struct input_source *source, int timeout_ms)
-{
-	return true;
 }
 
 static void dir_source_free(struct input_source *source)
@@ -176,10 +170,9 @@ static void check_number(struct dir_source *dir, const char *directory_name, con
 	unsigned long number = strtoul(file + strlen("data."), NULL, 10);
 
 	if (number > *expected)
-		dir->damage = error_first(
-			dir->damage,
-			error_at(error_new(ERROR_INPUT, "data.%lu is missing", *expected),
-				 directory_name, NO_OFFSET));
+		dir->damage =
+			error_first(dir->damage, error_input_at(directory_name, NO_OFFSET,
+								"data.%lu is missing", *expected));
 	*expected = number + 1;
 }
 
@@ -199,8 +192,7 @@ struct error *directory_merge(int directory, struct input *in, const struct head
 		return files.count ? error_errno("cannot list %s", directory_name) : NULL;
 
 	dir = xzalloc(sizeof(*dir));
-	dir->source =
-		(struct input_source){ dir_source_read, dir_source_is_ready, dir_source_free };
+	dir->source = (struct input_source){ dir_source_read, NULL, dir_source_free };
 	sorter_init(&dir->sorter, header, SORT_MEMORY);
 	input_interpose(in, &dir->source, &own);
 	err = push_records(dir, &own, end, on_damage);

@@ -16,17 +16,17 @@ must_check static struct error *read_section(struct input *in, struct section se
 	out->size = 0;
 	if (lies_within(in, section)) {
 		if (section.size > MAX_FEATURE_SIZE)
-			return error_at(error_new(ERROR_INPUT, "%s is past the limit of %zu MiB",
-						  what, MAX_FEATURE_SIZE / MIB),
-					NULL, section.offset);
+			return error_input_at(NULL, section.offset,
+					      "%s is past the limit of %zu MiB", what,
+					      MAX_FEATURE_SIZE / MIB);
 		in->position = section.offset;
 		if ((err = input_read_up_to(in, out, section.size)))
 			return err;
 	}
 	if (out->size == section.size)
 		return NULL;
-	err = error_new(ERROR_INPUT, "the input is cut short: %s lies past its end", what);
-	return error_at(err, NULL, MIN(section.offset, in->size));
+	return error_input_at(NULL, MIN(section.offset, in->size),
+			      "the input is cut short: %s lies past its end", what);
 }
 
 must_check static struct error *read_events(struct input *in, const struct file_header *file,
@@ -37,10 +37,9 @@ must_check static struct error *read_events(struct input *in, const struct file_
 	struct error *err;
 
 	if (file->attr_slot_size < MIN_ATTR_SIZE + SECTION_SIZE ||
-	    file->attrs.size % file->attr_slot_size) {
-		err = error_new(ERROR_INPUT, "the header gives attrs an impossible size");
-		return error_at(err, NULL, 2 * sizeof(u64));
-	}
+	    file->attrs.size % file->attr_slot_size)
+		return error_input_at(NULL, 2 * sizeof(u64),
+				      "the header gives attrs an impossible size");
 	if ((err = read_section(in, file->attrs, "the attr section", &attrs)))
 		return err;
 
@@ -50,7 +49,7 @@ must_check static struct error *read_events(struct input *in, const struct file_
 
 		if ((err = read_section(in, section_decode(&c), "an event's id section", &ids)))
 			return err;
-		if ((err = header_add_event(header, attr, (struct span){ ids.data, ids.size })))
+		if ((err = header_add_event(header, attr, buffer_span(&ids))))
 			return error_at(err, NULL, offset);
 	}
 	return NULL;
@@ -80,15 +79,14 @@ must_check static struct error *read_features(struct input *in, const struct fil
 		what = xasprintf("feature %u", id);
 		section = section_decode(&c);
 		if (lies_within(in, section) && total + section.size > MAX_FEATURE_SIZE)
-			err = error_at(error_new(ERROR_INPUT,
-						 "%s takes the features past the limit of %zu MiB",
-						 what, MAX_FEATURE_SIZE / MIB),
-				       NULL, section.offset);
+			err = error_input_at(NULL, section.offset,
+					     "%s takes the features past the limit of %zu MiB",
+					     what, MAX_FEATURE_SIZE / MIB);
 		else if (!(err = read_section(in, section, what, header_feature(header, id))))
 			total += section.size;
 		if (!err && total > in->size)
-			err = error_at(error_new(ERROR_INPUT, "%s overlaps other features", what),
-				       NULL, place.offset - SECTION_SIZE);
+			err = error_input_at(NULL, place.offset - SECTION_SIZE,
+					     "%s overlaps other features", what);
 		if (err)
 			header_drop_feature(header, id);
 		first = error_first(first, err);
@@ -110,9 +108,7 @@ struct error *file_read_sections(struct input *in, struct header *header, struct
 	file_header_decode(&c, &file);
 	if (file.data.offset < FILE_HEADER_SIZE || file.data.offset > INT64_MAX ||
 	    file.data.size > INT64_MAX - file.data.offset)
-		return error_at(
-			error_new(ERROR_INPUT, "the header puts the data in an impossible place"),
-			NULL, 0);
+		return error_input_at(NULL, 0, "the header puts the data in an impossible place");
 	if ((err = read_events(in, &file, header)))
 		return err;
 

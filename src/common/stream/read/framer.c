@@ -220,24 +220,20 @@ must_check static struct error *check_end(struct framer *f)
 {
 	const struct read_window *w = unread(&f->raw) ? &f->raw : &f->inflated;
 	u64 position = f->input->position;
-	struct error *err;
 
 	f->at_end = true;
 	report_skipped(f);
 	if (f->input->damage)
 		return error_take(&f->input->damage);
-	if (unread(w)) {
-		err = error_new(ERROR_INPUT, "%s ends %zu bytes into a record",
-				position == f->end ? "the data" : "the input is cut short: it",
-				unread(w));
-		return error_at(err, NULL, framer_offset(f, w));
-	}
+	if (unread(w))
+		return error_input_at(
+			NULL, framer_offset(f, w), "%s ends %zu bytes into a record",
+			position == f->end ? "the data" : "the input is cut short: it", unread(w));
 	if (f->end == UNTIL_END_OF_INPUT || position == f->end)
 		return NULL;
-	err = error_new(ERROR_INPUT,
-			"the input is cut short: %" PRIu64 " bytes of data are missing",
-			f->end - position);
-	return error_at(err, NULL, position);
+	return error_input_at(NULL, position,
+			      "the input is cut short: %" PRIu64 " bytes of data are missing",
+			      f->end - position);
 }
 
 struct error *framer_fill(struct framer *f)
@@ -261,7 +257,7 @@ struct error *framer_fill(struct framer *f)
 	err = input_read(f->input, raw->data + raw->size,
 			 MIN(BATCH_SIZE, f->end - f->input->position), &count);
 	raw->size += count;
-	/* One more batch follows, for records that salvage held until it saw what came next. */
+	/* The end still gets a batch, for records that salvage held back to see what follows. */
 	f->input_ended = !count;
 	return err;
 }

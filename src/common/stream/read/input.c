@@ -79,7 +79,7 @@ void input_start_at(struct input *in, u64 offset)
 bool input_is_ready(const struct input *in, int timeout_ms)
 {
 	if (in->source)
-		return in->source->is_ready(in->source, timeout_ms);
+		return !in->source->is_ready || in->source->is_ready(in->source, timeout_ms);
 	return !in->is_stream || stop_or_readable(in->fd, timeout_ms);
 }
 

@@ -12,6 +12,7 @@ struct input_source {
 	/* Reads like input_read(). `*count` is 0 on entry. */
 	must_check struct error *(*read)(struct input_source *source, void *data, size_t size,
 					 size_t *count);
+	/* This is NULL for a source that never blocks. */
 	bool (*is_ready)(const struct input_source *source, int timeout_ms);
 	void (*free)(struct input_source *source);
 	u64 packed_size; /* The compressed bytes consumed so far, or 0. */
@@ -59,3 +60,9 @@ must_check struct error *input_spool(struct input *in, const struct buffer *cons
 
 /* Fails if `size` unpacked bytes are implausibly many for the compressed bytes read. */
 must_check struct error *input_check_expansion(const struct input *in, u64 size);
+
+/*
+ * If `start`, the input's first bytes, has a codec's magic number, makes `in` yield the
+ * decompressed bytes from their beginning and returns true.
+ */
+bool input_unwrap(struct input *in, const struct buffer *start);

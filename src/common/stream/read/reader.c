@@ -6,7 +6,6 @@
 #include "format/header/pipe_header.h"
 #include "stream/read/directory.h"
 #include "stream/read/file_reader.h"
-#include "stream/read/unwrap.h"
 
 /* --salvage skips at most this many bytes in search of the magic number. */
 #define MAX_LEADING_TEXT (64 * KIB)
@@ -259,9 +258,8 @@ must_check static struct error *damage_at_end(struct reader *r)
 {
 	if (!r->never_finished)
 		return error_take(&r->damage);
-	return error_at(
-		error_new(ERROR_INPUT, "the recording was never finished, and has no features"),
-		NULL, r->input.position);
+	return error_input_at(NULL, r->input.position,
+			      "the recording was never finished, and has no features");
 }
 
 struct error *reader_fill(struct reader *r)

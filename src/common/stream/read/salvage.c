@@ -125,9 +125,7 @@ size_t salvage_skip(struct salvage *salvage, struct span bytes, bool no_more, bo
 	struct cursor c = cursor_over(bytes.data, bytes.size, header->swap);
 
 	for (*found = false; c.left; cursor_bytes(&c, 1)) {
-		/*
-		 * Text alone, or zeros alone, fall between records. A mix may be a broken record.
-		 */
+		/* Only text or only zeros lie between records. A mix may be a broken record. */
 		bool in_sync = !salvage->skipped_text || !salvage->skipped_zeros;
 		enum validity validity = in_sync ? check_in_sync(header, c, no_more) :
 						   check_out_of_sync(header, c, no_more);

@@ -1,4 +1,5 @@
-#include "stream/read/unwrap.h"
+/* Decompressing an input that is a gzip, lz4 or zstd stream. */
+#include "stream/read/input.h"
 
 #include "base/alloc.h"
 #include "stream/codec/codec.h"
@@ -18,11 +19,6 @@ struct unwrapper {
 	const char *failure; /* An error, reported after the bytes decoded before it. */
 };
 
-static bool needs_input(const struct unwrapper *u)
-{
-	return !u->undecoded.size && !u->may_hold_more && !u->failure;
-}
-
 must_check static struct error *unwrap_read(struct input_source *source, void *data, size_t size,
 					    size_t *count)
 {
@@ -33,7 +29,7 @@ must_check static struct error *unwrap_read(struct input_source *source, void *d
 	while (!*count && !u->failure) {
 		step.in = u->undecoded;
 
-		if (needs_input(u)) {
+		if (!u->undecoded.size && !u->may_hold_more) {
 			step.in.data = u->bytes.data;
 			if ((err = input_read(&u->wrapped, u->bytes.data, READ_SIZE,
 					      &step.in.size)))
@@ -90,7 +86,7 @@ bool input_unwrap(struct input *in, const struct buffer *start)
 	u->decoder = u->codec->decoder_new();
 	buffer_reserve(&u->bytes, READ_SIZE);
 	buffer_put(&u->bytes, start->data, start->size);
-	u->undecoded = (struct span){ u->bytes.data, u->bytes.size };
+	u->undecoded = buffer_span(&u->bytes);
 	input_interpose(in, &u->source, &u->wrapped);
 	return true;
 }

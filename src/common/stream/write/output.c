@@ -94,7 +94,7 @@ must_check static struct error *open_temporary(struct output *out, const char *p
 	return NULL;
 }
 
-/* Returns the descriptor that a path like /dev/fd/3 names, or -1. Its file is never replaced. */
+/* Returns the descriptor that a path like /dev/fd/3 names, to be written in place, or -1. */
 static int named_descriptor(const char *path)
 {
 	int fd, length = 0;

@@ -40,8 +40,7 @@ void packer_flush(struct packer *packer, struct sink *sink)
 
 	if (!plain->size)
 		return;
-	zstd_codec.encode(packer->zstd, (struct span){ plain->data, plain->size }, CODEC_FLUSH,
-			  packed);
+	zstd_codec.encode(packer->zstd, buffer_span(plain), CODEC_FLUSH, packed);
 	for (size_t at = 0; at < packed->size; at += room) {
 		size_t start = record_begin(record, RECORD_COMPRESSED, 0);
 

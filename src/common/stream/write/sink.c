@@ -32,7 +32,7 @@ static void write_spans(struct sink *sink, struct span first, struct span second
 		sink->error = error_errno("cannot write %s", sink->name);
 }
 
-/* Writes the staged bytes and then `more`. */
+/* Writes the staged bytes and then `more`, and forgets the borrowed bytes. */
 static void emit(struct sink *sink, struct span more, enum codec_flush flush)
 {
 	const struct span none = { 0 }, staged = buffer_span(&sink->staged);
@@ -54,6 +54,7 @@ static void emit(struct sink *sink, struct span more, enum codec_flush flush)
 	}
 	sink->written += staged.size + more.size;
 	sink->staged.size = 0;
+	sink->borrowed = none;
 }
 
 void sink_settle(struct sink *sink)
@@ -74,13 +75,11 @@ void sink_settle(struct sink *sink)
 void sink_flush(struct sink *sink)
 {
 	emit(sink, sink->borrowed, CODEC_FLUSH);
-	sink->borrowed = (struct span){ 0 };
 }
 
 struct error *sink_finish(struct sink *sink)
 {
 	emit(sink, sink->borrowed, CODEC_END);
-	sink->borrowed = (struct span){ 0 };
 	return error_take(&sink->error);
 }
 
