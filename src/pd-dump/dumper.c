@@ -1,7 +1,5 @@
 #include "dumper.h"
 
-#include "format/event_name.h"
-
 struct dumper {
 	struct session_filter *sf;
 	struct dump_options *wanted;

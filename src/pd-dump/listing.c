@@ -3,7 +3,6 @@
 #include "format/event_name.h"
 #include "format/header/pipe_header.h"
 #include "format/sample.h"
-#include "pd-dump/text/hexdump.h"
 
 void listing_init(struct listing *listing, struct emitter *emitter, const struct header *header,
 		  struct session *session, const char *input_name, bool shows_hex)

@@ -3,8 +3,6 @@
 #include "base/alloc.h"
 #include "format/record.h"
 
-#define TYPE_TRACEPOINT 2
-
 u32 attr_declared_size(const u8 *attr, bool swap)
 {
 	u32 size = load_u32(attr + ATTR_SIZE, swap);
@@ -144,7 +142,7 @@ void event_set_name(struct event *event, const char *name, size_t max_length)
 
 bool event_is_tracepoint(const struct event *event)
 {
-	return load_u32(event->attr.data + ATTR_TYPE, event->attr.swap) == TYPE_TRACEPOINT;
+	return load_u32(event->attr.data + ATTR_TYPE, event->attr.swap) == EVENT_TYPE_TRACEPOINT;
 }
 
 void event_put_attr(const struct event *event, size_t size, struct buffer *out)

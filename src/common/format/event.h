@@ -8,6 +8,14 @@
 #include "base/error.h"
 #include "format/callchain.h"
 
+/* The values of an attr's type that we tell apart. */
+enum event_type {
+	EVENT_TYPE_HARDWARE,
+	EVENT_TYPE_SOFTWARE,
+	EVENT_TYPE_TRACEPOINT,
+	EVENT_TYPE_HW_CACHE,
+};
+
 enum sample_type {
 	SAMPLE_IP = 1 << 0,
 	SAMPLE_TID = 1 << 1,

@@ -9,36 +9,26 @@
 
 #define MODIFIERS "ukhIGHpPSDWebRX"
 
-#define TYPE_HARDWARE 0
-#define TYPE_SOFTWARE 1
-
+// clang-format off
 static const char *const hardware_names[] = {
-	"cycles",
-	"instructions",
-	"cache-references",
-	"cache-misses",
-	"branches",
-	"branch-misses",
-	"bus-cycles",
-	"stalled-cycles-frontend",
-	"stalled-cycles-backend",
-	"ref-cycles",
+	"cycles", "instructions", "cache-references", "cache-misses", "branches", "branch-misses",
+	"bus-cycles", "stalled-cycles-frontend", "stalled-cycles-backend", "ref-cycles",
 };
-
 static const char *const software_names[] = {
-	"cpu-clock",	    "task-clock",   "page-faults",  "context-switches",
-	"cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
-	"emulation-faults", "dummy",	    "bpf-output",   "cgroup-switches",
+	"cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations",
+	"minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy",
+	"bpf-output", "cgroup-switches",
 };
+// clang-format on
 
 static char *name_by_config(const struct event *event)
 {
 	const u32 type = load_u32(event->attr.data + ATTR_TYPE, event->attr.swap);
 	const u64 config = attr_get(&event->attr, ATTR_CONFIG);
 
-	if (type == TYPE_HARDWARE && config < ARRAY_SIZE(hardware_names))
+	if (type == EVENT_TYPE_HARDWARE && config < ARRAY_SIZE(hardware_names))
 		return xstrdup(hardware_names[config]);
-	if (type == TYPE_SOFTWARE && config < ARRAY_SIZE(software_names))
+	if (type == EVENT_TYPE_SOFTWARE && config < ARRAY_SIZE(software_names))
 		return xstrdup(software_names[config]);
 	return xasprintf("%u/config=%#" PRIx64 "/", type, config);
 }

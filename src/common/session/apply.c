@@ -1,9 +1,9 @@
-#include "session/apply.h"
-
+/* Applies the records that change a session's threads and mappings. */
 #include <sys/mman.h>
 
 #include "format/records/ksymbol.h"
 #include "machine/thread.h"
+#include "session/session.h"
 
 static struct mapped_object *findnew_object(struct session *session,
 					    const struct mapped_object *wanted)

@@ -1,6 +1,5 @@
 #include "session/session.h"
 
-#include "session/apply.h"
 #include "session/frame_name.h"
 #include "session/stack.h"
 

@@ -101,6 +101,9 @@ must_check static inline struct error *session_add(struct session *session,
 	return ordered_events_add(&session->ordered, rec);
 }
 
+/* The session calls this in order of time. A malformed record changes nothing, and fails. */
+must_check struct error *session_apply(struct session *session, const struct record *rec);
+
 /* Delivers all that still waits. A malformed record that was met is returned now. */
 must_check struct error *session_finish(struct session *session);
 

@@ -1,5 +1,4 @@
 /* The fields of a SAMPLE that most captures lack. */
-#include "registers.h"
 #include "sample_parts.h"
 
 static const char *const branch_types[] = { "",		"COND", "UNCOND",  "IND",    "CALL",

@@ -20,3 +20,6 @@ static inline void describe_index(struct emitter *e, u64 index)
 
 void describe_rare_fields(struct dump_context *ctx, const struct sample *sample);
 void describe_counters(struct emitter *e, const struct record *rec, const struct counters *at);
+
+/* Returns the name for each of the 64 bits of a register mask. An unknown name is NULL. */
+const char *const *register_names(const struct header *header);

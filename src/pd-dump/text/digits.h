@@ -70,3 +70,6 @@ static inline void text_put(struct buffer *text, const char *string)
 
 	text_advance(text, mempcpy(text_room(text, length), string, length));
 }
+
+/* Puts the bytes as perf report -D shows them. */
+void hexdump(struct buffer *text, struct span bytes);

@@ -1,5 +1,3 @@
-#include "hexdump.h"
-
 #include "digits.h"
 
 #define PER_LINE ((size_t)16)
