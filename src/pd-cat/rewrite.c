@@ -109,7 +109,7 @@ must_check static struct error *write_sorted(struct rewriter *r)
 {
 	on_scope_exit(sorter_release) struct sorter joined = { 0 };
 	struct sorter *sorter = &r->sorter;
-	struct error *err;
+	struct error *err = NULL;
 	struct record rec;
 
 	if (r->joins) {
@@ -118,12 +118,9 @@ must_check static struct error *write_sorted(struct rewriter *r)
 			return err;
 		sorter = &joined;
 	}
-	while (!(err = sorter_pop(sorter, &rec)) && rec.data && !(err = stop_check())) {
-		if (r->viewer.kind && !viewer_keeps(&r->viewer, &rec))
-			continue;
-		if ((err = write_record(&r->filter->job.writer, &rec)))
-			break;
-	}
+	while (!err && !(err = sorter_pop(sorter, &rec)) && rec.data && !(err = stop_check()))
+		if (!r->viewer.kind || viewer_keeps(&r->viewer, &rec))
+			err = write_record(&r->filter->job.writer, &rec);
 	return err;
 }
 

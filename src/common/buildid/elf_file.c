@@ -110,38 +110,35 @@ static void examine_sections(Elf *elf, struct elf_facts *facts)
 	}
 }
 
-static struct elf_facts examine(int fd)
+static void examine(Elf *elf, struct elf_facts *facts)
 {
-	const char *past_limit = NULL;
-	Elf *elf = open_within_limits(fd, &past_limit);
-	struct elf_facts facts = { .is_elf = elf || past_limit, .past_limit = past_limit };
 	const char *link;
 	const void *bytes;
 	GElf_Ehdr header;
 	GElf_Word crc;
 	ssize_t size;
 
-	if (!elf)
-		return facts;
 	if ((size = dwelf_elf_gnu_build_id(elf, &bytes)) > 0)
-		facts.id = build_id_from(bytes, size);
+		facts->id = build_id_from(bytes, size);
 	if ((link = dwelf_elf_gnu_debuglink(elf, &crc)))
-		snprintf(facts.debug_link, sizeof(facts.debug_link), "%s", last_component(link));
-	examine_sections(elf, &facts);
+		snprintf(facts->debug_link, sizeof(facts->debug_link), "%s", last_component(link));
+	examine_sections(elf, facts);
 	/* The section headers come last, and libelf finds none if they are not all there. */
-	facts.is_cut_short =
+	facts->is_cut_short =
 		gelf_getehdr(elf, &header) && header.e_shoff && !elf_nextscn(elf, NULL);
-	elf_end(elf);
-	return facts;
 }
 
 /* When libelf runs out of memory, the file seems to lack a section, so errno is checked. */
 struct elf_facts elf_examine(int fd)
 {
-	struct elf_facts facts;
+	struct elf_facts facts = { 0 };
+	Elf *elf;
 
 	errno = 0;
-	facts = examine(fd);
+	if ((elf = open_within_limits(fd, &facts.past_limit)))
+		examine(elf, &facts);
+	facts.is_elf = elf || facts.past_limit;
+	elf_end(elf);
 	if (errno == ENOMEM && elf_errno())
 		out_of_memory();
 	return facts;

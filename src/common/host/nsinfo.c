@@ -7,7 +7,7 @@
 #define PID_NAMESPACE_INDEX 3
 
 struct pid_namespace {
-	u64 inode;
+	u64 inode, nr_records;
 	pid_t first_pid; /* The earliest process seen in the namespace. */
 	u64 first_time;
 	UT_hash_handle hh;
@@ -26,12 +26,8 @@ void pid_namespaces_note(struct pid_namespaces *namespaces, const struct record 
 	cursor_array(&c, 2 * PID_NAMESPACE_INDEX + 1, sizeof(u64));
 	inode = cursor_u64(&c);
 
-	HASH_FIND(hh, namespaces->by_inode, &inode, sizeof(inode), known);
-	if (!known) {
-		known = xzalloc(sizeof(*known));
-		*known = (struct pid_namespace){ inode, pid, rec->time };
-		HASH_ADD(hh, namespaces->by_inode, inode, sizeof(inode), known);
-	} else if (rec->time < known->first_time) {
+	known = HASH_FINDNEW(namespaces->by_inode, inode, &inode, sizeof(inode));
+	if (!known->nr_records++ || rec->time < known->first_time) {
 		known->first_pid = pid;
 		known->first_time = rec->time;
 	}

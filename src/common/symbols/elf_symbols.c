@@ -146,24 +146,21 @@ static void add_table(Elf *elf, int fd, Elf_Scn *table, const GElf_Shdr *header,
 	free(layout.sections);
 }
 
-static bool add_first_table(Elf *elf, int fd, u32 type, struct symtab *symtab)
-{
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; (section = elf_next_section(elf, section, &header));) {
-		if (header.sh_type == type) {
-			add_table(elf, fd, section, &header, symtab);
-			return true;
-		}
-	}
-	return false;
-}
-
 /* A full symbol table includes the dynamic symbols, so only one table is read. */
 static void add_tables(Elf *elf, int fd, struct symtab *symtab)
 {
-	if (!add_first_table(elf, fd, SHT_SYMTAB, symtab))
-		add_first_table(elf, fd, SHT_DYNSYM, symtab);
+	static const u32 types[] = { SHT_SYMTAB, SHT_DYNSYM };
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		for (Elf_Scn *section = NULL;
+		     (section = elf_next_section(elf, section, &header));) {
+			if (header.sh_type == types[i]) {
+				add_table(elf, fd, section, &header, symtab);
+				return;
+			}
+		}
+	}
 }
 
 /* Fedora's stripped binaries keep their symbols in an xz-compressed ELF file, as a section. */

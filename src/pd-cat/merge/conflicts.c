@@ -10,7 +10,7 @@
 /* Thousands of inputs may have one pid, so each is compared with at most this many others. */
 #define MAX_COMPARISONS 16
 
-/* This and the other compare_ functions return why two captures conflict (allocated), or NULL. */
+/* The compare_ functions return why two captures conflict, or NULL. The caller frees the text. */
 static char *compare_strings(const struct capture *a, const struct capture *b, enum feature_id id,
 			     const char *what)
 {

@@ -136,20 +136,18 @@ must_check static struct error *push_records(struct dir_source *dir, struct inpu
 					     enum on_damage on_damage)
 {
 	const struct header *header = dir->sorter.header;
+	struct error *err = NULL;
 	struct framer framer;
-	struct error *err;
 	struct record rec;
 
 	framer_init(&framer, part, header, end, on_damage);
 	sorter_next_input(&dir->sorter);
-	while (!(err = framer_fill(&framer)) && !framer.at_end) {
+	while (!err && !(err = framer_fill(&framer)) && !framer.at_end) {
 		while (!err && framer_next(&framer, &rec)) {
 			if (rec.type < FIRST_USER_RECORD_TYPE)
 				header_attribute(header, &rec);
 			err = sorter_push(&dir->sorter, &rec);
 		}
-		if (err)
-			break;
 	}
 	framer_release(&framer);
 	if (!err || err->kind != ERROR_INPUT)
