@@ -158,7 +158,7 @@ test_expect_success 'C++, Rust and Java names are demangled' '
 	python_with_capture <<-EOF &&
 	c.event()
 	c.mmap(1, 1, 0x10000, 0x10000, os.path.abspath("lib.so"), build_id="$(build_id_of lib.so)")
-	c.sample(2, 1, 0, chain=[CONTEXT_USER, *(0x10000 + $start + 16 * i for i in range(6))])
+	c.sample(2, 1, 0, chain=[CONTEXT_USER, *(0x10004 + $start + 16 * i for i in range(6))])
 	c.save("in.data")
 	EOF
 	is "$(pd-dump --folded --strict -i in.data)" \

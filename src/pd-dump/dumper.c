@@ -7,6 +7,7 @@ struct dumper {
 	struct folded folded;
 	struct listing listing;
 	struct stats stats;
+	struct unnamed_samples unnamed;
 };
 
 static bool lists_records(const struct dump_options *wanted)
@@ -65,7 +66,10 @@ must_check static struct error *begin(void *state)
 	dumper->emitter = (struct emitter){ &filter->job.printer.text, wanted->json };
 	listing_init(&dumper->listing, &dumper->emitter, header, session, filter->reader.input.name,
 		     !wanted->no_hex);
-	folded_init(&dumper->folded, session, &wanted->selection, wanted->by_period);
+	dumper->listing.context.unnamed = &dumper->unnamed;
+	dumper->listing.context.shows_lines = dumper->sf->wants_lines;
+	folded_init(&dumper->folded, session, &wanted->selection, wanted->by_period,
+		    dumper->sf->wants_lines);
 	if (lists_records(wanted) && wanted->json && header->mode == MODE_FILE)
 		listing_print_header(&dumper->listing, &wanted->selection);
 	return NULL;
@@ -98,7 +102,10 @@ must_check static struct error *end(void *state)
 	if (wanted->stats)
 		stats_print(&dumper->stats, reader, &dumper->emitter);
 	if (wanted->folded)
-		folded_finish(&dumper->folded, printer);
+		folded_finish(&dumper->folded, printer, &dumper->unnamed);
+	if (dumper->sf->wants_symbols)
+		report_unnamed(&dumper->sf->filter->job.report, &dumper->unnamed,
+			       wanted->max_unnamed);
 	if (lists_records(wanted) && !wanted->json && !wanted->selection.nr_types)
 		stats_print_closing(&dumper->stats, reader, &printer->text);
 	return selection_check_event(&wanted->selection, &reader->header);
@@ -117,6 +124,7 @@ struct error *dump_capture(struct session_filter *sf, const struct options *opti
 	struct dumper dumper = { sf, wanted };
 	struct error *err = session_filter_run(sf, options, &hooks, &dumper);
 
+	unnamed_release(&dumper.unnamed);
 	stats_release(&dumper.stats);
 	listing_release(&dumper.listing);
 	return err;

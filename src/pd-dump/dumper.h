@@ -9,6 +9,7 @@
 struct dump_options {
 	bool header, stats, folded, json;
 	bool unsorted, no_hex, by_period;
+	double max_unnamed; /* A percentage. It is negative while the option has not been given. */
 	struct selection selection;
 };
 

@@ -3,34 +3,82 @@
 #include "base/diag.h"
 #include "base/text.h"
 #include "format/event_name.h"
-#include "session/frame_name.h"
 
 struct machine_event {
 	const struct machine *machine;
 	const struct event *event;
 	const struct event *other; /* An event that has samples too but is not shown, or NULL. */
+	struct unnamed_samples unnamed;
+	UT_hash_handle hh;
+};
+
+/* The text of a frame with --srcline, kept so that it is formatted only once. */
+struct line_text {
+	struct line_key {
+		const char *function, *file;
+		u64 number; /* The line or, if there is no file, the offset in the function. */
+	} key;
+	const char *text;
 	UT_hash_handle hh;
 };
 
 static const char unknown[] = "[unknown]", in_guest[] = "[guest]";
 
 void folded_init(struct folded *folded, struct session *session, struct selection *selection,
-		 bool by_period)
+		 bool by_period, bool shows_lines)
 {
-	*folded = (struct folded){ session, selection, by_period };
+	*folded = (struct folded){ session, selection, by_period, shows_lines };
 }
 
-static const char *frame_text(struct session *session, const struct frame *frame)
+static const char *text_with_line(struct folded *folded, const struct line_key *key)
 {
-	const struct frame_name *name = frame_name(session, frame);
-	const char *symbol = name->symbol ? name->symbol : unknown;
+	struct line_text *known = HASH_FINDNEW(folded->line_texts, key, key, sizeof(*key));
 
-	if (likely(!session->dsos->wants_lines))
-		return symbol;
-	if (name->line)
-		return intern_and_free(&session->dsos->strings,
-				       xasprintf("%s (%s)", symbol, last_component(name->line)));
-	return name->symbol ? frame_symbol_and_offset(session, name) : symbol;
+	if (!known->text)
+		known->text = intern_and_free(
+			&folded->session->dsos->strings,
+			key->file ? xasprintf("%s (%s:%" PRIu64 ")", key->function,
+					      last_component(key->file), key->number) :
+				    xasprintf("%s+0x%" PRIx64, key->function, key->number));
+	return known->text;
+}
+
+static const char *function_text(struct folded *folded, const struct frame_name *name, size_t index)
+{
+	const struct source_frame frame = frame_function(name, index);
+	const bool has_offset = name->symbol && index + 1 == frame_nr_functions(name);
+	const struct line_key key = { frame.function ? frame.function : unknown, frame.file,
+				      frame.file ? frame.line : name->symbol_offset };
+
+	return folded->shows_lines && (frame.file || has_offset) ? text_with_line(folded, &key) :
+								   key.function;
+}
+
+static inline void put_frame(struct folded *folded, const char *text)
+{
+	buffer_put(&folded->key, &text, sizeof(text));
+}
+
+static inline void put_functions(struct folded *folded, const struct frame *frame)
+{
+	const struct frame_name *name = frame_name(folded->session, frame);
+
+	if (likely(!name->source && !folded->shows_lines))
+		put_frame(folded, name->symbol ? name->symbol : unknown);
+	else
+		for (size_t i = 0; i < frame_nr_functions(name); i++)
+			put_frame(folded, function_text(folded, name, i));
+}
+
+/* Returns the event under which a sample counts, which is one for all parts of a hybrid event. */
+static const struct event *whole_event(struct folded *folded, const struct event *event)
+{
+	if (unlikely(!folded->first_parts))
+		folded->first_parts = xzalloc(MAX_EVENTS * sizeof(*folded->first_parts));
+	if (unlikely(!folded->first_parts[event->index]))
+		folded->first_parts[event->index] =
+			event_first_part(folded->session->header, event);
+	return folded->first_parts[event->index];
 }
 
 static struct machine_event *find_chosen(const struct folded *folded, const struct machine *machine)
@@ -43,9 +91,9 @@ static struct machine_event *find_chosen(const struct folded *folded, const stru
 	return chosen;
 }
 
-/* Returns true unless an earlier event of this machine is known to have samples. */
-static bool may_be_first(struct folded *folded, const struct machine *machine,
-			 const struct event *event)
+/* Returns the machine's entry, or NULL if an earlier event of the machine has samples. */
+static struct machine_event *choose_if_first(struct folded *folded, const struct machine *machine,
+					     const struct event *event)
 {
 	struct machine_event *chosen = find_chosen(folded, machine);
 
@@ -53,11 +101,16 @@ static bool may_be_first(struct folded *folded, const struct machine *machine,
 		chosen = xmemdup(&(struct machine_event){ machine, event }, sizeof(*chosen));
 		HASH_ADD_PTR(folded->chosen, machine, chosen);
 	}
-	if (event != chosen->event) {
-		chosen->other = event->index > chosen->event->index ? event : chosen->event;
-		chosen->event = event->index > chosen->event->index ? chosen->event : event;
+	if (event->index > chosen->event->index) {
+		chosen->other = event;
+		return NULL;
 	}
-	return event == chosen->event;
+	if (event != chosen->event) {
+		chosen->other = chosen->event;
+		chosen->event = event;
+		unnamed_release(&chosen->unnamed);
+	}
+	return chosen;
 }
 
 /* The host's samples of a guest would repeat the guest's own, or have no names without a kernel. */
@@ -70,21 +123,43 @@ static bool shows_frames(const struct session *session, const struct resolved_sa
 void folded_add(struct folded *folded, const struct resolved_sample *sample)
 {
 	struct session *session = folded->session;
-	const size_t nr_frames = shows_frames(session, sample) ? sample->nr_frames : 0;
-	const size_t size =
-		sizeof(struct stack_key) + (nr_frames + !!sample->guest) * sizeof(char *);
-	struct stack_key *key = (void *)buffer_reserve(&folded->key, size);
+	const struct event *event = whole_event(folded, sample->event);
+	struct machine_event *chosen;
 
 	if (!selection_has_event(folded->selection, session->header, sample->event) ||
-	    !may_be_first(folded, sample->machine, sample->event))
+	    !(chosen = choose_if_first(folded, sample->machine, event)))
 		return;
 	folded->has_stack_copies |= !!(sample->event->sample_type & SAMPLE_STACK_USER);
-	*key = (struct stack_key){ sample->event, sample->machine, sample->comm };
-	for (size_t i = 0; i < nr_frames; i++)
-		key->frames[i] = frame_text(session, &sample->frames[i]);
+	folded->key.size = 0;
+	*(struct stack_key *)buffer_extend(&folded->key, sizeof(struct stack_key)) =
+		(struct stack_key){ event, sample->machine, sample->comm };
+	if (shows_frames(session, sample)) {
+		unnamed_count(&chosen->unnamed, session, sample->nr_frames ? sample->frames : NULL);
+		for (size_t i = 0; i < sample->nr_frames; i++)
+			put_functions(folded, &sample->frames[i]);
+	}
 	if (sample->guest)
-		key->frames[nr_frames] = in_guest;
-	stack_counts_add(&folded->counts, key, size, folded->by_period ? sample->period : 1);
+		put_frame(folded, in_guest);
+	stack_counts_add(&folded->counts, (const void *)folded->key.data, folded->key.size,
+			 folded->by_period ? sample->period : 1);
+}
+
+static bool count_the_same(const struct header *header, const struct event *a,
+			   const struct event *b)
+{
+	auto_free char *one = event_common_name(header, a), *other = event_common_name(header, b);
+
+	return event_names_are_alike(one, other);
+}
+
+static void mention_other_event(const struct header *header, const struct event *shown,
+				const struct event *other)
+{
+	auto_free char *name = event_common_name(header, shown);
+	auto_free char *other_name = event_common_name(header, other);
+
+	diag_notice("these are the stacks of %s; for others, such as %s, use --event", name,
+		    other_name);
 }
 
 /* Keeps each machine's event only if it counts the same thing as the first event of them all. */
@@ -99,8 +174,7 @@ static void choose_events(struct folded *folded)
 			first = chosen->event;
 	for (chosen = folded->chosen; chosen; chosen = chosen->hh.next) {
 		other = other ? other : chosen->other;
-		if (!event_names_are_alike(event_name(header, first),
-					   event_name(header, chosen->event))) {
+		if (!count_the_same(header, first, chosen->event)) {
 			other = chosen->event;
 			chosen->event = NULL;
 		}
@@ -108,8 +182,7 @@ static void choose_events(struct folded *folded)
 	if (!first)
 		diag_notice("there are no such samples");
 	else if (other)
-		diag_notice("these are the stacks of %s; for others, such as %s, use --event",
-			    event_name(header, first), event_name(header, other));
+		mention_other_event(header, first, other);
 }
 
 static bool is_of_chosen_event(void *folded, const struct stack_key *key)
@@ -117,7 +190,7 @@ static bool is_of_chosen_event(void *folded, const struct stack_key *key)
 	return find_chosen(folded, key->machine)->event == key->event;
 }
 
-void folded_finish(struct folded *folded, struct printer *printer)
+void folded_finish(struct folded *folded, struct printer *printer, struct unnamed_samples *unnamed)
 {
 	choose_events(folded);
 	stack_counts_finish(&folded->counts, is_of_chosen_event, folded, printer);
@@ -125,6 +198,13 @@ void folded_finish(struct folded *folded, struct printer *printer)
 		diag_unresolved("user stacks",
 				"they are not unwound, so those callers are missing; "
 				"record with --call-graph fp");
+	for (struct machine_event *chosen = folded->chosen; chosen; chosen = chosen->hh.next) {
+		if (chosen->event)
+			unnamed_merge(unnamed, &chosen->unnamed);
+		unnamed_release(&chosen->unnamed);
+	}
 	HASH_RELEASE(folded->chosen, free);
+	HASH_RELEASE(folded->line_texts, free);
+	free(folded->first_parts);
 	buffer_release(&folded->key);
 }

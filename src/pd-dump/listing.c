@@ -12,6 +12,7 @@ void listing_init(struct listing *listing, struct emitter *emitter, const struct
 
 void listing_release(struct listing *listing)
 {
+	buffer_release(&listing->context.srcline);
 	tracepoints_release(&listing->context.tracepoints);
 }
 

@@ -17,7 +17,8 @@ must_check static struct error *run(struct options *options, struct dump_options
 	struct error *err;
 	int by_period = 0;
 
-	sf->wants_symbols |= sf->wants_lines || wanted->folded;
+	sf->wants_symbols |=
+		sf->wants_lines || sf->wants_inlined || wanted->folded || wanted->max_unnamed >= 0;
 	if ((err = refuse_both(wanted->folded, wanted->json, "--folded and --json")) ||
 	    (err = refuse_both(wanted->folded, selection->nr_types, "--folded and --type")) ||
 	    (err = refuse_both(wanted->folded, wanted->unsorted, "--folded and --unsorted")) ||
@@ -30,13 +31,15 @@ must_check static struct error *run(struct options *options, struct dump_options
 	if (weight && !wanted->folded)
 		return error_new(ERROR_USAGE, "--weight is for --folded");
 	wanted->by_period = by_period;
+	if (wanted->max_unnamed < 0)
+		wanted->max_unnamed = 100;
 	options->prints_text = true;
 	return dump_capture(sf, options, wanted);
 }
 
 int main(int argc, char **argv)
 {
-	struct dump_options wanted = { 0 };
+	struct dump_options wanted = { .max_unnamed = -1 };
 	struct session_filter sf = { 0 };
 	const char *weight = NULL;
 	struct options options;
@@ -58,6 +61,10 @@ int main(int argc, char **argv)
 		  &sf.wants_symbols },
 		{ "srcline", .help = "... and give their source lines", .set = option_set_flag,
 		  &sf.wants_lines },
+		{ "inline", .help = "... and show inlined calls as frames", .set = option_set_flag,
+		  &sf.wants_inlined },
+		{ "max-unnamed", 0, "PERCENT", .help = "exit with 1 if more samples have no name",
+		  .set = option_set_percentage, &wanted.max_unnamed },
 		{ "folded", .help = "print each distinct stack and its count, for flame graphs",
 		  .set = option_set_flag, &wanted.folded },
 		{ "weight", 0, "WHAT", .help = "what --folded adds up: " WEIGHTS,

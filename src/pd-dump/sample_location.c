@@ -1,24 +1,53 @@
 #include "sample_location.h"
 
-#include "session/frame_name.h"
+#include "session/unnamed.h"
 
-static void describe_symbol(struct dump_context *ctx, const char *label, const struct frame *frame)
+/* Describes a line as FILE:LINE. If a symbol's line is not known, JSON gets SYMBOL+0xOFFSET. */
+static void describe_line(struct dump_context *ctx, const struct source_frame *source,
+			  const struct frame_name *symbol)
 {
-	const struct frame_name *name = frame_name(ctx->session, frame);
-	struct emitter *e = ctx->emitter;
+	struct buffer *text = &ctx->srcline;
 
-	if (name->symbol) {
-		emit_string(e, label, "symbol", name->symbol);
-		emit_bare_hex(e, "+0x", "symbol_offset", name->symbol_offset);
+	text->size = 0;
+	if (source->file)
+		buffer_printf(text, "%s:%u", source->file, source->line);
+	else if (symbol && symbol->symbol)
+		buffer_printf(text, "%s+0x%" PRIx64, symbol->symbol, symbol->symbol_offset);
+	if (text->size)
+		emit_padded(ctx->emitter, source->file ? " at " : NULL, "srcline",
+			    buffer_span(text));
+}
+
+static void describe_name(struct emitter *e, const char *label, const char *name)
+{
+	if (name) {
+		emit_string(e, label, "symbol", name);
 	} else {
 		emit_text(e, label);
 		emit_text(e, "[unknown]");
 		emit_null(e, "symbol");
 	}
-	if (name->line)
-		emit_string(e, " at ", "srcline", name->line);
-	else if (ctx->session->dsos->wants_lines && name->symbol)
-		emit_string(e, NULL, "srcline", frame_symbol_and_offset(ctx->session, name));
+}
+
+/* Describes the frame's symbol, with the line of the function at `line_index` in the frame. */
+static void describe_symbol(struct dump_context *ctx, const char *label,
+			    const struct frame_name *name, size_t line_index)
+{
+	const struct source_frame source = frame_function(name, line_index);
+
+	describe_name(ctx->emitter, label, name->symbol);
+	if (name->symbol)
+		emit_bare_hex(ctx->emitter, "+0x", "symbol_offset", name->symbol_offset);
+	if (ctx->shows_lines)
+		describe_line(ctx, &source, name);
+}
+
+static void describe_inlined(struct dump_context *ctx, const struct source_frame *source)
+{
+	describe_name(ctx->emitter, " ", source->function);
+	emit_flag(ctx->emitter, " (inlined)", "inlined", true);
+	if (ctx->shows_lines)
+		describe_line(ctx, source, NULL);
 }
 
 static void describe_dso(struct emitter *e, const char *label, const struct frame *frame)
@@ -34,15 +63,24 @@ static void describe_dso(struct emitter *e, const char *label, const struct fram
 static void describe_frames(struct dump_context *ctx, const struct resolved_sample *sample)
 {
 	struct emitter *e = ctx->emitter;
+	size_t number = 0;
 
 	emit_open(e, "frames", "[");
 	for (size_t i = 0; i < sample->nr_frames; i++) {
-		emit_open(e, ELEMENT, "{");
-		emit_unsigned(e, "\n ...... frame ", NULL, i);
-		emit_bare_hex(e, ": ", "ip", sample->frames[i].ip);
-		describe_symbol(ctx, " ", &sample->frames[i]);
-		describe_dso(e, " in ", &sample->frames[i]);
-		emit_close(e, "}");
+		const struct frame_name *name = frame_name(ctx->session, &sample->frames[i]);
+		const size_t nr_inlined = frame_nr_functions(name) - 1;
+
+		for (size_t depth = 0; depth <= nr_inlined; depth++) {
+			emit_open(e, ELEMENT, "{");
+			emit_unsigned(e, "\n ...... frame ", NULL, number++);
+			emit_bare_hex(e, ": ", "ip", sample->frames[i].ip);
+			if (depth < nr_inlined)
+				describe_inlined(ctx, &name->source->list[depth]);
+			else
+				describe_symbol(ctx, " ", name, depth);
+			describe_dso(e, " in ", &sample->frames[i]);
+			emit_close(e, "}");
+		}
 	}
 	emit_close(e, "]");
 }
@@ -64,8 +102,11 @@ void describe_location(struct dump_context *ctx, const struct sample_id *id,
 		describe_dso(e, "\n ...... dso: ", &leaf);
 	if (!session_has_symbols(ctx->session))
 		return;
-	describe_symbol(ctx, "\n ...... symbol: ", &leaf);
-	if (e->is_json || fields[FIELD_CALLCHAIN].size) {
+	describe_symbol(ctx, "\n ...... symbol: ", frame_name(ctx->session, &leaf), 0);
+	if (!sample.guest || machine_has_kernel(sample.guest))
+		unnamed_count(ctx->unnamed, ctx->session,
+			      ctx->rec->event->sample.ip ? &leaf : NULL);
+	if (e->is_json || fields[FIELD_CALLCHAIN].size || ctx->session->dsos->wants_inlined) {
 		stack_set_frames(ctx->session, &sample, id->ip, fields);
 		describe_frames(ctx, &sample);
 	}

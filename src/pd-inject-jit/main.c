@@ -2,26 +2,9 @@
 #include "cli/status.h"
 #include "injector.h"
 
-/* Parses a number from 0 to `limit`, which `unit` may follow. */
-must_check static struct error *set_amount(double *amount, const char *value, const char *unit,
-					   double limit)
-{
-	char *end;
-
-	*amount = strtod(value, &end);
-	if (end == value || (*end && strcmp(end, unit) != 0) || !(*amount >= 0 && *amount <= limit))
-		return error_new(ERROR_USAGE, "'%s' is not a number from 0 to %.0f", value, limit);
-	return NULL;
-}
-
 must_check static struct error *set_seconds(void *seconds, const char *value)
 {
-	return set_amount(seconds, value, "s", INT32_MAX);
-}
-
-must_check static struct error *set_percentage(void *percentage, const char *value)
-{
-	return set_amount(percentage, value, "%", 100);
+	return option_parse_amount(seconds, value, "s", INT32_MAX);
 }
 
 int main(int argc, char **argv)
@@ -37,8 +20,8 @@ int main(int argc, char **argv)
 		{ "max-delay", 0, "SECONDS", .help = "withhold a round no longer than this",
 		  .set = set_seconds, &injector.max_delay },
 		{ "max-unnamed", 0, "PERCENT",
-		  .help = "exit with 1 if more JIT samples stay unnamed", .set = set_percentage,
-		  &injector.max_unnamed },
+		  .help = "exit with 1 if more JIT samples stay unnamed",
+		  .set = option_set_percentage, &injector.max_unnamed },
 		{ 0 },
 	};
 	const struct tool tool = {

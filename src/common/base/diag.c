@@ -4,11 +4,13 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/os/lock.h"
 #include "base/text.h"
 
 #define MAX_WARNINGS 10
 
 struct diagnostics diagnostics = { .verbosity = VERBOSITY_NORMAL };
+static pthread_mutex_t diagnostics_lock = PTHREAD_MUTEX_INITIALIZER;
 
 void diag_print(enum verbosity level, const char *format, ...)
 {
@@ -18,13 +20,16 @@ void diag_print(enum verbosity level, const char *format, ...)
 		return;
 	raw = FORMAT_VARARGS(format);
 	message = text_escape(raw);
+	pthread_mutex_lock(&diagnostics_lock);
 	fprintf(stderr, "%s%s: %s\n", diagnostics.line_in_use ? "\n" : "",
 		program_invocation_short_name, message);
 	diagnostics.line_in_use = false;
+	pthread_mutex_unlock(&diagnostics_lock);
 }
 
 void diag_unresolved(const char *what, const char *reason, ...)
 {
+	LOCK_SCOPE(&diagnostics_lock);
 	auto_free char *raw = NULL;
 
 	if (diagnostics.nr_unresolved++ >= MAX_UNRESOLVED_LISTED)
@@ -36,6 +41,8 @@ void diag_unresolved(const char *what, const char *reason, ...)
 
 void diag_fail_check(void)
 {
+	LOCK_SCOPE(&diagnostics_lock);
+
 	diagnostics.check_failed = true;
 }
 

@@ -1,6 +1,6 @@
 /*
  * Messages on stderr, and the list of what the run left unresolved. The closing warnings, --report
- * and --strict all use that list.
+ * and --strict all use that list. Any thread may print a message or add to the list.
  */
 #pragma once
 

@@ -95,6 +95,16 @@ const char *elf_section_name(Elf *elf, const GElf_Shdr *header)
 	return name ? name : "";
 }
 
+Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+
+	while ((section = elf_next_section(elf, section, header)))
+		if (!strcmp(elf_section_name(elf, header), name))
+			break;
+	return section;
+}
+
 static void examine_sections(Elf *elf, struct elf_facts *facts)
 {
 	GElf_Shdr header;

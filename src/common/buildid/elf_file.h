@@ -25,6 +25,9 @@ Elf_Scn *elf_next_section(Elf *elf, Elf_Scn *section, GElf_Shdr *header);
 /* Returns "" for a section without a name. */
 const char *elf_section_name(Elf *elf, const GElf_Shdr *header);
 
+/* Returns the first section with this name and its header, or NULL. */
+Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
+
 /* Returns all zero if `fd` is -1. */
 struct elf_facts elf_examine(int fd);
 

@@ -108,6 +108,7 @@ static void walk(struct search_dirs *dirs)
 
 static const struct id_paths *look_up(struct search_dirs *dirs, const struct build_id *id)
 {
+	LOCK_SCOPE(&dirs->lock);
 	const struct id_paths *paths;
 
 	if (dirs->count && !dirs->were_walked)

@@ -1,6 +1,7 @@
 /* --search: directories in which a binary may lie anywhere, under any name. */
 #pragma once
 
+#include "base/os/lock.h"
 #include "buildid/elf_file.h"
 
 /* All zero is an empty list. The directories are walked once, at the first look-up. */
@@ -9,6 +10,7 @@ struct search_dirs {
 	size_t count;
 	bool were_walked;
 	struct id_paths *by_id;
+	pthread_mutex_t lock; /* Threads that share the list wait for the one that walks it. */
 };
 
 /* Sets the option: adds a directory to the struct search_dirs at `target`. */

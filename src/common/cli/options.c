@@ -37,6 +37,21 @@ struct error *option_set_string(void *string, const char *value)
 	return NULL;
 }
 
+struct error *option_parse_amount(double *amount, const char *value, const char *unit, double limit)
+{
+	char *end;
+
+	*amount = strtod(value, &end);
+	if (end == value || (*end && strcmp(end, unit) != 0) || !(*amount >= 0 && *amount <= limit))
+		return error_new(ERROR_USAGE, "'%s' is not a number from 0 to %.0f", value, limit);
+	return NULL;
+}
+
+struct error *option_set_percentage(void *percentage, const char *value)
+{
+	return option_parse_amount(percentage, value, "%", 100);
+}
+
 struct error *option_choose(const char *value, const char *choices, int *choice)
 {
 	auto_free char *copy = xstrdup(choices);

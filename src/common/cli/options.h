@@ -17,6 +17,11 @@ struct cli_option {
 
 must_check struct error *option_set_flag(void *flag, const char *value);
 must_check struct error *option_set_string(void *string, const char *value);
+must_check struct error *option_set_percentage(void *percentage, const char *value);
+
+/* Parses a number from 0 to `limit`, which `unit` may follow. */
+must_check struct error *option_parse_amount(double *amount, const char *value, const char *unit,
+					     double limit);
 
 /* Sets `choice` to the index of `value` in `choices`, a list such as "auto|file|pipe". */
 must_check struct error *option_choose(const char *value, const char *choices, int *choice);

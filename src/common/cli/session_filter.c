@@ -11,7 +11,8 @@ must_check static struct error *begin(void *state, struct filter *filter)
 	struct session_filter *sf = state;
 
 	sf->filter = filter;
-	dso_cache_init(&sf->dsos, sf->wants_symbols ? &sf->finder : NULL, sf->wants_lines);
+	dso_cache_init(&sf->dsos, sf->wants_symbols ? &sf->finder : NULL,
+		       (sf->wants_lines ? DSO_LINES : 0) | (sf->wants_inlined ? DSO_INLINED : 0));
 	session_init(&sf->session, &filter->reader, &sf->dsos, &sf->hooks->ordered, sf->state);
 	return sf->hooks->begin ? sf->hooks->begin(sf->state) : NULL;
 }
@@ -48,7 +49,7 @@ struct error *session_filter_run(struct session_filter *sf, const struct options
 
 	sf->hooks = hooks;
 	sf->state = state;
-	sf->wants_symbols |= sf->wants_lines;
+	sf->wants_symbols |= sf->wants_lines || sf->wants_inlined;
 	if (sf->wants_symbols && (err = finder_set_cache(&sf->finder, sf->cache)))
 		return err;
 	err = filter_run(options, &own, sf);
@@ -64,4 +65,15 @@ void session_filter_release(struct session_filter *sf)
 		session_release(&sf->session);
 	dso_cache_release(&sf->dsos);
 	finder_release(&sf->finder);
+}
+
+void report_unnamed(struct report *report, struct unnamed_samples *counts, double max_percent)
+{
+	unnamed_warn(counts, max_percent);
+	report_count(report, "samples_named", counts->nr_samples - counts->nr_unnamed);
+	report_count(report, "samples_unnamed", counts->nr_unnamed);
+	for (const struct unnamed_place *place = counts->places; place; place = place->hh.next)
+		report_append(report, "unnamed",
+			      json_pack("{so sI}", "binary", json_text(place->title), "samples",
+					(json_int_t)place->count));
 }

@@ -3,7 +3,7 @@
 
 #include "cli/filter.h"
 #include "cli/finder_options.h"
-#include "session/frame_name.h"
+#include "session/unnamed.h"
 
 /* Each hook is given the tool's state. Any may be NULL. */
 struct session_filter_hooks {
@@ -21,7 +21,7 @@ struct session_filter_hooks {
 
 /* A session_filter starts as all zero. Options set the fields of the first group. */
 struct session_filter {
-	bool wants_symbols, wants_lines;
+	bool wants_symbols, wants_lines, wants_inlined;
 	const char *cache;
 	struct finder finder;
 
@@ -47,3 +47,6 @@ must_check struct error *session_filter_run(struct session_filter *sf,
 
 /* Call this in the end, whether or not the filter has run. */
 void session_filter_release(struct session_filter *sf);
+
+/* Calls unnamed_warn(), and puts the counts into the report. */
+void report_unnamed(struct report *report, struct unnamed_samples *counts, double max_percent);

@@ -3,11 +3,17 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/alloc.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "format/header/tracing_data.h"
 
 #define MODIFIERS "ukhIGHpPSDWebRX"
+
+/* On a hybrid CPU, the upper half of a generic event's config is the type of the PMU. */
+#define CONFIG_PMU_SHIFT 32
+
+/* The parts of a hybrid event are looked for among this many earlier events. */
+#define MAX_PART_DISTANCE 256
 
 // clang-format off
 static const char *const hardware_names[] = {
@@ -21,13 +27,18 @@ static const char *const software_names[] = {
 };
 // clang-format on
 
+static u32 event_type(const struct event *event)
+{
+	return load_u32(event->attr.data + ATTR_TYPE, event->attr.swap);
+}
+
 static char *name_by_config(const struct event *event)
 {
-	const u32 type = load_u32(event->attr.data + ATTR_TYPE, event->attr.swap);
+	const u32 type = event_type(event);
 	const u64 config = attr_get(&event->attr, ATTR_CONFIG);
 
-	if (type == EVENT_TYPE_HARDWARE && config < ARRAY_SIZE(hardware_names))
-		return xstrdup(hardware_names[config]);
+	if (type == EVENT_TYPE_HARDWARE && (u32)config < ARRAY_SIZE(hardware_names))
+		return xstrdup(hardware_names[(u32)config]);
 	if (type == EVENT_TYPE_SOFTWARE && config < ARRAY_SIZE(software_names))
 		return xstrdup(software_names[config]);
 	return xasprintf("%u/config=%#" PRIx64 "/", type, config);
@@ -102,6 +113,81 @@ bool event_names_are_alike(const char *a, const char *b)
 	return length == length_without_modifiers(b) && !strncmp(a, b, length);
 }
 
+/* Returns the length of a core's PMU and its slash at the start of `name`, or 0. */
+static size_t core_pmu_length(const char *name)
+{
+	static const char *const pmus[] = {
+		"cpu_core/", "cpu_atom/", "cpu_lowpower/", "armv7_", "armv8_", "armv9_", "apple_",
+	};
+	const char *slash = strchr(name, '/');
+
+	/* A raw code, as in cpu_core/event=0x3c/, may mean something else on another core. */
+	if (!slash || slash[1 + strcspn(slash + 1, ",=/")] == '=' || !strchr(slash + 1, '/'))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(pmus); i++)
+		if (starts_with(name, pmus[i]))
+			return slash + 1 - name;
+	return 0;
+}
+
+char *event_common_name(const struct header *header, const struct event *event)
+{
+	const char *name = event_name(header, event), *inner = name + core_pmu_length(name);
+	const char *end = strrchr(inner, '/'), *terms = strchr(inner, ',');
+
+	if (inner == name)
+		return xstrdup(name);
+	if (terms && terms < end)
+		return xasprintf("%.*s/%s", (int)(terms - inner), inner, terms + 1);
+	return xasprintf("%.*s%s%s", (int)(end - inner), inner,
+			 end[1] && !strchr(inner, ':') ? ":" : "", end + 1);
+}
+
+/* Returns a number that tells the kinds of core apart, or 0 unless the event is on one kind. */
+static u64 core_kind(const struct header *header, const struct event *event)
+{
+	const char *name = event_name(header, event);
+	const size_t length = core_pmu_length(name);
+	const u32 type = event_type(event);
+
+	if (length)
+		return BIT(32) | hash_bytes(name, length);
+	return type == EVENT_TYPE_HARDWARE || type == EVENT_TYPE_HW_CACHE ?
+		       attr_get(&event->attr, ATTR_CONFIG) >> CONFIG_PMU_SHIFT :
+		       0;
+}
+
+static pid_t machine_of(const struct header *header, const struct event *event)
+{
+	return event->nr_ids ? header_id_origin(header, event->ids[0]).machine : 0;
+}
+
+/* An event that was asked for twice stays two events: the parts are paired in their order. */
+const struct event *event_first_part(const struct header *header, const struct event *event)
+{
+	const u64 own_kind = core_kind(header, event);
+	const struct event *on_first_kind[MAX_PART_DISTANCE];
+	auto_free char *name = own_kind ? event_common_name(header, event) : NULL;
+	size_t nr_on_first_kind = 0, nr_on_own_kind = 0;
+	u64 first_kind = 0;
+
+	for (size_t i = event->index - MIN(event->index, MAX_PART_DISTANCE);
+	     own_kind && i < event->index; i++) {
+		const struct event *other = header->events[i];
+		const u64 kind = core_kind(header, other);
+		auto_free char *other_name = kind ? event_common_name(header, other) : NULL;
+
+		if (!kind || strcmp(name, other_name) != 0 ||
+		    machine_of(header, other) != machine_of(header, event))
+			continue;
+		first_kind = first_kind ? first_kind : kind;
+		if (kind == first_kind)
+			on_first_kind[nr_on_first_kind++] = other;
+		nr_on_own_kind += kind == own_kind;
+	}
+	return nr_on_own_kind < nr_on_first_kind ? on_first_kind[nr_on_own_kind] : event;
+}
+
 /* In cpu_core/cycles:P/ or cpu/cycles,period=9/u, the event is cycles, or PMU/cycles/. */
 static bool is_event_inside_pmu(const char *name, const char *wanted)
 {
@@ -121,18 +207,14 @@ static bool is_short_name(const struct header *header, const struct event *event
 {
 	const char *name = event_name(header, event);
 	const char *rest = starts_with(name, wanted) ? name + strlen(wanted) : NULL;
+	auto_free char *common = event_common_name(header, event);
 
 	if (!rest)
-		return is_event_inside_pmu(name, wanted);
+		return !strcmp(common, wanted) || is_event_inside_pmu(name, wanted);
 	if (*rest == ':' || *rest == '/' || event_names_are_alike(name, wanted))
 		return true;
 	/* When perf may sample only user space, it adds "u" to a tracepoint without a colon. */
 	return is_modifiers(rest) && !strcmp(wanted, default_name(header, event));
-}
-
-static bool is_from_guest(const struct header *header, const struct event *event)
-{
-	return event->nr_ids && header_id_origin(header, event->ids[0]).machine;
 }
 
 bool events_match(const struct header *header, const char *wanted, bool *matches)
@@ -143,12 +225,12 @@ bool events_match(const struct header *header, const char *wanted, bool *matches
 
 	for (size_t i = 0; i < header->nr_events; i++)
 		if (!strcmp(event_name(header, header->events[i]), wanted))
-			*(is_from_guest(header, header->events[i]) ? &guest_has_name :
-								     &host_has_name) = true;
+			*(machine_of(header, header->events[i]) ? &guest_has_name :
+								  &host_has_name) = true;
 	for (size_t i = 0; i < header->nr_events; i++) {
 		const struct event *event = header->events[i];
 		const char *name = event_name(header, event);
-		const bool in_guest = is_from_guest(header, event);
+		const bool in_guest = machine_of(header, event);
 		bool match = !strcmp(name, wanted) || (end > wanted && !*end && index == i);
 
 		if (!(in_guest ? guest_has_name : host_has_name))

@@ -10,6 +10,16 @@ const char *event_name(const struct header *header, const struct event *event);
 bool event_names_are_alike(const char *a, const char *b);
 
 /*
+ * A hybrid CPU has a PMU for each kind of core, and perf opens a part of an event on each PMU.
+ * Returns the name that all parts share: cycles:P for cpu_core/cycles/P and cpu_atom/cycles:P/.
+ * The name of any other event is copied. The caller frees the result.
+ */
+char *event_common_name(const struct header *header, const struct event *event);
+
+/* Returns the first part of a hybrid event, or else `event`. Callers should keep the result. */
+const struct event *event_first_part(const struct header *header, const struct event *event);
+
+/*
  * Sets `matches[i]` for each event that `wanted` stands for, and returns true if there is one.
  * `wanted` may be an event's index or its whole name. If no event has that whole name, it
  * may also lack the modifiers, the terms or the PMU, or be the system of some tracepoints.

@@ -1,9 +1,6 @@
 #include "session/frame_name.h"
 
-#include <inttypes.h>
-
-#include "base/diag.h"
-#include "symbols/demangle.h"
+#include "base/text.h"
 #include "symbols/kallsyms.h"
 
 /* A binary's `priv`, once a frame has needed the binary. */
@@ -23,12 +20,12 @@ static struct opened_binary *open_binary(struct session *session, struct binary 
 	return binary->priv;
 }
 
-static void report_missing(const struct binary *binary)
+static void report_missing(struct session *session, const struct binary *binary)
 {
 	auto_free char *title = binary_title(binary);
 	auto_free char *explanation = binary->name.id.size ? finder_explain(binary) : NULL;
 
-	diag_unresolved(title, "%s", explanation ? explanation : binary->problem);
+	dso_cache_warn_once(session->dsos, title, explanation ? explanation : binary->problem);
 }
 
 static struct frame_name name_of_symbol(struct session *session, const struct symtab *symtab,
@@ -36,10 +33,42 @@ static struct frame_name name_of_symbol(struct session *session, const struct sy
 {
 	if (!symbol)
 		return (struct frame_name){ 0 };
-	if (!symbol->demangled)
-		symbol->demangled = intern_and_free(&session->dsos->strings,
-						    demangle(symtab_name(symtab, symbol)));
-	return (struct frame_name){ symbol->demangled, address - symbol->start };
+	return (struct frame_name){ dso_cache_demangle(session->dsos, symtab, symbol),
+				    address - symbol->start };
+}
+
+/* Returns true for code whose first instruction is returned to, although nothing called from it. */
+static bool is_trampoline(const char *name)
+{
+	static const char *const names[] = {
+		"__restore",
+		"__restore_rt",
+		"__start_context",
+		"return_to_handler",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (!strcmp(name, names[i]))
+			return true;
+	return ends_with(name, "_sigreturn") || ends_with(name, "_trampoline");
+}
+
+/*
+ * Returns the address by which a frame is looked up. For a caller that is inside its call, since a
+ * call that never returns may be the last instruction of its function.
+ */
+static u64 address_to_look_up(const struct symtab *symtab, const struct frame *frame, u64 address)
+{
+	const struct symbol *next = frame->is_caller ? symtab_find(symtab, address) : NULL, *before;
+
+	if (!next || next->start != address)
+		return address - frame->is_caller;
+	/* Only an interrupt leaves an address that follows the padding before a kernel function. */
+	before = symtab_find(symtab, address - 1);
+	if (before && (starts_with(symtab_name(symtab, before), "__pfx_") ||
+		       starts_with(symtab_name(symtab, before), "__cfi_")))
+		return address;
+	return is_trampoline(symtab_name(symtab, next)) ? address : address - 1;
 }
 
 /* The kernel's kallsyms can name a frame in a module whose own file was not found. */
@@ -50,8 +79,11 @@ static struct frame_name name_from_kallsyms(struct session *session, const struc
 	const struct dso *dso =
 		kernel ? open_binary(session, identify_again(&session->identifier, kernel))->dso :
 			 NULL;
-	struct symbol *symbol = dso ? symtab_find(&dso->modules, frame->ip) : NULL;
+	struct symbol *symbol;
 
+	if (!dso)
+		return (struct frame_name){ 0 };
+	symbol = symtab_find(&dso->modules, address_to_look_up(&dso->modules, frame, frame->ip));
 	if (!symbol || frame->ip - symbol->start > frame->offset ||
 	    !kallsyms_is_in_module(&dso->modules, symbol, module->name.path))
 		return (struct frame_name){ 0 };
@@ -59,25 +91,24 @@ static struct frame_name name_from_kallsyms(struct session *session, const struc
 }
 
 static struct frame_name name_from_dso(struct session *session, const struct frame *frame,
-				       const struct binary *binary, const struct dso *dso)
+				       const struct binary *binary, struct dso *dso)
 {
 	const struct symtab *symtab = &dso->symtab;
-	u64 address = frame->offset;
+	u64 address = frame->offset, instruction;
 	struct frame_name name;
 
 	if (binary->name.kind == BINARY_KERNEL) {
 		address = frame->ip - binary->ref_reloc_sym.address + dso->ref_reloc_address;
 	} else if (binary->name.kind != BINARY_MODULE) {
-		if (!code_layout_address(&dso->layout, frame->offset, &address))
+		if (!code_layout_address(&dso->layout, frame->offset - frame->is_caller, &address))
 			return (struct frame_name){ 0 };
 		if (symtab_find(&dso->plt_stubs, address))
 			symtab = &dso->plt_stubs;
+		address += frame->is_caller;
 	}
-	name = name_of_symbol(session, symtab, symtab_find(symtab, address), address);
-	if (frame->is_caller && name.symbol_offset)
-		address--;
-	name.line =
-		intern_and_free(&session->dsos->strings, source_lines_find(&dso->lines, address));
+	instruction = address_to_look_up(symtab, frame, address);
+	name = name_of_symbol(session, symtab, symtab_find(symtab, instruction), address);
+	name.source = dso_find_source(session->dsos, dso, instruction);
 	return name;
 }
 
@@ -92,7 +123,7 @@ static struct frame_name name_in_binary(struct session *session, const struct fr
 	if (binary->name.kind == BINARY_MODULE)
 		name = name_from_kallsyms(session, frame, binary);
 	if (!name.symbol && !opened->was_reported) {
-		report_missing(binary);
+		report_missing(session, binary);
 		opened->was_reported = true;
 	}
 	return name;
@@ -109,15 +140,18 @@ struct frame_name frame_look_up_name(struct session *session, const struct frame
 	if (object->is_ksymbol)
 		return (struct frame_name){ object->name, frame->offset };
 	if (object->is_anonymous_code && !object->was_reported) {
-		diag_unresolved(object->name, "code in anonymous memory has no names; "
-					      "pd-inject-jit gives them to a JIT's");
+		dso_cache_warn_once(session->dsos, object->name,
+				    "code in anonymous memory has no names; "
+				    "pd-inject-jit gives them to a JIT's");
 		object->was_reported = true;
 	}
 	return (struct frame_name){ 0 };
 }
 
-const char *frame_symbol_and_offset(struct session *session, const struct frame_name *name)
+struct dso *frame_dso(struct session *session, const struct frame *frame)
 {
-	return intern_and_free(&session->dsos->strings,
-			       xasprintf("%s+0x%" PRIx64, name->symbol, name->symbol_offset));
+	struct binary *binary = frame->object ? frame->object->binary : NULL;
+
+	return binary ? open_binary(session, identify_again(&session->identifier, binary))->dso :
+			NULL;
 }

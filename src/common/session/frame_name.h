@@ -1,16 +1,33 @@
-/* Gives a frame its symbol and its source line. A binary is read when a frame first needs it. */
+/* Gives a frame its symbol, line and inlined calls. A binary is read when first needed. */
 #pragma once
 
 #include "session/session.h"
 
 #define NAME_CACHE_BITS 13
 
-/* The strings are interned. */
+/* A caller's frame is named by its call instruction, not by the address that it returns to. */
 struct frame_name {
-	const char *symbol; /* The demangled name, or NULL. */
+	const char *symbol; /* The demangled name, which is interned, or NULL. */
 	u64 symbol_offset;
-	const char *line; /* "FILE:LINE", or NULL. A caller's line is that of its call. */
+	const struct source_frames *source; /* This is NULL unless lines are wanted and known. */
 };
+
+/* Returns the number of functions in the frame: its symbol, and any that were inlined there. */
+static inline size_t frame_nr_functions(const struct frame_name *name)
+{
+	return name->source ? name->source->count : 1;
+}
+
+/* Returns one of the frame's functions. The innermost has index 0, and the symbol comes last. */
+static inline struct source_frame frame_function(const struct frame_name *name, size_t index)
+{
+	struct source_frame frame =
+		name->source ? name->source->list[index] : (struct source_frame){ 0 };
+
+	if (index + 1 == frame_nr_functions(name))
+		frame.function = name->symbol;
+	return frame;
+}
 
 struct cached_name {
 	struct frame frame;
@@ -36,5 +53,5 @@ static inline const struct frame_name *frame_name(struct session *session,
 	return &entry->name;
 }
 
-/* Returns "SYMBOL+0xOFFSET", interned, which perf shows for a symbol that has no source line. */
-const char *frame_symbol_and_offset(struct session *session, const struct frame_name *name);
+/* Returns the dso of the frame's binary, or NULL if it has no binary or that was not found. */
+struct dso *frame_dso(struct session *session, const struct frame *frame);

@@ -87,8 +87,8 @@ struct session {
 };
 
 /*
- * `dsos` must outlive the session, and may serve many sessions in turn. If it has no finder,
- * no file is opened and frames get no names. The hooks are called with `state`.
+ * `dsos` must outlive the session, and sessions on several threads may share it. If it has no
+ * finder, no file is opened and frames get no names. The hooks are called with `state`.
  */
 void session_init(struct session *session, const struct reader *reader, struct dso_cache *dsos,
 		  const struct session_hooks *hooks, void *state);

@@ -1,5 +1,7 @@
 #include "symbols/demangle.h"
 
+#include <ctype.h>
+
 #include "base/alloc.h"
 #include "base/buffer.h"
 #include "base/text.h"
@@ -43,6 +45,30 @@ static char *demangle_java(const char *text)
 	return text ? xasprintf("%.*s)", (int)out.size, out.data) : NULL;
 }
 
+/* OCaml writes Stdlib.List.map as camlStdlib__List__map, and an operator's characters as $XX. */
+static char *demangle_ocaml(const char *text)
+{
+	struct buffer out = { 0 };
+
+	if (!starts_with(text, "caml") || !isupper((u8)text[strlen("caml")]))
+		return NULL;
+	for (text += strlen("caml"); *text; text++) {
+		char plain = *text;
+
+		if (starts_with(text, "__")) {
+			plain = '.';
+			text++;
+		} else if (*text == '$' && isxdigit((u8)text[1]) && isxdigit((u8)text[2]) &&
+			   !starts_with(text, "$00")) {
+			plain = (char)strtoul((char[]){ text[1], text[2], '\0' }, NULL, 16);
+			text += 2;
+		}
+		buffer_put(&out, &plain, 1);
+	}
+	buffer_put_zeros(&out, 1);
+	return (char *)out.data;
+}
+
 char *demangle(const char *name)
 {
 	const bool is_stub = ends_with(name, "@plt");
@@ -52,5 +78,7 @@ char *demangle(const char *name)
 	auto_free char *plain =
 		demangle_native(bare, native) ? xstrdup(native) : demangle_java(bare);
 
+	if (!plain)
+		plain = demangle_ocaml(bare);
 	return plain ? xasprintf("%s%s", plain, is_stub ? "@plt" : "") : xstrdup(name);
 }

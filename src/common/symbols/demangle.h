@@ -2,10 +2,10 @@
 
 #include <stdbool.h>
 
-/* A name that would be longer stays mangled. */
+/* A name that is longer, or would be once demangled, stays mangled. */
 #define MAX_DEMANGLED_SIZE 65536
 
-/* Demangles a Rust, C++ or Java name, and copies any other. The caller frees the result. */
+/* Demangles a Rust, C++, Java or OCaml name, and copies any other. The caller frees the result. */
 char *demangle(const char *name);
 
 /* Demangles a Rust or C++ name. Returns false for any other. */

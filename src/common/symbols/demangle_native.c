@@ -1,7 +1,9 @@
 /* This is a file of its own because names in libiberty's header clash with ours. */
 #include <libiberty/demangle.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -12,14 +14,26 @@
 #define TIMEOUT_NS 100000000
 #define MAX_TIMEOUTS 10
 
-struct plain_name {
+/* libiberty refuses a longer C++ name, unless its caller vouches for the size of the stack. */
+#define MAX_SHORT_NAME (DEMANGLE_RECURSION_LIMIT / 2)
+
+/* A long name gets a stack of its own. Only the pages that are used take memory. */
+#define MIN_STACK_SIZE ((size_t)4 << 20)
+#define MAX_STACK_SIZE ((size_t)1 << 30)
+#define STACK_PER_CHARACTER 1024
+#define STACK_PER_SAVED_TEMPLATE 64
+
+struct demangling {
+	const char *name;
+	int cxx_options;
+	bool is_done;
 	char *text;
 	size_t length;
 };
 
 /* The demanglers cannot be told to stop. They work on the stack, so they can be left by a jump. */
 static _Thread_local jmp_buf give_up;
-static _Thread_local volatile sig_atomic_t nr_timeouts;
+static atomic_int nr_timeouts;
 
 static void on_timeout(int number)
 {
@@ -33,9 +47,15 @@ static bool create_timer(timer_t *timer)
 	static _Thread_local bool has_handler;
 	struct sigaction action = { .sa_handler = on_timeout, .sa_flags = SA_NODEFER };
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM };
+	sigset_t signals;
 
-	if (!has_handler)
-		has_handler = !sigaction(SIGVTALRM, &action, NULL);
+	/* A worker thread starts with all signals blocked. */
+	if (!has_handler) {
+		sigemptyset(&signals);
+		sigaddset(&signals, SIGVTALRM);
+		has_handler = !sigaction(SIGVTALRM, &action, NULL) &&
+			      !pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+	}
 	event._sigev_un._tid = gettid();
 	return !timer_create(CLOCK_THREAD_CPUTIME_ID, &event, timer);
 }
@@ -43,7 +63,7 @@ static bool create_timer(timer_t *timer)
 /* The length is limited because each back reference can double a name's length. */
 static void append(const char *part, size_t length, void *context)
 {
-	struct plain_name *plain = context;
+	struct demangling *plain = context;
 
 	if (length >= MAX_DEMANGLED_SIZE - plain->length)
 		longjmp(give_up, 1);
@@ -52,28 +72,74 @@ static void append(const char *part, size_t length, void *context)
 	plain->text[plain->length] = '\0';
 }
 
-static bool try_each(const char *name, struct plain_name plain)
+static bool try_each(struct demangling *job)
 {
 	/* Rust's older names are valid C++ names too. */
-	if (rust_demangle_callback(name, DMGL_NO_OPTS, append, &plain))
+	if (rust_demangle_callback(job->name, DMGL_NO_OPTS, append, job))
 		return true;
-	plain.length = 0;
-	return cplus_demangle_v3_callback(name, DMGL_NO_OPTS, append, &plain);
+	job->length = 0;
+	return cplus_demangle_v3_callback(job->name, job->cxx_options, append, job);
+}
+
+static void *demangle_in_time(void *demangling)
+{
+	struct demangling *job = demangling;
+	timer_t timer;
+
+	if (!create_timer(&timer))
+		return NULL;
+	if (!setjmp(give_up)) {
+		timer_settime(timer, 0, &(struct itimerspec){ .it_value.tv_nsec = TIMEOUT_NS },
+			      NULL);
+		job->is_done = try_each(job);
+	}
+	timer_delete(timer);
+	return NULL;
+}
+
+/*
+ * Returns an upper bound of the stack that the C++ demangler needs. Besides recursing, it makes
+ * room for a copy of every template (I) at every reference (R or O) to a template's parameter.
+ */
+static unsigned long long stack_size_for(const char *name)
+{
+	unsigned long long size = MIN_STACK_SIZE, nr_templates = 0, nr_references = 0;
+
+	for (; *name; name++) {
+		size += STACK_PER_CHARACTER;
+		nr_templates += *name == 'I';
+		nr_references +=
+			(*name == 'R' || *name == 'O') && (name[1] == 'T' || name[1] == 'S');
+	}
+	return size + nr_templates * nr_references * STACK_PER_SAVED_TEMPLATE;
+}
+
+static void demangle_on_large_stack(struct demangling *job)
+{
+	const unsigned long long size = stack_size_for(job->name);
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	if (size > MAX_STACK_SIZE || pthread_attr_init(&attributes))
+		return;
+	job->cxx_options |= DMGL_NO_RECURSE_LIMIT;
+	if (!pthread_attr_setstacksize(&attributes, size) &&
+	    !pthread_create(&thread, &attributes, demangle_in_time, job))
+		pthread_join(thread, NULL);
+	pthread_attr_destroy(&attributes);
 }
 
 bool demangle_native(const char *name, char text[MAX_DEMANGLED_SIZE])
 {
-	volatile bool is_demangled = false;
-	timer_t timer;
+	struct demangling job = { .name = name, .cxx_options = DMGL_NO_OPTS, .text = text };
+	const size_t length = strlen(name);
 
 	*text = '\0';
-	if (*name != '_' || nr_timeouts >= MAX_TIMEOUTS || !create_timer(&timer))
+	if (*name != '_' || length >= MAX_DEMANGLED_SIZE || nr_timeouts >= MAX_TIMEOUTS)
 		return false;
-	if (!setjmp(give_up)) {
-		timer_settime(timer, 0, &(struct itimerspec){ .it_value.tv_nsec = TIMEOUT_NS },
-			      NULL);
-		is_demangled = try_each(name, (struct plain_name){ text });
-	}
-	timer_delete(timer);
-	return is_demangled;
+	if (length <= MAX_SHORT_NAME)
+		demangle_in_time(&job);
+	else
+		demangle_on_large_stack(&job);
+	return job.is_done;
 }

@@ -5,11 +5,24 @@
 #include "base/diag.h"
 #include "base/os/io.h"
 #include "base/text.h"
+#include "symbols/demangle.h"
 #include "symbols/kallsyms.h"
 
-void dso_cache_init(struct dso_cache *cache, struct finder *finder, bool wants_lines)
+struct known_source {
+	u64 address;
+	struct source_frames *frames;
+	UT_hash_handle hh;
+};
+
+void dso_cache_init(struct dso_cache *cache, struct finder *finder, enum dso_extras extras)
 {
-	*cache = (struct dso_cache){ finder, wants_lines };
+	*cache = (struct dso_cache){ finder, extras != 0, (extras & DSO_INLINED) != 0 };
+}
+
+static void known_source_free(struct known_source *source)
+{
+	free(source->frames);
+	free(source);
 }
 
 static void close_elf_files(struct dso *dso)
@@ -26,6 +39,7 @@ static void dso_free(struct dso *dso)
 	symtab_release(&dso->plt_stubs);
 	symtab_release(&dso->modules);
 	source_lines_release(&dso->lines);
+	HASH_RELEASE(dso->sources, known_source_free);
 	free(dso->layout.sections);
 	close_elf_files(dso);
 	free(dso);
@@ -35,6 +49,7 @@ void dso_cache_release(struct dso_cache *cache)
 {
 	HASH_RELEASE(cache->table, dso_free);
 	string_pool_release(&cache->strings);
+	string_pool_release(&cache->warnings);
 }
 
 /* Opens an ELF file unless its tables are too large. `role` names the file in the warning. */
@@ -89,22 +104,21 @@ static bool find_ref_reloc_sym(struct dso *dso, const char *name)
 }
 
 /* Returns false if the files cannot name the binary's addresses. */
-static bool read_elf(const struct dso_cache *cache, struct binary *binary,
+static bool read_elf(const struct dso_cache *cache, const struct binary *binary,
 		     struct binary_files files, struct dso *dso)
 {
 	const enum binary_kind kind = binary->name.kind;
 
 	dso->code = open_elf(binary, files.code, "it");
 	dso->debug = open_elf(binary, files.debug, "its debug file");
-	if (!dso->code && files.code >= 0)
-		binary_set_problem(binary, "it cannot be read as ELF");
+	dso->is_code_unreadable = !dso->code && files.code >= 0;
 	/* A program is mapped by file offsets, which a debug file does not have. */
 	if (!dso->code && (!dso->debug || kind == BINARY_PROGRAM))
 		return false;
 
 	code_layout_read(&dso->layout, dso->code);
-	elf_add_symbols(dso->debug, files.debug, &dso->symtab);
-	elf_add_symbols(dso->code, files.code, &dso->symtab);
+	dso->has_all_symbols = elf_add_symbols(dso->debug, files.debug, &dso->symtab);
+	dso->has_all_symbols |= elf_add_symbols(dso->code, files.code, &dso->symtab);
 	if (kind == BINARY_KERNEL && !find_ref_reloc_sym(dso, binary->ref_reloc_sym.name))
 		return false;
 	symtab_seal(&dso->symtab);
@@ -122,35 +136,32 @@ static bool read_elf(const struct dso_cache *cache, struct binary *binary,
 	return true;
 }
 
-static struct dso *dso_new(const struct dso_cache *cache, const struct binary *binary)
+static void key_init(struct dso_key *key, const struct binary *binary)
 {
-	struct dso *dso = xzalloc(sizeof(*dso));
-
-	dso->key.id = binary->name.id;
-	dso->key.kind = binary->name.kind;
-	strcpy(dso->key.ref_reloc_name, binary->ref_reloc_sym.name);
-	dso->key.serial = binary->name.id.size ? 0 : HASH_COUNT(cache->table);
-	return dso;
+	memset(key, 0, sizeof(*key));
+	key->id = binary->name.id;
+	key->kind = binary->name.kind;
+	strcpy(key->ref_reloc_name, binary->ref_reloc_sym.name);
 }
 
-static struct dso *find_same_key(const struct dso_cache *cache, const struct dso *dso)
+static struct dso *findnew_dso(struct dso_cache *cache, struct dso_key *key)
 {
-	struct dso *found;
+	LOCK_SCOPE(&cache->lock);
 
-	HASH_FIND(hh, cache->table, &dso->key, sizeof(dso->key), found);
-	return found;
+	key->serial = key->id.size ? 0 : HASH_COUNT(cache->table);
+	return HASH_FINDNEW(cache->table, key, key, sizeof(*key));
 }
 
-/* Adds `dso` to the cache if it has been read. Otherwise frees it, and returns `known`. */
-static struct dso *keep_if_read(struct dso_cache *cache, struct dso *dso, bool was_read,
-				struct dso *known)
+/* Records the outcome of reading the dso. A dso that is of no use stays, but holds nothing. */
+static void finish_reading(struct dso *dso, bool is_usable)
 {
-	if (!was_read) {
-		dso_free(dso);
-		return known;
-	}
-	HASH_ADD(hh, cache->table, key, sizeof(dso->key), dso);
-	return dso;
+	dso->was_read = true;
+	dso->is_usable = is_usable;
+	if (is_usable)
+		return;
+	symtab_release(&dso->symtab);
+	symtab_release(&dso->modules);
+	close_elf_files(dso);
 }
 
 /* Returns the file's status, or zeros if `fd` is -1. */
@@ -166,30 +177,48 @@ static struct dso *get_from_elf(struct dso_cache *cache, struct binaries *binari
 {
 	on_scope_exit(binary_files_close) struct binary_files files = finder_open_files(
 		cache->finder, binary, binary_take_files(binaries, binary), cache->wants_lines);
-	struct dso *dso = dso_new(cache, binary), *known;
+	struct dso_key key;
+	struct dso *dso;
 
-	dso->key.code_size = status_of(files.code).st_size;
-	dso->key.debug_size = status_of(files.debug).st_size;
-	known = find_same_key(cache, dso);
-	return keep_if_read(cache, dso, !known && read_elf(cache, binary, files, dso), known);
+	key_init(&key, binary);
+	key.code_size = status_of(files.code).st_size;
+	key.debug_size = status_of(files.debug).st_size;
+	dso = findnew_dso(cache, &key);
+
+	LOCK_SCOPE(&dso->lock);
+	if (!dso->was_read)
+		finish_reading(dso, read_elf(cache, binary, files, dso));
+	if (dso->is_code_unreadable)
+		binary_set_problem(binary, "it cannot be read as ELF");
+	return dso->is_usable ? dso : NULL;
 }
 
 static struct dso *get_from_kallsyms(struct dso_cache *cache, const struct binary *kernel)
 {
 	const struct kallsyms_file file = finder_open_kallsyms(cache->finder, kernel);
 	const struct stat status = status_of(file.fd);
-	struct dso *dso = dso_new(cache, kernel), *known;
 	auto_close int fd = file.fd;
+	struct dso_key key;
+	struct dso *dso;
 
-	dso->key.kallsyms_device = status.st_dev;
-	dso->key.kallsyms_inode = status.st_ino;
-	dso->key.has_modules = file.is_recorded_boot;
-	if (!(known = find_same_key(cache, dso)))
+	if (fd < 0)
+		return NULL;
+	key_init(&key, kernel);
+	key.kallsyms_device = status.st_dev;
+	key.kallsyms_inode = status.st_ino;
+	key.has_modules = file.is_recorded_boot;
+	dso = findnew_dso(cache, &key);
+
+	LOCK_SCOPE(&dso->lock);
+	if (!dso->was_read) {
 		dso->ref_reloc_address = kallsyms_read(take_fd(&fd), kernel->ref_reloc_sym.name,
 						       &dso->symtab, &dso->modules);
-	if (!file.is_recorded_boot)
-		symtab_release(&dso->modules);
-	return keep_if_read(cache, dso, dso->ref_reloc_address, known);
+		dso->has_all_symbols = true;
+		if (!file.is_recorded_boot)
+			symtab_release(&dso->modules);
+		finish_reading(dso, dso->ref_reloc_address);
+	}
+	return dso->is_usable ? dso : NULL;
 }
 
 struct dso *dso_cache_get(struct dso_cache *cache, struct binaries *binaries, struct binary *binary)
@@ -207,4 +236,52 @@ struct dso *dso_cache_get(struct dso_cache *cache, struct binaries *binaries, st
 		return dso;
 	dso = get_from_kallsyms(cache, binary);
 	return dso || cache->wants_lines ? dso : get_from_elf(cache, binaries, binary);
+}
+
+/* Two threads may demangle one symbol at once, but both then store the same pointer. */
+const char *dso_cache_demangle(struct dso_cache *cache, const struct symtab *symtab,
+			       struct symbol *symbol)
+{
+	const char *name = __atomic_load_n(&symbol->demangled, __ATOMIC_ACQUIRE);
+
+	if (!name) {
+		name = intern_and_free(&cache->strings, demangle(symtab_name(symtab, symbol)));
+		__atomic_store_n(&symbol->demangled, name, __ATOMIC_RELEASE);
+	}
+	return name;
+}
+
+static struct source_frames *read_source(struct dso_cache *cache, struct dso *dso, u64 address)
+{
+	auto_buffer struct buffer list = { 0 };
+	struct source_frames *frames;
+
+	source_lines_find(&dso->lines, address, cache->wants_inlined, &cache->strings, &list);
+	frames = xzalloc(sizeof(*frames) + list.size);
+	frames->count = list.size / sizeof(*frames->list);
+	if (list.size)
+		memcpy(frames->list, list.data, list.size);
+	return frames;
+}
+
+const struct source_frames *dso_find_source(struct dso_cache *cache, struct dso *dso, u64 address)
+{
+	struct known_source *known;
+
+	if (!dso->lines.dwarf)
+		return NULL;
+
+	LOCK_SCOPE(&dso->lock);
+	known = HASH_FINDNEW(dso->sources, address, &address, sizeof(address));
+	if (!known->frames)
+		known->frames = read_source(cache, dso, address);
+	return known->frames->count ? known->frames : NULL;
+}
+
+void dso_cache_warn_once(struct dso_cache *cache, const char *what, const char *reason)
+{
+	auto_free char *warning = xasprintf("%s: %s", what, reason);
+
+	if (intern_is_new(&cache->warnings, warning))
+		diag_unresolved(what, "%s", reason);
 }

@@ -90,7 +90,7 @@ static bool names_code(const GElf_Sym *symbol, const char *name)
 		return false;
 	/* Arm and RISC-V mark stretches of code and data with labels such as $x. */
 	if (type == STT_NOTYPE)
-		return *name != '$' && !starts_with(name, ".L") &&
+		return *name != '$' && !starts_with(name, ".L") && !starts_with(name, "L0\001") &&
 		       GELF_ST_VISIBILITY(symbol->st_other) != STV_HIDDEN;
 	return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT;
 }
@@ -146,21 +146,18 @@ static void add_table(Elf *elf, int fd, Elf_Scn *table, const GElf_Shdr *header,
 	free(layout.sections);
 }
 
-/* A full symbol table includes the dynamic symbols, so only one table is read. */
-static void add_tables(Elf *elf, int fd, struct symtab *symtab)
+/* Adds the first table of this type. Returns false if there is none. */
+static bool add_first_table(Elf *elf, int fd, u32 type, struct symtab *symtab)
 {
-	static const u32 types[] = { SHT_SYMTAB, SHT_DYNSYM };
 	GElf_Shdr header;
 
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
-		for (Elf_Scn *section = NULL;
-		     (section = elf_next_section(elf, section, &header));) {
-			if (header.sh_type == types[i]) {
-				add_table(elf, fd, section, &header, symtab);
-				return;
-			}
+	for (Elf_Scn *section = NULL; (section = elf_next_section(elf, section, &header));) {
+		if (header.sh_type == type) {
+			add_table(elf, fd, section, &header, symtab);
+			return true;
 		}
 	}
+	return false;
 }
 
 /* Fedora's stripped binaries keep their symbols in an xz-compressed ELF file, as a section. */
@@ -172,16 +169,20 @@ static void add_packed_tables(Elf_Scn *section, struct symtab *symtab)
 				    -1;
 	Elf *inner = elf_open(fd);
 
-	add_tables(inner, fd, symtab);
+	add_first_table(inner, fd, SHT_SYMTAB, symtab);
 	elf_end(inner);
 }
 
-void elf_add_symbols(Elf *elf, int fd, struct symtab *symtab)
+bool elf_add_symbols(Elf *elf, int fd, struct symtab *symtab)
 {
 	GElf_Shdr header;
+	Elf_Scn *packed;
 
-	add_tables(elf, fd, symtab);
-	for (Elf_Scn *section = NULL; (section = elf_next_section(elf, section, &header));)
-		if (!strcmp(elf_section_name(elf, &header), ".gnu_debugdata"))
-			add_packed_tables(section, symtab);
+	/* A full symbol table includes the dynamic symbols. */
+	if (add_first_table(elf, fd, SHT_SYMTAB, symtab))
+		return true;
+	add_first_table(elf, fd, SHT_DYNSYM, symtab);
+	if ((packed = elf_find_section(elf, ".gnu_debugdata", &header)))
+		add_packed_tables(packed, symtab);
+	return false;
 }

@@ -22,8 +22,8 @@ bool code_layout_address(const struct code_layout *layout, u64 offset, u64 *addr
 /* Returns true for a small file whose holes or overlapping sections claim huge tables. */
 bool elf_overstates_tables(Elf *elf, int fd);
 
-/* Adds the symbols of a binary or of its debug file, which is open as `fd`. */
-void elf_add_symbols(Elf *elf, int fd, struct symtab *symtab);
+/* Adds the symbols of the file that is open as `fd`. Returns false if it is stripped. */
+bool elf_add_symbols(Elf *elf, int fd, struct symtab *symtab);
 
 /* Fills and seals `stubs` with NAME@plt for each PLT stub. `symtab` has the binary's symbols. */
 void plt_read(Elf *elf, int fd, const struct symtab *symtab, struct symtab *stubs);

@@ -1,11 +1,19 @@
 #include "symbols/kallsyms.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "host/kernel.h"
 
 /* These sizes are enough for a distribution's kernel. */
 #define USUAL_SYMBOLS 250000
 #define USUAL_NAME_BYTES (6 * MIB)
+
+/* Returns true for a label that an assembler or a live patch left inside a function. */
+static bool is_label(const char *name)
+{
+	return *name == '$' || (name[0] == 'L' && name[1] == '0') ||
+	       (*name == '.' && (name[1] == 'L' || starts_with(name, ".klp.sym.")));
+}
 
 u64 kallsyms_read(int fd, const char *ref_name, struct symtab *kernel, struct symtab *modules)
 {
@@ -21,7 +29,7 @@ u64 kallsyms_read(int fd, const char *ref_name, struct symtab *kernel, struct sy
 	for (u32 rank = 0; kallsyms_next(&lines, &symbol); rank++) {
 		if (!ref_address && !strcmp(symbol.name, ref_name))
 			ref_address = symbol.address;
-		if (!strchr("tTwW", symbol.type) || *symbol.name == '$')
+		if (!strchr("tTwW", symbol.type) || is_label(symbol.name))
 			continue;
 		symtab_add(symbol.module ? modules : kernel, symbol.address, UINT64_MAX,
 			   symbol.name, rank);

@@ -12,6 +12,9 @@ struct dump_context {
 	const struct header *header;
 	struct session *session;
 	struct tracepoints tracepoints;
+	struct unnamed_samples *unnamed;
+	bool shows_lines;
+	struct buffer srcline; /* Room for formatting a source line. */
 
 	const struct record *rec; /* The record is NULL for a part of a file's header. */
 	struct cursor body;	  /* The bytes to describe; an overrun marks them malformed. */

@@ -1,15 +1,20 @@
-/* Finds source lines in DWARF. */
+/* Finds source lines and inlined calls in DWARF. Only one thread at a time may use a table. */
 #pragma once
 
 #include <elfutils/libdw.h>
 
+#include "base/buffer.h"
+#include "base/intern.h"
 #include "format/build_id.h"
+#include "symbols/source_frame.h"
 
 /* A zeroed structure has no lines. */
 struct source_lines {
 	Dwarf *dwarf, *shared;
+	struct source_unit *units;
 	struct unit_range *ranges;
-	size_t count;
+	size_t nr_units, nr_ranges;
+	struct function_name *names; /* The names that have been demangled. */
 };
 
 /*
@@ -22,5 +27,6 @@ const char *source_lines_take_link(Elf *elf, struct build_id *id);
 bool source_lines_open(struct source_lines *lines, Elf *elf, Elf *shared);
 void source_lines_release(struct source_lines *lines);
 
-/* Returns "FILE:LINE", or NULL. The caller frees the text. */
-char *source_lines_find(const struct source_lines *lines, u64 address);
+/* Appends the address's source frames to `frames`: one at most, unless `wants_inlined` is set. */
+void source_lines_find(struct source_lines *lines, u64 address, bool wants_inlined,
+		       struct string_pool *strings, struct buffer *frames);
