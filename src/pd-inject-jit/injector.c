@@ -6,6 +6,7 @@
 #include "base/os/clock.h"
 #include "base/os/io.h"
 #include "base/text.h"
+#include "pd-inject-jit/runtime/code_files.h"
 #include "summary.h"
 
 #define QUEUE_MEMORY (4 * MIB)
@@ -34,12 +35,6 @@ must_check static struct error *begin(void *state, struct filter *filter)
 	return NULL;
 }
 
-/* Some runtimes map their code twice, from a file that they have deleted or keep in memory. */
-static bool is_scratch_file(const char *path)
-{
-	return starts_with(path, "/dev/shm/") || strstr(path, " (deleted)");
-}
-
 /* Recognizes an image that this tool or perf inject wrote. */
 static bool is_jit_image(const char *path)
 {
@@ -55,9 +50,8 @@ static void classify_mapping(struct injector *injector, const struct mmap *mmap,
 
 	if (mapping->kind == MAPPING_FILE && is_jit_image(mmap->path))
 		mapping->object = mmap_writer_skip_pid(&injector->replay.mmaps, change->pid);
-	else if (mapping->kind == MAPPING_FILE && !mmap->build_id.size &&
-		 is_scratch_file(mmap->path) && runtimes_find(&injector->runtimes, change->pid) &&
-		 (mmap->flags & MAP_SHARED))
+	else if (mapping->kind == MAPPING_FILE &&
+		 is_raw_code_file(env, mmap, runtimes_find(&injector->runtimes, change->pid)))
 		mapping->kind = MAPPING_ANONYMOUS;
 	else if (mapping->kind == MAPPING_FILE)
 		mapping->object =

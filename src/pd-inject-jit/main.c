@@ -15,6 +15,8 @@ int main(int argc, char **argv)
 		  .set = option_set_string, &injector.cache_directory },
 		{ "jit-dir", 0, "DIR", .help = "look for dumps and perf maps in DIR too",
 		  .set = roots_add_directory, &injector.env.jit_dirs },
+		{ "dump", 0, "PID=FILE", .help = "take FILE as the jitdump of that process",
+		  .set = named_dumps_add, &injector.env.named_dumps },
 		{ "root", 0, "[PID=]DIR", .help = "resolve recorded paths inside DIR",
 		  .set = roots_add, &injector.env.roots },
 		{ "max-delay", 0, "SECONDS", .help = "withhold a round no longer than this",
@@ -34,6 +36,7 @@ int main(int argc, char **argv)
 
 	if (!err)
 		err = filter_run(&options, &injector_hooks, &injector);
+	named_dumps_release(&injector.env.named_dumps);
 	roots_release(&injector.env.jit_dirs);
 	roots_release(&injector.env.roots);
 	return conclude(err, options.strict);

@@ -2,18 +2,70 @@
 
 #include "base/diag.h"
 
-#define GIVE_A_MAP \
-	"have it write a perf map (node --perf-basic-prof; jcmd PID Compiler.perfmap before the recording ends)"
+/* The pieces of advice that the warnings have given so far. */
+struct given_advice {
+	const char **list;
+	size_t count;
+};
 
-static const char *advice_for(const struct runtime *runtime)
+/* Leaves `what` unresolved because of `cause`, and adds `advice` unless it has been given. */
+static void warn_and_advise(struct given_advice *given, const char *what, const char *cause,
+			    const char *advice)
 {
+	for (size_t i = 0; advice && i < given->count; i++)
+		if (!strcmp(advice, given->list[i]))
+			advice = NULL;
+	if (advice)
+		ARRAY_APPEND(given->list, given->count, advice);
+	diag_unresolved(what, "%s%s%s", cause, advice ? "; " : "", advice ? advice : "");
+}
+
+/* Returns the runtime whose files name the code of `pid`, which for a worker is its parent. */
+static const struct runtime *find_writer(const struct runtime_table *runtimes, pid_t pid)
+{
+	const struct runtime *runtime = runtimes_find(runtimes, pid), *parent;
+
+	if (!runtime || runtime->has_marker || runtime->has_dump || runtime->map.path)
+		return runtime;
+	parent = runtime->parent_pid ? runtimes_find(runtimes, runtime->parent_pid) : NULL;
+	return parent && (parent->has_marker || parent->has_dump || parent->map.path) ? parent :
+											runtime;
+}
+
+struct diagnosis {
+	const char *cause;
+	const char *advice; /* What the user can do, or NULL. */
+};
+
+/* Explains why code has no name in a process. `runtime` is NULL if none was seen there. */
+static struct diagnosis diagnose(const struct runtime *runtime)
+{
+	const struct runtime_kind *kind = runtime ? runtime->kind : NULL;
+
+	if (runtime && !runtime->map.path && runtime->map.problem)
+		return (struct diagnosis){ "its perf map cannot be read", runtime->map.problem };
+	/* The search for the marker's dump has already said what to do. */
+	if (runtime && !runtime->map.path && runtime->has_marker && !runtime->has_dump)
+		return (struct diagnosis){ "its jitdump was not found" };
 	if (!runtime || (!runtime->has_dump && !runtime->map.path))
-		return "no jitdump or perf map was found for it; use --jit-dir or --root, or " GIVE_A_MAP;
+		return (struct diagnosis){
+			"no jitdump or perf map was found for it (see --jit-dir and --root)",
+			runtime_advice(kind, ADVICE_NO_FILE)
+		};
+	if (!runtime->has_dump)
+		return (struct diagnosis){
+			"its perf map does not list that code, or is older than the process",
+			runtime_advice(kind, ADVICE_OLD_MAP)
+		};
+	if (runtime->dump_is_cut)
+		return (struct diagnosis){ "the end of its dump is missing",
+					   runtime_advice(kind, ADVICE_UNWRITTEN) };
 	if (runtime->is_running && !runtime->map.path)
-		return "it is still running, and has not written out its newest code; " GIVE_A_MAP;
-	return runtime->has_dump ?
-		       "its dump does not list that code at that time" :
-		       "its perf map does not list that code, or is older than the process";
+		return (struct diagnosis){
+			"it is still running, and has not written out its newest code",
+			runtime_advice(kind, ADVICE_UNWRITTEN)
+		};
+	return (struct diagnosis){ "its dump does not list that code at that time" };
 }
 
 static void warn_count(const char *what, u64 count, const char *message)
@@ -23,23 +75,23 @@ static void warn_count(const char *what, u64 count, const char *message)
 }
 
 static void summarize_samples(struct report *report, const struct runtime_table *runtimes,
-			      const struct sample_counter *counter, double max_unnamed)
+			      const struct sample_counter *counter, struct given_advice *given,
+			      double max_unnamed)
 {
 	u64 all = 0, unnamed = 0;
 
 	for (const struct jit_samples *counts = counter->by_pid; counts; counts = counts->hh.next) {
 		auto_free char *what = xasprintf("pid %d", counts->pid);
 		u64 total = counts->named + counts->ambiguous + counts->unnamed;
-		const struct runtime *runtime = runtimes_find(runtimes, counts->pid);
-		const char *problem = runtime && !runtime->map.path ? runtime->map.problem : NULL;
 
-		if (counts->unnamed)
-			diag_unresolved(what,
-					"%" PRIu64 " of %" PRIu64
-					" samples in JIT code have no name: %s%s",
-					counts->unnamed, total,
-					problem ? "its perf map cannot be read: " : "",
-					problem ? problem : advice_for(runtime));
+		if (counts->unnamed) {
+			const struct diagnosis found = diagnose(find_writer(runtimes, counts->pid));
+			auto_free char *cause = xasprintf("%" PRIu64 " of %" PRIu64
+							  " samples in JIT code have no name: %s",
+							  counts->unnamed, total, found.cause);
+
+			warn_and_advise(given, what, cause, found.advice);
+		}
 		warn_count(what, counts->ambiguous,
 			   "samples are at addresses that its perf map lists more than "
 			   "once, and got the last name; a jitdump has the times");
@@ -54,6 +106,43 @@ static void summarize_samples(struct report *report, const struct runtime_table 
 			100 * (double)unnamed / (double)all, max_unnamed);
 		diag_fail_check();
 	}
+}
+
+/* Tells whether a sample may have been in the JIT code of the dump's writers. */
+static bool may_be_sampled(const struct jitdump *dump, const struct jit_replay *replay)
+{
+	const struct jit_samples *counts;
+
+	HASH_FIND_INT(replay->counter.by_pid, &dump->marker.runtime->ns.pid, counts);
+	return counts || dump->has_had_children || replay->env->has_user_stacks;
+}
+
+/* Many processes end without flushing their dumps, which matters only if names are lost. */
+static void warn_of_ending(const struct jitdump *dump, const struct jit_replay *replay,
+			   struct given_advice *given)
+{
+	const struct runtime *runtime = dump->marker.runtime;
+	auto_free char *cause = NULL;
+
+	if (dump->ending == ENDS_WHOLE || runtime->map.path || !may_be_sampled(dump, replay))
+		return;
+	cause = dump->ending == ENDS_BEFORE_HEADER ?
+			xstrdup("the dump is empty") :
+			xasprintf("offset 0x%" PRIx64
+				  ": the dump ends inside a record, so its newest code is missing",
+				  dump->next_record);
+	warn_and_advise(given, dump->marker.path, cause,
+			runtime_advice(runtime->kind, ADVICE_UNWRITTEN));
+}
+
+static void warn_of_unused(const struct named_dumps *dumps)
+{
+	for (size_t i = 0; i < dumps->count; i++)
+		if (!dumps->list[i].was_used)
+			diag_unresolved(dumps->list[i].path,
+					"the capture shows no JIT code in pid %d; --dump takes the "
+					"pid that perf recorded",
+					dumps->list[i].pid);
 }
 
 static void warn_of_losses(const struct jitdump *dump)
@@ -90,12 +179,21 @@ static json_t *describe_dump(const struct jitdump *dump)
 void summarize(struct report *report, const struct runtime_table *runtimes,
 	       const struct jit_replay *replay, double max_unnamed)
 {
-	u64 functions = replay->fallback.nr_injected, maps = 0;
+	u64 functions = replay->fallback.nr_injected, dumps = 0, maps = 0;
+	struct given_advice given = { 0 };
 
+	warn_of_unused(&replay->env->named_dumps);
 	for (size_t i = 0; i < runtimes->nr_dumps; i++) {
-		warn_of_losses(runtimes->dumps[i]);
-		functions += runtimes->dumps[i]->stats.injected;
-		report_append(report, "dumps", describe_dump(runtimes->dumps[i]));
+		const struct jitdump *dump = runtimes->dumps[i];
+
+		/* A guess that was never read is not a dump of this capture. */
+		if (dump->marker.is_assumed && !dump->next_record)
+			continue;
+		warn_of_ending(dump, replay, &given);
+		warn_of_losses(dump);
+		dumps++;
+		functions += dump->stats.injected;
+		report_append(report, "dumps", describe_dump(dump));
 	}
 	for (size_t i = 0; i < runtimes->count; i++) {
 		const struct perf_map *map = &runtimes->all[i]->map;
@@ -104,10 +202,11 @@ void summarize(struct report *report, const struct runtime_table *runtimes,
 		warn_count(map->path, map->nr_malformed,
 			   "lines are not START SIZE NAME, and were skipped");
 	}
-	report_count(report, "dumps", runtimes->nr_dumps);
+	report_count(report, "dumps", dumps);
 	report_count(report, "perf_maps", maps);
 	report_count(report, "functions", functions);
 	report_count(report, "images", replay->env->images.nr_written);
 	report_count(report, "mappings_injected", replay->mmaps.nr_mappings);
-	summarize_samples(report, runtimes, &replay->counter, max_unnamed);
+	summarize_samples(report, runtimes, &replay->counter, &given, max_unnamed);
+	free(given.list);
 }

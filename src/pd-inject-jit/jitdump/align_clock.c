@@ -91,15 +91,16 @@ bool jitdump_clock_align(struct jitdump_clock *clock, struct jit_env *env,
 	const u64 start = jitdump_start_time(header, first_time);
 	const struct jitdump_clock from_marker = { ALIGN_FROM_MARKER, (s64)(marker->time - start) };
 	const struct nsinfo *ns = &marker->runtime->ns;
+	const bool marker_has_time = marker->time && !marker->is_assumed;
 	struct host *host = &env->host;
 	s64 gap;
 
 	*clock = (struct jitdump_clock){ ALIGN_SAME_CLOCK };
-	if (header->flags & JITDUMP_ARCH_TIMESTAMP)
+	if (header->counts_cycles)
 		return find_cycle_rate(clock, env);
 	if (host_capture_clock(host) != CLOCK_MONOTONIC || ns->clock_shift) {
 		if (host_mismatch(host, marker->time) || !host_clock_offset(host, &clock->offset)) {
-			*clock = marker->time ?
+			*clock = marker_has_time ?
 					 from_marker :
 					 (struct jitdump_clock){ ALIGN_ASSUMED, -ns->clock_shift };
 			return true;
@@ -109,8 +110,9 @@ bool jitdump_clock_align(struct jitdump_clock *clock, struct jit_env *env,
 	}
 
 	gap = (s64)(start + clock->offset - marker->time);
-	if (marker->time && (is_in_time_namespace(host, file, header, clock->offset, gap) ||
-			     (clock->method == ALIGN_MEASURED && has_drifted(host, marker, gap))))
+	if (marker_has_time &&
+	    (is_in_time_namespace(host, file, header, clock->offset, gap) ||
+	     (clock->method == ALIGN_MEASURED && has_drifted(host, marker, gap))))
 		*clock = from_marker;
 	return true;
 }

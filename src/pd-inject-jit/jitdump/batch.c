@@ -33,14 +33,16 @@ static void add_function(struct jitdump_batch *batch, const struct jitdump_code 
 	struct jitdump *dump = batch->dump;
 	struct jit_function function = { code->name, code->address, code->size, code->bytes };
 	struct pending_image *pending = choose_image(batch, &function);
+	const struct cursor debug_info = function_info_take_lines(&dump->info, code->address);
+	const struct cursor unwinding_info =
+		function_info_take_unwinding(&dump->info, code->address);
 	auto_free struct jit_line *lines = NULL;
 
-	if (dump->debug_info.size)
-		lines = debug_info_decode(buffer_cursor(&dump->debug_info), code, &dump->line_shift,
-					  &function.nr_lines);
+	if (debug_info.left)
+		lines = debug_info_decode(debug_info, code, &dump->line_shift, &function.nr_lines);
 	function.lines = lines;
-	if (dump->unwinding_info.size)
-		function.eh_frame = eh_frame_in_record(buffer_cursor(&dump->unwinding_info));
+	if (unwinding_info.left)
+		function.eh_frame = eh_frame_in_record(unwinding_info);
 
 	if (!pending->builder.nr_functions)
 		pending->first_time = item->change.time;
@@ -48,7 +50,6 @@ static void add_function(struct jitdump_batch *batch, const struct jitdump_code 
 	item->change.mapping.pgoff = builder_add(&pending->builder, &function);
 	batch->size += builder_size(&pending->builder);
 	item->change.mapping.object = pending->image;
-	dump->debug_info.size = dump->unwinding_info.size = 0;
 }
 
 must_check static struct error *add_code(struct jitdump_batch *batch, enum jitdump_type type,
@@ -73,21 +74,14 @@ must_check static struct error *add_code(struct jitdump_batch *batch, enum jitdu
 	return replay_push(&batch->env->queue, &item);
 }
 
-static void keep_for_next_function(struct buffer *kept, struct cursor body)
-{
-	kept->size = 0;
-	kept->swap = body.swap;
-	buffer_put(kept, body.next, body.left);
-}
-
 struct error *batch_add(struct jitdump_batch *batch, u32 type, struct cursor body, u64 time)
 {
 	if (type == JIT_CODE_LOAD || type == JIT_CODE_MOVE)
 		return add_code(batch, type, body, time);
 	if (type == JIT_CODE_DEBUG_INFO)
-		keep_for_next_function(&batch->dump->debug_info, body);
+		function_info_add_lines(&batch->dump->info, body);
 	if (type == JIT_CODE_UNWINDING_INFO && batch->env->has_user_stacks)
-		keep_for_next_function(&batch->dump->unwinding_info, body);
+		function_info_add_unwinding(&batch->dump->info, body);
 	return NULL;
 }
 

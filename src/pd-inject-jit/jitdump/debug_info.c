@@ -29,6 +29,12 @@ static struct jit_line read_entry(struct cursor *c, u64 start)
 	return line;
 }
 
+/* Erlang and QEMU end the entries with one for the function's end, with no line and no file. */
+static bool is_terminator(const struct jit_line *line)
+{
+	return !line->number && !line->file.size;
+}
+
 static bool read_entries(struct cursor c, u64 start, struct jit_line *lines, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -40,7 +46,7 @@ static bool read_entries(struct cursor c, u64 start, struct jit_line *lines, siz
 			lines[i].file = lines[i - 1].file;
 		else if (is_a_name(name))
 			lines[i].file = (struct span){ (const u8 *)name, strlen(name) };
-		else
+		else if (*name || i + 1 < count || !is_terminator(&lines[i]))
 			return false;
 	}
 	return !c.overrun && c.left < sizeof(u64);
@@ -117,6 +123,13 @@ struct jit_line *debug_info_decode(struct cursor record, const struct jitdump_co
 	    !read_garbled_entries(record, function, lines, count))
 		return lines;
 
+	if (is_terminator(&lines[count - 1])) {
+		*shift = lines[count - 1].offset == function->size + ELF_HEADER_SIZE ?
+				 SHIFT_ELF_HEADER :
+				 SHIFT_NONE;
+		if (!--count)
+			return lines;
+	}
 	qsort(lines, count, sizeof(*lines), compare_lines);
 	if (*shift == SHIFT_UNKNOWN || (s64)lines[0].offset < ELF_HEADER_SIZE)
 		*shift = detect_shift(lines, count, function->size);

@@ -14,9 +14,6 @@
 
 #define MAX_JITDUMP_RECORD_SIZE (64 * MIB)
 
-/* This header flag says that times are CPU cycles, not CLOCK_MONOTONIC. */
-#define JITDUMP_ARCH_TIMESTAMP 1
-
 enum jitdump_type {
 	JIT_CODE_LOAD = 0,
 	JIT_CODE_MOVE = 1,
@@ -32,7 +29,7 @@ struct jitdump_header {
 	bool is_from_v8;
 	pid_t pid; /* The writer's pid in its own namespace. */
 	u64 time;  /* The creation time, on a clock that the runtime chose. */
-	u64 flags;
+	bool counts_cycles;
 };
 
 struct jitdump_prefix {

@@ -16,14 +16,11 @@
 /* This long after its marker, a runtime has mapped the code memory that identifies its dump. */
 #define ADDRESSES_KNOWN_NS (5 * NSEC_PER_SEC)
 
-struct jitdump *jitdump_new(const struct jit_marker *marker, struct jit_env *env)
+struct jitdump *jitdump_new(const struct jit_marker *marker, struct marker_files candidates,
+			    const struct jit_env *env)
 {
-	const struct marker_files candidates = marker_files_find(marker, env);
-	struct jitdump *dump;
+	struct jitdump *dump = xzalloc(sizeof(*dump));
 
-	if (!candidates.count)
-		return NULL;
-	dump = xzalloc(sizeof(*dump));
 	dump->state = JITDUMP_CHOOSING;
 	dump->marker = *marker;
 	dump->marker.path = xstrdup(marker->path);
@@ -54,14 +51,13 @@ static void enable_perf_map(struct jitdump *dump)
 	runtime->map_applies_from = MAX(runtime->map_applies_from, dump->read_up_to);
 }
 
-static void jitdump_close(struct jitdump *dump)
+void jitdump_close(struct jitdump *dump)
 {
 	enable_perf_map(dump);
 	dump->state = JITDUMP_CLOSED;
 	close_fd(&dump->file.fd);
 	marker_files_release(&dump->candidates);
-	buffer_release(&dump->debug_info);
-	buffer_release(&dump->unwinding_info);
+	function_info_release(&dump->info);
 }
 
 void jitdump_free(struct jitdump *dump)
@@ -148,7 +144,7 @@ must_check static struct error *read_batch(struct jitdump *dump, struct jit_env 
 		time = MAX(jitdump_clock_convert(&dump->clock, prefix.time),
 			   MAX((s64)dump->marker.time, 1));
 		if (reader.nr_skips)
-			dump->unwinding_info.size = 0;
+			function_info_skip(&dump->info);
 		dump->stats.malformed += reader.nr_skips;
 		reader.nr_skips = 0;
 		err = batch_add(&batch, prefix.type, body, time);
@@ -168,22 +164,17 @@ must_check static struct error *read_batch(struct jitdump *dump, struct jit_env 
 	return err;
 }
 
-/* Warns if a dump that can no longer grow is empty or ends inside a record. */
-static void note_missing_end(const struct jitdump *dump)
+static void note_ending(struct jitdump *dump)
 {
-	const char *path = dump->marker.path;
 	struct stat status;
 
 	if (dump->state == JITDUMP_CLOSED)
 		return;
 	if (!dump->next_record)
-		diag_unresolved(path, "the dump is empty; was its process killed?");
+		dump->ending = ENDS_BEFORE_HEADER;
 	else if (!fstat(dump->file.fd, &status) && (u64)status.st_size > dump->next_record)
-		diag_unresolved(path,
-				"offset 0x%" PRIx64
-				": the dump ends inside a record, so its newest "
-				"code is missing; was its process killed?",
-				dump->next_record);
+		dump->ending = ENDS_INSIDE_RECORD;
+	dump->marker.runtime->dump_is_cut |= dump->ending != ENDS_WHOLE;
 }
 
 struct jitdump_writers {
@@ -264,7 +255,7 @@ static void close_if_finished(struct jitdump *dump, bool drained, bool may_grow,
 	if (is_fully_read)
 		enable_perf_map(dump);
 	if (is_fully_read && is_finished)
-		note_missing_end(dump);
+		note_ending(dump);
 	if (is_finished)
 		jitdump_close(dump);
 }

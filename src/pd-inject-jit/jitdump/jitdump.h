@@ -2,12 +2,20 @@
 #pragma once
 
 #include "align_clock.h"
+#include "function_info.h"
 
 enum jitdump_state {
 	JITDUMP_CHOOSING, /* It is not yet known which candidate file is the dump. */
 	JITDUMP_READING,
 	JITDUMP_DRAINED, /* No writer is running and all is read, but a child may yet appear. */
 	JITDUMP_CLOSED,
+};
+
+/* How a dump that can no longer grow ends. */
+enum jitdump_ending {
+	ENDS_WHOLE,
+	ENDS_BEFORE_HEADER,
+	ENDS_INSIDE_RECORD,
 };
 
 struct jitdump_stats {
@@ -25,6 +33,7 @@ struct jitdump {
 	struct jitdump_header header;
 	struct jitdump_clock clock;
 	struct jitdump_stats stats;
+	enum jitdump_ending ending;
 
 	/* Processes that are forked from the runtime may write to its dump too. */
 	struct runtime **children;
@@ -39,13 +48,15 @@ struct jitdump {
 	s64 next_batch_due;
 	unsigned int nr_batches;
 
-	/* These records describe the next function, which a later read may bring. */
-	struct buffer debug_info, unwinding_info;
+	/* These records describe the next functions, which a later read may bring. */
+	struct function_info info;
 	enum line_shift line_shift;
 };
 
-/* Copies `marker`. Returns NULL if no file can be that marker's dump. */
-struct jitdump *jitdump_new(const struct jit_marker *marker, struct jit_env *env);
+/* Copies `marker`, and takes over `candidates`, which has at least one file. */
+struct jitdump *jitdump_new(const struct jit_marker *marker, struct marker_files candidates,
+			    const struct jit_env *env);
+void jitdump_close(struct jitdump *dump);
 void jitdump_free(struct jitdump *dump);
 
 /* Notes a fork. If `parent` may write to the dump, so may `child`. */

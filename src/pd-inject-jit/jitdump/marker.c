@@ -1,5 +1,6 @@
 #include "marker.h"
 
+#include <dirent.h>
 #include <time.h>
 
 #include "base/diag.h"
@@ -35,22 +36,25 @@ static bool read_start_time(int fd, const struct jit_marker *marker, u64 *start,
 		return false;
 	c = cursor_over(first, sizeof(first), header.swap);
 	*start = jitdump_start_time(&header, jitdump_prefix_decode(&c).time);
-	*counts_cycles = header.flags & JITDUMP_ARCH_TIMESTAMP;
+	*counts_cycles = header.counts_cycles;
 	return true;
 }
 
 static bool may_be_a_copy(const struct file_search *candidate, const struct jit_marker *marker,
 			  clockid_t clock)
 {
+	const s64 started = marker->is_assumed ? MAX(marker->runtime->ns.started, 0) : 0;
+	const u64 time = marker->time ? marker->time : (u64)started;
 	bool counts_cycles;
 	u64 start;
 
 	if (!read_start_time(candidate->fd, marker, &start, &counts_cycles))
 		return false;
-	if (!marker->time || counts_cycles ||
-	    (clock != CLOCK_MONOTONIC && clock != CLOCK_PERF_DEFAULT))
+	if (!time || counts_cycles || (clock != CLOCK_MONOTONIC && clock != CLOCK_PERF_DEFAULT))
 		return candidate->where == FOUND_IN_USER_ROOT;
-	return distance(start, marker->time) <= START_TOLERANCE_NS + marker->time / DRIFT_DIVISOR;
+	/* Without a marker, a dump may start at any time in the life of its process. */
+	return (marker->is_assumed && start >= time) ||
+	       distance(start, time) <= START_TOLERANCE_NS + time / DRIFT_DIVISOR;
 }
 
 static bool is_listed(const struct marker_files *candidates, const struct stat *file)
@@ -89,6 +93,23 @@ static bool add_candidates(struct marker_files *candidates, struct file_search *
 	return saw_a_file;
 }
 
+/* Opens the file that --dump names for the runtime, if there is one. */
+static bool add_named(struct marker_files *candidates, struct named_dump *named)
+{
+	struct jitdump_file file = { .is_named = true };
+
+	if (!named)
+		return false;
+	file.fd = fcntl(named->fd, F_DUPFD_CLOEXEC, 0);
+	if (file.fd < 0 || fstat(file.fd, &file.status)) {
+		close_fd(&file.fd);
+		return false;
+	}
+	named->was_used = true;
+	ARRAY_APPEND(candidates->list, candidates->count, file);
+	return true;
+}
+
 struct marker_files marker_files_find(const struct jit_marker *marker, struct jit_env *env)
 {
 	const struct nsinfo *ns = &marker->runtime->ns;
@@ -99,6 +120,8 @@ struct marker_files marker_files_find(const struct jit_marker *marker, struct ji
 	struct marker_files found = { 0 };
 	bool saw_a_file;
 
+	if (add_named(&found, named_dumps_find(&env->named_dumps, ns->pid)))
+		return found;
 	by_name.only_user_roots = true;
 	saw_a_file = add_candidates(&found, &by_name, marker, &env->host);
 	saw_a_file |= add_candidates(&found, &by_path, marker, &env->host);
@@ -125,12 +148,79 @@ struct marker_files marker_files_find(const struct jit_marker *marker, struct ji
 	return found;
 }
 
+/* Adds the files at `path` in `roots` that fit an assumed marker. The first gives its path. */
+static void add_guesses(struct marker_files *candidates, struct jit_marker *marker,
+			struct jit_env *env, const struct roots *roots, const char *path)
+{
+	auto_file_search struct file_search search =
+		file_search_begin(roots, marker->runtime->ns.pid, path);
+
+	search.only_user_roots = roots != &env->roots;
+	add_candidates(candidates, &search, marker, &env->host);
+	if (candidates->count && !marker->path)
+		marker->path = xstrdup(path);
+}
+
+/* Lists a directory for dumps whose names hold more than the pid. */
+static void add_listed_guesses(struct marker_files *candidates, struct jit_marker *marker,
+			       struct jit_env *env, struct root directory)
+{
+	struct dirent **entries = NULL;
+	const int count = scandirat(directory.fd, ".", &entries, NULL, NULL);
+
+	for (int i = 0; i < count; i++) {
+		if (jit_marker_pid(entries[i]->d_name) == marker->named_pid)
+			add_guesses(candidates, marker, env, &(struct roots){ &directory, 1 },
+				    entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+}
+
+struct marker_files marker_files_guess(struct jit_marker *marker, struct runtime *runtime,
+				       struct jit_env *env)
+{
+	struct named_dump *named = named_dumps_find(&env->named_dumps, runtime->ns.pid);
+	struct root own_tmp = { .fd = runtime->map.own_tmp };
+	struct marker_files found = { 0 };
+	struct jitdump_header header;
+	char path[sizeof("/tmp/jit-2147483647.dump")];
+
+	*marker = (struct jit_marker){
+		.named_pid = nsinfo_inner_pid(&runtime->ns, &env->pid_namespaces),
+		.time = runtime->since,
+		.is_assumed = true,
+		.runtime = runtime,
+		.trailer = runtime->trailer,
+	};
+	if (add_named(&found, named)) {
+		marker->path = xstrdup(named->path);
+		if (read_jitdump_header(named->fd, &header))
+			marker->named_pid = header.pid;
+		return found;
+	}
+
+	snprintf(path, sizeof(path), "/tmp/jit-%d.dump", marker->named_pid);
+	add_guesses(&found, marker, env, &env->jit_dirs, last_component(path));
+	/* A runtime may fork very many children, so those are spared the wider search. */
+	if (found.count || runtime->parent_pid)
+		return found;
+	for (size_t i = 0; i < env->jit_dirs.count; i++)
+		add_listed_guesses(&found, marker, env, env->jit_dirs.list[i]);
+	/* Mono writes its dump in /tmp, and fails to map it. */
+	add_guesses(&found, marker, env, &env->roots, path);
+	add_guesses(&found, marker, env, &(struct roots){ &own_tmp, 1 }, last_component(path));
+	return found;
+}
+
 bool marker_files_need_addresses(const struct marker_files *candidates,
 				 const struct jit_marker *marker)
 {
+	if (has_original(candidates) || (candidates->count && candidates->list[0].is_named))
+		return false;
 	/* In a pid namespace a pid is no evidence: every container has its jit-1.dump. */
-	return !has_original(candidates) &&
-	       (candidates->count > 1 || marker->named_pid != marker->runtime->ns.pid);
+	return marker->is_assumed || candidates->count > 1 ||
+	       marker->named_pid != marker->runtime->ns.pid;
 }
 
 /* Tells whether a function of the dump lies in the process's (randomized) anonymous code. */
@@ -196,7 +286,7 @@ bool marker_files_choose(struct marker_files *candidates, const struct jit_marke
 	} else {
 		diag_unresolved(marker->path,
 				best.file ?
-					"several dumps fit pid %d; name its own with --root" :
+					"several dumps fit pid %d; name its own with --dump" :
 					"no dump of this name has code at the addresses of pid %d",
 				marker->runtime->ns.pid);
 	}

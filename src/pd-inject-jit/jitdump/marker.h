@@ -10,6 +10,7 @@ struct jit_marker {
 	u64 address;
 	struct inode inode;
 	bool is_inherited; /* Whether the process has this mapping from its parent. */
+	bool is_assumed;   /* Whether no record maps the dump, so that `time` is the runtime's. */
 	struct runtime *runtime;
 	struct mmap_trailer trailer;
 };
@@ -18,6 +19,7 @@ struct jitdump_file {
 	int fd;
 	struct stat status;
 	bool is_original; /* Whether the file has the marker's inode. */
+	bool is_named;	  /* Whether the user named the file with --dump. */
 };
 
 struct marker_files {
@@ -32,6 +34,13 @@ void marker_files_release(struct marker_files *candidates);
  * there is no such file.
  */
 struct marker_files marker_files_find(const struct jit_marker *marker, struct jit_env *env);
+
+/*
+ * Looks for the dump of a runtime that has no marker. If a file may be that dump, fills in
+ * `marker`, whose path the caller frees.
+ */
+struct marker_files marker_files_guess(struct jit_marker *marker, struct runtime *runtime,
+				       struct jit_env *env);
 
 /* Tells whether the choice of file depends on the process's anonymous mappings. */
 bool marker_files_need_addresses(const struct marker_files *candidates,

@@ -10,7 +10,7 @@ static const struct process *process_of(const struct machine *machine, pid_t pid
 
 /* Finds a forked child by namespace pid. If exactly one child's is unknown, uses that child. */
 static struct runtime *find_child(const struct machine *machine, struct jitdump *dump,
-				  pid_t inner_pid)
+				  pid_t inner_pid, bool *is_ambiguous)
 {
 	struct runtime *unknown = NULL;
 	size_t nr_unknown = 0;
@@ -28,7 +28,7 @@ static struct runtime *find_child(const struct machine *machine, struct jitdump 
 		}
 	}
 	if (nr_unknown != 1) {
-		dump->stats.unknown_pid += nr_unknown > 1;
+		*is_ambiguous = nr_unknown > 1;
 		return NULL;
 	}
 	unknown->ns.inner_pid = inner_pid;
@@ -52,7 +52,7 @@ static const struct process *find_descendant(const struct machine *machine,
 }
 
 const struct process *find_process(const struct machine *machine, struct jitdump *dump,
-				   struct change *change)
+				   struct change *change, bool *is_ambiguous)
 {
 	const struct jit_marker *marker = &dump->marker;
 	const struct nsinfo *ns = &marker->runtime->ns;
@@ -74,7 +74,7 @@ const struct process *find_process(const struct machine *machine, struct jitdump
 	} else if (!in_namespace) {
 		process = find_descendant(machine, dump, change->pid);
 	} else {
-		child = find_child(machine, dump, change->pid);
+		child = find_child(machine, dump, change->pid, is_ambiguous);
 		process = child ? machine_find(machine, child->ns.pid) : NULL;
 	}
 

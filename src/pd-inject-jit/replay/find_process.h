@@ -5,7 +5,8 @@
 
 /*
  * Returns the process that a function belongs to, and puts perf's pid and tid in `change`.
- * Returns NULL if that process is not in `machine` now.
+ * Returns NULL if that process is not in `machine` now, or, setting `*is_ambiguous`, if it could
+ * be any of several.
  */
 const struct process *find_process(const struct machine *machine, struct jitdump *dump,
-				   struct change *change);
+				   struct change *change, bool *is_ambiguous);

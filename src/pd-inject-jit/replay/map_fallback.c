@@ -39,14 +39,16 @@ struct gap_check {
 	bool is_free;
 };
 
-/* Under --max-delay a map is read as it grows, and a later line replaces an earlier one. */
+/*
+ * A map's line replaces one from another image. That is a line of the parent's map, which may be
+ * for code compiled after the fork, or an earlier line of a map that is read as it grows.
+ */
 static void note_obstacle(void *context, const struct mapping *existing)
 {
 	struct gap_check *check = context;
 	const struct mapping *entry = check->entry;
 	const struct jit_image *image = mapping_image(existing);
-	bool is_earlier_line = mapping_has_tag(entry, OBJECT_AMBIGUOUS) && image &&
-			       !existing->since && image != mapping_image(entry);
+	bool is_earlier_line = image && !existing->since && image != mapping_image(entry);
 
 	check->is_free &= existing->kind == MAPPING_ANONYMOUS || is_earlier_line;
 }
@@ -73,6 +75,31 @@ void fallback_fill(struct map_fallback *fallback, struct change change)
 		change.mapping = mmaps->collected[i];
 		fallback->nr_injected +=
 			is_free_for(process, &change.mapping) && mmap_writer_inject(mmaps, &change);
+	}
+}
+
+/* Injects the functions that a map lists in shared memory into the other processes there. */
+static void fill_sharers(struct map_fallback *fallback, const struct perf_map *map,
+			 struct change change)
+{
+	struct mmap_writer *mmaps = fallback->mmaps;
+	struct shared_code *shared = fallback->shared;
+	const pid_t pid = change.pid;
+
+	if (!machine_find(&shared->machine, pid))
+		return;
+	mmap_writer_collect(mmaps, map->entries, 0, UINT64_MAX);
+	for (size_t i = 0; i < mmaps->nr_collected; i++) {
+		change.mapping = mmaps->collected[i];
+		shared_code_find(shared, pid, change.mapping.start);
+		for (size_t j = 0; j < shared->nr_sharers; j++) {
+			const struct process *process =
+				machine_find(&mmaps->machine, shared->sharers[j]);
+
+			change.pid = change.tid = shared->sharers[j];
+			if (process && is_free_for(process, &change.mapping))
+				fallback->nr_injected += mmap_writer_inject(mmaps, &change);
+		}
 	}
 }
 
@@ -105,4 +132,5 @@ void fallback_start(struct map_fallback *fallback, struct host *host, const stru
 	user = xmemdup(&(struct perf_map_user){ pid, &runtime->map }, sizeof(*user));
 	HASH_ADD_INT(fallback->users, pid, user);
 	fallback_fill(fallback, everything);
+	fill_sharers(fallback, &runtime->map, everything);
 }

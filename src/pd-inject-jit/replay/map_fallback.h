@@ -2,10 +2,11 @@
 #pragma once
 
 #include "mmap_writer.h"
-#include "pd-inject-jit/runtime/runtime.h"
+#include "shared_code.h"
 
 struct map_fallback {
 	struct mmap_writer *mmaps;
+	struct shared_code *shared;
 	struct perf_map_user *users;
 	u64 nr_injected;
 };

@@ -22,7 +22,8 @@ struct replay_item {
 	struct change change;
 	struct jitdump *dump;
 	struct runtime *runtime;
-	u64 moved_from; /* A moved function's old address, or 0. */
+	u64 moved_from;	   /* A moved function's old address, or 0. */
+	u32 shared_memory; /* For a mapping of shared code, a hash of its inode, and otherwise 0. */
 };
 
 must_check static inline struct error *replay_push(struct order *queue,

@@ -12,6 +12,7 @@ void replay_init(struct jit_replay *replay, struct jit_env *env, struct writer *
 		.env = env,
 		.mmaps = { writer, .record.swap = swap },
 		.fallback.mmaps = &replay->mmaps,
+		.fallback.shared = &replay->shared,
 		.recording_start = END_OF_TIME,
 	};
 }
@@ -21,6 +22,7 @@ void replay_release(struct jit_replay *replay)
 	mmap_writer_release(&replay->mmaps);
 	fallback_release(&replay->fallback);
 	counter_release(&replay->counter);
+	shared_code_release(&replay->shared);
 	free(replay->live_dumps);
 }
 
@@ -49,12 +51,11 @@ static bool is_superseded(const struct jit_replay *replay, const struct process 
 				 !mapping_image(existing) && change->time < replay->recording_start;
 }
 
-static void replay_function(struct jit_replay *replay, struct replay_item *item)
+static void place_function(struct jit_replay *replay, const struct process *process,
+			   struct replay_item *item)
 {
 	struct change *change = &item->change;
 	struct jitdump *dump = item->dump;
-	const struct process *process =
-		dump->is_corrupt ? NULL : find_process(&replay->mmaps.machine, dump, change);
 
 	if (!process || is_superseded(replay, process, change))
 		return;
@@ -67,6 +68,28 @@ static void replay_function(struct jit_replay *replay, struct replay_item *item)
 		return;
 	dump->stats.injected += !item->moved_from;
 	dump->stats.late += change->time + HARMLESS_DELAY_NS < replay->mmaps.earliest;
+}
+
+/* Places a function in the process that compiled it, and in those that share its memory. */
+static void replay_function(struct jit_replay *replay, struct replay_item *item)
+{
+	const struct machine *machine = &replay->mmaps.machine;
+	struct shared_code *shared = &replay->shared;
+	const struct process *writer;
+	bool is_ambiguous = false;
+
+	if (item->dump->is_corrupt)
+		return;
+	writer = find_process(machine, item->dump, &item->change, &is_ambiguous);
+	shared_code_find_in_dump(shared, item->dump, writer, item->change.mapping.start);
+	item->dump->stats.unknown_pid += is_ambiguous && !shared->nr_sharers;
+	for (size_t i = 0; i < shared->nr_sharers; i++) {
+		struct replay_item copy = *item;
+
+		copy.change.pid = copy.change.tid = shared->sharers[i];
+		place_function(replay, machine_find(machine, shared->sharers[i]), &copy);
+	}
+	place_function(replay, writer, item);
 }
 
 /* Detects two containers that share a directory and overwrite each other's jit-1.dump. */
@@ -115,6 +138,7 @@ static void replay_change(struct jit_replay *replay, const struct replay_item *i
 {
 	const struct change *change = &item->change;
 
+	shared_code_apply(&replay->shared, item);
 	if (change->kind == CHANGE_EXEC || change->kind == CHANGE_FORK)
 		fallback_stop(&replay->fallback, change->pid);
 	if (change->kind == CHANGE_MAP && change->mapping.kind == MAPPING_ANONYMOUS)

@@ -3,12 +3,14 @@
 
 #include "map_fallback.h"
 #include "sample_counter.h"
+#include "shared_code.h"
 
 struct jit_replay {
 	struct jit_env *env;
 	struct mmap_writer mmaps;
 	struct map_fallback fallback;
 	struct sample_counter counter;
+	struct shared_code shared;
 	u64 recording_start; /* The earliest time in the input so far. */
 
 	struct jitdump **live_dumps;

@@ -42,6 +42,7 @@ void perf_map_release(struct perf_map *map)
 {
 	perf_map_close(map);
 	maps_release(&map->entries);
+	maps_release(&map->names);
 	free(map->path);
 }
 
@@ -97,6 +98,47 @@ static void write_image(struct perf_map_parser *parser)
 	parser->image = NULL;
 }
 
+/* The part of a new line's range in which earlier lines gave other names. */
+struct name_conflict {
+	const struct perf_map *map;
+	const struct mapping *name;
+	u64 start, end;
+};
+
+static void note_conflict(void *context, const struct mapping *earlier)
+{
+	struct name_conflict *conflict = context;
+	const u64 start = MAX(earlier->start, conflict->name->start);
+
+	if (!mapping_has_tag(earlier, OBJECT_AMBIGUOUS) &&
+	    maps_find(conflict->map->names, start)->object == conflict->name->object)
+		return;
+	conflict->start = MIN(conflict->start, start);
+	conflict->end = MIN(earlier->end, conflict->name->end);
+}
+
+/*
+ * Adds a line's mapping, and tags the part of it that had another name. Lines with one name may
+ * overlap freely, as Ruby's do where a block replaces the last jump of the block before it.
+ */
+static void add_entry(struct perf_map *map, const struct mapping *entry, const char *text)
+{
+	const uintptr_t hash = hash_bytes(text, strlen(text));
+	const struct mapping name = { entry->start, entry->end,
+				      .object = tagged_object(hash << 2, OBJECT_PATH_HASH) };
+	struct name_conflict conflict = { map, &name, .start = UINT64_MAX };
+
+	maps_visit(map->entries, entry->start, entry->end, note_conflict, &conflict);
+	maps_insert(&map->names, &name);
+	maps_insert(&map->entries, entry);
+	if (conflict.start < conflict.end)
+		maps_insert(&map->entries,
+			    &(struct mapping){ conflict.start, conflict.end,
+					       entry->pgoff + (conflict.start - entry->start),
+					       .object = tagged_object((uintptr_t)entry->object,
+								       OBJECT_AMBIGUOUS) });
+}
+
 static void parse_line(struct perf_map_parser *parser, char *line)
 {
 	struct perf_map *map = parser->map;
@@ -120,10 +162,8 @@ static void parse_line(struct perf_map_parser *parser, char *line)
 	entry.start = function.address;
 	entry.end = range_end(function.address, function.size);
 	entry.object = parser->image;
-	if (maps_find_overlap(map->entries, entry.start, entry.end))
-		entry.object = tagged_object((uintptr_t)parser->image, OBJECT_AMBIGUOUS);
 	entry.pgoff = builder_add(&parser->builder, &function);
-	maps_insert(&map->entries, &entry);
+	add_entry(map, &entry, function.name);
 	if (builder_size(&parser->builder) >= FULL_IMAGE_SIZE ||
 	    parser->builder.high >= MAX_IMAGE_SPAN)
 		write_image(parser);

@@ -16,6 +16,7 @@ struct perf_map {
 	u64 next_line; /* The file offset of the first unread line. */
 	u64 nr_malformed;
 	struct maps *entries; /* The functions, as mappings of their images. */
+	struct maps *names;   /* The same ranges, with a hash of each one's name as its object. */
 };
 
 void perf_map_init(struct perf_map *map, const struct nsinfo *ns);

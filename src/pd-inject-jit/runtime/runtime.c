@@ -18,6 +18,7 @@ void runtime_free_maps(struct runtime *runtime)
 {
 	anon_release(&runtime->anonymous);
 	maps_release(&runtime->map.entries);
+	maps_release(&runtime->map.names);
 }
 
 void runtime_free(struct runtime *runtime)

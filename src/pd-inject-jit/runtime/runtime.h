@@ -6,11 +6,14 @@
 #pragma once
 
 #include "anon_areas.h"
+#include "kinds.h"
 #include "perf_map.h"
 
 struct runtime {
 	struct nsinfo ns;
 	struct mmap_trailer trailer;
+	const struct runtime_kind *kind; /* The kind that its binaries show, or NULL. */
+	pid_t parent_pid;		 /* The runtime that it was forked from, or 0. */
 	u64 since;     /* The time of the record that showed it to be a runtime. */
 	u64 last_seen; /* The time of its latest marker, code mapping or fork. */
 	u64 ended_at;  /* The time of its exit or exec in the stream, or 0. */
@@ -25,7 +28,8 @@ struct runtime {
 	bool was_sampled, is_done;
 	bool is_idle;	      /* Whether it is off the table's active list, done but alive. */
 	size_t nr_open_dumps; /* The dumps that must be read before its perf map. */
-	bool has_dump;
+	bool has_marker, has_dump;
+	bool dump_is_cut; /* Whether it ended without writing all of its dump. */
 
 	UT_hash_handle hh;
 };

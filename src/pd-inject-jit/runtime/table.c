@@ -52,6 +52,7 @@ static struct runtime *runtime_for(struct runtime_table *runtimes, struct jit_en
 	if (runtime)
 		HASH_DEL(runtimes->by_pid, runtime);
 	runtime = runtime_new(env, rec, pid);
+	runtime->kind = recent_kinds_find(&runtimes->recent_kinds, pid);
 	HASH_ADD_INT(runtimes->by_pid, ns.pid, runtime);
 	ARRAY_APPEND(runtimes->all, runtimes->count, runtime);
 	ARRAY_APPEND(runtimes->active, runtimes->nr_active, runtime);
@@ -83,6 +84,37 @@ static bool is_followed(const struct runtime_table *runtimes, const struct jit_m
 	return false;
 }
 
+static struct jitdump *add_dump(struct runtime_table *runtimes, const struct jit_env *env,
+				const struct jit_marker *marker, struct marker_files candidates)
+{
+	struct jitdump *dump;
+
+	if (!candidates.count)
+		return NULL;
+	dump = jitdump_new(marker, candidates, env);
+	ARRAY_APPEND(runtimes->dumps, runtimes->nr_dumps, dump);
+	ARRAY_APPEND(runtimes->open_dumps, runtimes->nr_open_dumps, dump);
+	return dump;
+}
+
+/*
+ * Lets a marker that comes late replace the guess at its dump. Returns false if the guessed dump
+ * is being read already, and so stays.
+ */
+static bool replace_guess(const struct runtime_table *runtimes, const struct runtime *runtime)
+{
+	for (size_t i = 0; i < runtimes->nr_open_dumps; i++) {
+		struct jitdump *dump = runtimes->open_dumps[i];
+
+		if (dump->marker.runtime != runtime || !dump->marker.is_assumed)
+			continue;
+		if (dump->file.fd >= 0)
+			return false;
+		jitdump_close(dump);
+	}
+	return true;
+}
+
 static struct jitdump *follow_marker(struct runtime_table *runtimes, struct jit_env *env,
 				     const struct record *rec, const struct mmap *mmap,
 				     struct runtime *runtime)
@@ -96,22 +128,40 @@ static struct jitdump *follow_marker(struct runtime_table *runtimes, struct jit_
 		.runtime = runtime,
 		.trailer = mmap_trailer_of(rec),
 	};
-	struct jitdump *dump;
 
+	runtime->has_marker = true;
 	marker.is_inherited = !rec->time && is_inherited(runtimes, &marker);
-	if (is_followed(runtimes, &marker))
+	if (is_followed(runtimes, &marker) || !replace_guess(runtimes, runtime))
 		return NULL;
 	if (!marker.is_inherited && !runtime->ns.inner_pid)
 		runtime->ns.inner_pid = marker.named_pid;
 	/* If no perf map was found, look again, now that the namespace pid is known. */
 	runtime->is_done &= !!runtime->map.path;
 	activate(runtimes, runtime);
-	dump = jitdump_new(&marker, env);
-	if (!dump)
-		return NULL;
-	ARRAY_APPEND(runtimes->dumps, runtimes->nr_dumps, dump);
-	ARRAY_APPEND(runtimes->open_dumps, runtimes->nr_open_dumps, dump);
-	return dump;
+	return add_dump(runtimes, env, &marker, marker_files_find(&marker, env));
+}
+
+/* Looks for the dump of a runtime that has no marker, at the times when its perf map is read. */
+static void guess_dump(struct runtime_table *runtimes, struct jit_env *env, struct runtime *runtime,
+		       enum poll_urgency urgency)
+{
+	struct marker_files candidates;
+	struct jit_marker marker;
+	struct jitdump *dump;
+
+	if (runtime->is_done || runtime->has_marker || runtime->has_dump ||
+	    (runtime_is_running(runtime, env) && (urgency == CAN_WAIT || !runtime->was_sampled)))
+		return;
+	candidates = marker_files_guess(&marker, runtime, env);
+	dump = add_dump(runtimes, env, &marker, candidates);
+	free(marker.path);
+
+	/* The children that the runtime has forked so far may have written to the dump. */
+	for (size_t i = 0; dump && i < runtimes->nr_active; i++)
+		if (runtimes->active[i]->parent_pid)
+			jitdump_note_fork(dump,
+					  runtimes_find(runtimes, runtimes->active[i]->parent_pid),
+					  runtimes->active[i]);
 }
 
 static void note_fork(struct runtime_table *runtimes, struct jit_env *env, const struct record *rec,
@@ -122,8 +172,24 @@ static void note_fork(struct runtime_table *runtimes, struct jit_env *env, const
 	if (!lives_at(parent, fork->time) || fork->time < parent->since)
 		return;
 	child = runtime_for(runtimes, env, rec, fork->pid);
+	child->parent_pid = fork->parent_pid;
+	if (!child->kind)
+		child->kind = parent->kind;
 	for (size_t i = 0; i < runtimes->nr_open_dumps; i++)
 		jitdump_note_fork(runtimes->open_dumps[i], parent, child);
+}
+
+/* Notes the binary of a known runtime. A later one wins, as when Python loads a JVM. */
+static void note_binary(struct runtime_table *runtimes, struct runtime *runtime,
+			const struct change *change, const char *path)
+{
+	const struct runtime_kind *kind = runtime_kind_of(path);
+
+	if (!kind)
+		return;
+	recent_kinds_add(&runtimes->recent_kinds, change->pid, change->time, kind);
+	if (lives_at(runtime, change->time))
+		runtime->kind = kind;
 }
 
 bool runtimes_note(struct runtime_table *runtimes, struct jit_env *env, const struct record *rec,
@@ -146,13 +212,20 @@ bool runtimes_note(struct runtime_table *runtimes, struct jit_env *env, const st
 			runtime_note_change(runtime, change);
 			activate(runtimes, runtime);
 		}
+		if (change->kind == CHANGE_FORK || change->kind == CHANGE_EXEC)
+			recent_kinds_forget(&runtimes->recent_kinds, change->pid, change->time);
 		if (change->kind == CHANGE_FORK)
 			note_fork(runtimes, env, rec, change);
 		return false;
 	}
 
+	if (is_executable && change->mapping.kind == MAPPING_FILE)
+		note_binary(runtimes, runtime, change, mmap->path);
 	if (is_marker || (is_executable && change->mapping.kind == MAPPING_ANONYMOUS))
 		runtime = runtime_for(runtimes, env, rec, change->pid);
+	if (change->mapping.kind == MAPPING_ANONYMOUS && (mmap->flags & MAP_SHARED) && runtime)
+		item->shared_memory =
+			hash_bytes(&mmap->inode, offsetof(struct inode, generation)) | 1;
 	if (is_marker)
 		item->dump = follow_marker(runtimes, env, rec, mmap, runtime);
 	return lives_at(runtime, rec->time) &&
@@ -177,10 +250,14 @@ struct error *runtimes_advance(struct runtime_table *runtimes, struct jit_env *e
 	struct error *err = NULL;
 	size_t kept = 0;
 
+	for (size_t i = 0; i < runtimes->nr_active; i++)
+		guess_dump(runtimes, env, runtimes->active[i], urgency);
 	for (size_t i = 0; i < runtimes->nr_open_dumps; i++) {
 		struct jitdump *dump = runtimes->open_dumps[i];
 
-		err = error_first(err, jitdump_advance(dump, env, urgency, wanted, known_until));
+		if (dump->state != JITDUMP_CLOSED)
+			err = error_first(err,
+					  jitdump_advance(dump, env, urgency, wanted, known_until));
 		if (dump->state != JITDUMP_CLOSED)
 			runtimes->open_dumps[kept++] = dump;
 	}

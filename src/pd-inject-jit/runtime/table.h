@@ -10,6 +10,7 @@ struct runtime_table {
 	struct jitdump **dumps, **open_dumps;
 	size_t nr_dumps, nr_open_dumps;
 
+	struct recent_kinds recent_kinds;
 	size_t nr_unsampled;
 	pid_t last_sampled;
 };

@@ -78,13 +78,25 @@ char *kernel_object_name(const char *path)
 pid_t jit_marker_pid(const char *path)
 {
 	const char *name = last_component(path);
+	bool is_temporary = false;
 	unsigned long pid;
 	char *end;
 
 	if (!starts_with(name, "jit-"))
 		return 0;
 	pid = strtoul(name + strlen("jit-"), &end, 10);
-	if (strcmp(end, ".dump") != 0 && strcmp(end, ".dump (deleted)") != 0)
+	/* JavaScriptCore puts a thread's id first, and may end with mkstemp()'s six characters. */
+	if (*end == '-') {
+		pid = strtoul(end + 1, &end, 10);
+		is_temporary = *end == '-' && strcspn(end, ". ") == strlen("-XXXXXX");
+	}
+	if (is_temporary)
+		end += strlen("-XXXXXX");
+	if (starts_with(end, ".dump"))
+		end += strlen(".dump");
+	else if (!is_temporary)
+		return 0;
+	if (*end && strcmp(end, " (deleted)") != 0)
 		return 0;
 	return pid <= INT32_MAX ? (pid_t)pid : 0;
 }

@@ -49,7 +49,7 @@ char *kernel_object_name(const char *path);
 /* Returns the address of _text if the record maps the host's kernel, or else 0. */
 u64 mmap_kernel_text(const struct record *rec, const struct mmap *mmap);
 
-/* Returns the N of a path that ends in jit-N.dump, or 0 for any other path. */
+/* Returns the PID of jit-PID.dump, jit-TID-PID.dump or jit-TID-PID-XXXXXX, or else 0. */
 pid_t jit_marker_pid(const char *path);
 
 /* Puts a user-space MMAP2, with a sample id in the layout of `event`. */
