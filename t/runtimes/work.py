@@ -1,10 +1,10 @@
-import time
-
-
 def fibonacci(n):
     return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
 
 
-end = time.monotonic() + 3
-while time.monotonic() < end:
-    fibonacci(20)
+def outermost():
+    for _ in range(2000):
+        fibonacci(15)
+
+
+outermost()

@@ -18,6 +18,7 @@ void function_info_release(struct function_info *info)
 {
 	buffer_release(&info->lines);
 	buffer_release(&info->unwinding);
+	maps_release(&info->fdes);
 	buffer_release(&info->extract);
 }
 
@@ -43,32 +44,11 @@ struct cursor function_info_take_lines(struct function_info *info, u64 address)
 		const struct span body = cursor_array(&c, cursor_u64(&c), 1);
 
 		if (body.size >= sizeof(u64) && load_u64(body.data, c.swap) == address) {
-			if (!i)
-				info->next_lines = info->lines.size - c.left;
+			info->next_lines = info->lines.size - c.left;
 			return cursor_over(body.data, body.size, c.swap);
 		}
 	}
 	return (struct cursor){ 0 };
-}
-
-void function_info_add_unwinding(struct function_info *info, struct cursor body)
-{
-	info->unwinding.size = 0;
-	info->unwinding.swap = body.swap;
-	buffer_put(&info->unwinding, body.next, body.left);
-}
-
-static bool is_for_module(const struct buffer *record)
-{
-	return record->size >= UNWINDING_SIZES + ORC_HEADER_SIZE &&
-	       load_u64(record->data + sizeof(u64), record->swap) == ORC_HEADER_SIZE &&
-	       !memcmp(record->data + UNWINDING_SIZES, orc_header, sizeof(orc_header));
-}
-
-void function_info_skip(struct function_info *info)
-{
-	if (!is_for_module(&info->unwinding))
-		info->unwinding.size = 0;
 }
 
 /* Returns the CIE or FDE at `offset` in `table`, without its length. */
@@ -117,51 +97,97 @@ static void put_extract(struct buffer *out, struct cursor cie, u32 code_size, st
 	buffer_put(out, rules.next, rules.left);
 }
 
-/* Finds the function's FDE in a module's table, and puts it in info->extract. */
-static bool extract_function(struct function_info *info, u64 address)
+struct module_fde {
+	struct cursor cie, rules;
+	u64 start, size;
+};
+
+/* Returns the .eh_frame of a module's record, and sets `*address` to where it is mapped. */
+static struct cursor module_table(const struct buffer *record, u64 *address)
 {
-	struct cursor table = buffer_cursor(&info->unwinding), fde;
-	u64 table_address;
+	struct cursor table = buffer_cursor(record);
 
 	cursor_bytes(&table, UNWINDING_SIZES + sizeof(orc_header));
-	table_address = cursor_u64(&table);
-	for (u64 at = 0, next; (fde = entry_at(table, at)).left; at = next) {
-		const u64 id_at = at + sizeof(u32), start_at = id_at + sizeof(u32);
-		struct cursor cie;
-		u64 start, size;
-		u32 back_to_cie;
-		u8 encoding;
+	*address = cursor_u64(&table);
+	return table;
+}
 
-		next = id_at + fde.left;
-		back_to_cie = cursor_u32(&fde);
-		if (!back_to_cie || back_to_cie > id_at)
-			continue;
-		cie = entry_at(table, id_at - back_to_cie);
-		encoding = encoding_offset(cie) ? cie.next[encoding_offset(cie)] : DW_EH_PE_omit;
-		if (encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4)) {
-			start = (s32)cursor_u32(&fde);
-			size = cursor_u32(&fde);
-		} else if (encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata8)) {
-			start = cursor_u64(&fde);
-			size = cursor_u64(&fde);
-		} else {
-			continue;
-		}
-		if (!fde.overrun && table_address + start_at + start == address) {
-			put_extract(&info->extract, cie, size, fde);
-			return true;
-		}
+/* Decodes the entry at `offset` in a module's table. Returns false unless it is a usable FDE. */
+static bool decode_fde(const struct buffer *record, u64 offset, struct module_fde *fde)
+{
+	u64 table_address;
+	const struct cursor table = module_table(record, &table_address);
+	struct cursor c = entry_at(table, offset);
+	const u64 id_offset = offset + sizeof(u32);
+	const u32 back_to_cie = cursor_u32(&c);
+	u8 encoding;
+
+	if (!back_to_cie || back_to_cie > id_offset)
+		return false;
+	fde->cie = entry_at(table, id_offset - back_to_cie);
+	encoding = encoding_offset(fde->cie) ? fde->cie.next[encoding_offset(fde->cie)] :
+					       DW_EH_PE_omit;
+	fde->start = table_address + id_offset + sizeof(u32);
+	if (encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4)) {
+		fde->start += (s32)cursor_u32(&c);
+		fde->size = cursor_u32(&c);
+	} else if (encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata8)) {
+		fde->start += cursor_u64(&c);
+		fde->size = cursor_u64(&c);
+	} else {
+		return false;
 	}
-	return false;
+	fde->rules = c;
+	return !c.overrun && fde->start < fde->start + fde->size;
+}
+
+static bool is_for_module(const struct buffer *record)
+{
+	return record->size >= UNWINDING_SIZES + ORC_HEADER_SIZE &&
+	       load_u64(record->data + sizeof(u64), record->swap) == ORC_HEADER_SIZE &&
+	       !memcmp(record->data + UNWINDING_SIZES, orc_header, sizeof(orc_header));
+}
+
+static void index_module(struct function_info *info)
+{
+	u64 address;
+	const struct cursor table = module_table(&info->unwinding, &address);
+	struct module_fde fde;
+
+	for (u64 at = 0, length; (length = entry_at(table, at).left); at += sizeof(u32) + length)
+		if (decode_fde(&info->unwinding, at, &fde))
+			maps_insert(&info->fdes,
+				    &(struct mapping){ fde.start, fde.start + fde.size, at });
+}
+
+void function_info_add_unwinding(struct function_info *info, struct cursor body)
+{
+	maps_release(&info->fdes);
+	info->unwinding.size = 0;
+	info->unwinding.swap = body.swap;
+	buffer_put(&info->unwinding, body.next, body.left);
+	if (is_for_module(&info->unwinding))
+		index_module(info);
+}
+
+void function_info_skip(struct function_info *info)
+{
+	if (!is_for_module(&info->unwinding))
+		info->unwinding.size = 0;
 }
 
 struct cursor function_info_take_unwinding(struct function_info *info, u64 address)
 {
 	const struct cursor record = buffer_cursor(&info->unwinding);
+	const struct mapping *indexed = maps_find(info->fdes, address);
+	struct module_fde fde;
 
-	if (is_for_module(&info->unwinding))
-		return extract_function(info, address) ? buffer_cursor(&info->extract) :
-							 (struct cursor){ 0 };
-	info->unwinding.size = 0;
-	return record;
+	if (!is_for_module(&info->unwinding)) {
+		info->unwinding.size = 0;
+		return record;
+	}
+	if (!indexed || !decode_fde(&info->unwinding, indexed->pgoff, &fde) || fde.start != address)
+		return (struct cursor){ 0 };
+	put_extract(&info->extract, fde.cie, fde.size, fde.rules);
+	return buffer_cursor(&info->extract);
 }

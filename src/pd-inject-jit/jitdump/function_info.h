@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "machine/maps.h"
 
 /* A zeroed struct is empty. */
 struct function_info {
@@ -14,7 +15,8 @@ struct function_info {
 	bool lines_are_old;  /* Whether a LOAD has come since the last DEBUG_INFO. */
 
 	struct buffer unwinding; /* The body of the last UNWINDING_INFO record. */
-	struct buffer extract;	 /* One function's part of a module's table. */
+	struct maps *fdes; /* If that is for a module, its functions, with FDE offsets as pgoff. */
+	struct buffer extract; /* One function's part of a module's table. */
 };
 
 void function_info_release(struct function_info *info);

@@ -24,7 +24,7 @@ static const struct runtime_kind kinds[] = {
 	{ { "python", "libpython" },
 	  { [ADVICE_UNWRITTEN] =
 		    "CPython buffers its dump, and forked workers do not flush it; -X perf "
-		    "writes every function at once" } },
+		    "writes every function at once, though its stacks need frame pointers" } },
 	{ { "libcoreclr" },
 	  { "start .NET with DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=2",
 	    "start .NET with DOTNET_PerfMapStubGranularity=2",

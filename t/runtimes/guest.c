@@ -1,0 +1,10 @@
+/* A guest program for QEMU to translate. */
+static int fibonacci(int n)
+{
+	return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
+}
+
+int main(void)
+{
+	return fibonacci(36) < 0;
+}
