@@ -133,7 +133,7 @@ test_expect_success RECORD 'without a perf map, what is still in its buffer is c
 	start_service toy-jit fresh 1 60000 &&
 	eventually has_run_for_a_second "$service" &&
 	pipeline -p "$service" -- sleep 0.2 &&
-	grep "have no name: it is still running.*--perf-basic-prof.*Compiler.perfmap" err &&
+	grep "have no name: it is still running.*--perf-basic-prof too" err &&
 	test "$(report_value r.json "counts[\"jit_samples_unnamed\"]")" -gt 20
 '
 
