@@ -106,6 +106,7 @@ struct error *filter_start_writing(struct filter *f, struct header *header)
 	if (f->hooks->header) {
 		if ((err = header_edit_init(&f->edit, header, f->hooks->header, f->state)))
 			return err;
+		f->edit.waits_for_arch = f->hooks->header_needs_arch;
 		header = &f->edit.output;
 	}
 	if (!(err = job_begin_writing(&f->job, header)))
@@ -113,13 +114,21 @@ struct error *filter_start_writing(struct filter *f, struct header *header)
 	return err;
 }
 
+static struct writer *writer_or_null(struct filter *f)
+{
+	return f->job.writes_capture ? &f->job.writer : NULL;
+}
+
 must_check static struct error *take_record_or_header(void *filter, const struct record *rec)
 {
 	struct filter *f = filter;
+	struct error *err;
 
 	if (unlikely(rec->type >= FIRST_USER_RECORD_TYPE) && header_edit_claims(&f->edit, rec))
-		return header_edit_take(&f->edit, rec,
-					f->job.writes_capture ? &f->job.writer : NULL);
+		return header_edit_take(&f->edit, rec, writer_or_null(f));
+	if (unlikely(f->edit.waits_for_arch) &&
+	    (err = header_edit_stop_waiting(&f->edit, writer_or_null(f))))
+		return err;
 	if (f->hooks->record)
 		return f->hooks->record(f->state, rec);
 	writer_pass(&f->job.writer, rec);
@@ -153,6 +162,7 @@ must_check static struct error *run_single_pass(struct filter *f)
 	if (hooks->header)
 		pass = (struct pass){ &f->reader, take_record_or_header, f };
 	err = read_with_splicer(f, pass);
+	err = error_first(err, header_edit_stop_waiting(&f->edit, writer_or_null(f)));
 	if (hooks->end)
 		err = error_first(err, hooks->end(f->state));
 	job_count_input(&f->job, &f->reader);

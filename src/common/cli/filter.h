@@ -39,6 +39,7 @@ struct filter_hooks {
 	 * header, and the record hook does not see them. The first call precedes begin.
 	 */
 	header_hook *header;
+	bool header_needs_arch; /* A pipe's attrs wait for its ARCH feature, which follows them. */
 
 	/*
 	 * Replaces the single pass, and so the first four hooks, in a tool that reads several

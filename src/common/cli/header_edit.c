@@ -4,6 +4,9 @@
 #include "format/header/merge.h"
 #include "format/header/pipe_header.h"
 
+/* Only attrs and a few short features precede the ARCH feature, unless a pipe lacks it. */
+#define MAX_WAITING_SIZE (4 * MIB)
+
 #define auto_header on_scope_exit(header_release)
 
 must_check static struct error *copy_events(struct header *to, const struct header *from,
@@ -69,6 +72,7 @@ struct error *header_edit_init(struct header_edit *edit, struct header *input, h
 void header_edit_release(struct header_edit *edit)
 {
 	header_release(&edit->output);
+	buffer_release(&edit->waiting);
 }
 
 bool header_edit_claims(const struct header_edit *edit, const struct record *rec)
@@ -121,8 +125,8 @@ must_check static struct error *edit_record(struct header_edit *edit, const stru
 	return err;
 }
 
-struct error *header_edit_take(struct header_edit *edit, const struct record *rec,
-			       struct writer *writer)
+must_check static struct error *edit_and_write(struct header_edit *edit, const struct record *rec,
+					       struct writer *writer)
 {
 	auto_buffer struct buffer out = { .swap = rec->swap };
 	struct error *err = edit_record(edit, rec, &out);
@@ -137,4 +141,35 @@ struct error *header_edit_take(struct header_edit *edit, const struct record *re
 		at += edited.size;
 	}
 	return err;
+}
+
+struct error *header_edit_stop_waiting(struct header_edit *edit, struct writer *writer)
+{
+	struct error *err = NULL;
+
+	edit->waits_for_arch = false;
+	for (size_t at = 0; !err && at < edit->waiting.size;) {
+		struct record rec = record_at(edit->waiting.data + at, edit->input->swap);
+
+		rec.size += record_payload_size(&rec);
+		rec.in_header = true;
+		err = edit_and_write(edit, &rec, writer);
+		at += rec.size;
+	}
+	edit->waiting.size = 0;
+	return err;
+}
+
+struct error *header_edit_take(struct header_edit *edit, const struct record *rec,
+			       struct writer *writer)
+{
+	struct error *err;
+
+	if (edit->waits_for_arch && rec->in_header && !edit->input->features[FEATURE_ARCH] &&
+	    edit->waiting.size + rec->size <= MAX_WAITING_SIZE) {
+		buffer_put(&edit->waiting, rec->data, rec->size);
+		return NULL;
+	}
+	err = header_edit_stop_waiting(edit, writer);
+	return err ? err : edit_and_write(edit, rec, writer);
 }

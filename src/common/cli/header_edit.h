@@ -16,6 +16,9 @@ struct header_edit {
 	struct header output; /* The output's events have the input's indexes. */
 	header_hook *hook;
 	void *state;
+	bool waits_for_arch; /* While this is set, the header's first records gather in `waiting`.
+			      */
+	struct buffer waiting;
 };
 
 /* Edits all that `input` holds so far. Call header_edit_release() even after an error. */
@@ -25,6 +28,9 @@ void header_edit_release(struct header_edit *edit);
 
 /* Returns true if `rec` adds to the header or names an event. */
 bool header_edit_claims(const struct header_edit *edit, const struct record *rec);
+
+/* Edits and writes any records that wait for the ARCH feature, and ends the wait. */
+must_check struct error *header_edit_stop_waiting(struct header_edit *edit, struct writer *writer);
 
 /* Edits what a claimed record adds, and writes the result unless `writer` is NULL. */
 must_check struct error *header_edit_take(struct header_edit *edit, const struct record *rec,
