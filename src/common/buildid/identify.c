@@ -186,11 +186,34 @@ static bool read_running_id(const struct identifier *identifier, const struct bi
 	auto_free char *object = kernel_object_name(name->path);
 
 	if (name->kind == BINARY_VDSO) {
-		*id = identifier->our_vdso;
-		return id->size && !strcmp(name->path, VDSO_PATH);
+		if (!strcmp(name->path, VDSO_PATH))
+			*id = identifier->our_vdso;
+		else
+			*id = identifier->compat_vdso ? identifier->compat_vdso->name.id :
+							(struct build_id){ 0 };
+		return id->size;
 	}
 	return (name->kind == BINARY_KERNEL || is_still_loaded(object, mmap->start)) &&
 	       kernel_read_build_id(AT_FDCWD, object, id);
+}
+
+/* Only a live 32-bit process can supply the vdso that all such processes have. */
+static void read_compat_vdso(struct identifier *identifier, struct binary_name name,
+			     const struct mmap *mmap, u64 time)
+{
+	struct proc_status process;
+	auto_close int fd =
+		host_find_process(&identifier->checker.host, mmap->pid, time, &process) ?
+			kernel_open_vdso_of(mmap->pid, mmap->start, mmap->size) :
+			-1;
+
+	name.id = elf_examine(fd).id;
+	if (!name.id.size)
+		return;
+	identifier->compat_vdso = binaries_get(&identifier->binaries, &name);
+	if (!identifier->compat_vdso->was_found)
+		binary_give_files(&identifier->binaries, identifier->compat_vdso,
+				  (struct binary_files){ take_fd(&fd), -1 });
 }
 
 static struct identity identify_kernel_code(struct identifier *identifier,
@@ -200,14 +223,20 @@ static struct identity identify_kernel_code(struct identifier *identifier,
 	const char *problem = file_checker_why_foreign(&identifier->checker, name->machine, time);
 	struct build_id id;
 
+	if (!problem && !identifier->compat_vdso && !strcmp(name->path, COMPAT_VDSO_PATH))
+		read_compat_vdso(identifier, *name, mmap, time);
 	if (!problem && !stated_id(identifier, name) &&
 	    read_running_id(identifier, name, mmap, &id))
 		return (struct identity){ find_by_id(identifier, *name, &id, mmap), true };
 	if (name->kind == BINARY_MODULE)
 		return identify_file(identifier, name, mmap, time);
-	return identify_by_path(identifier, name, mmap, stated_id(identifier, name),
-				problem ? problem :
-					  "the running kernel does not give its build id");
+	return identify_by_path(
+		identifier, name, mmap, stated_id(identifier, name),
+		problem ?
+			problem :
+		!strcmp(name->path, COMPAT_VDSO_PATH) ?
+			"only a live process has it; run pd-buildid in perf's pipe, or record to a file" :
+			"the running kernel does not give its build id");
 }
 
 /* A kernel's mapping is named after a symbol, and its offset is that symbol's address. */

@@ -16,6 +16,7 @@ struct identifier {
 	struct binaries binaries;
 	struct file_checker checker;
 	struct build_id our_vdso;
+	struct binary *compat_vdso; /* The vdso of 32-bit processes, once one has been read. */
 };
 
 /* The arguments must outlive the identifier. `known` may be NULL. */

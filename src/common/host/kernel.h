@@ -40,3 +40,6 @@ bool kernel_read_build_id(int root, const char *name, struct build_id *id);
 
 /* Returns a descriptor for a copy of this process's vdso, or -1. */
 int kernel_open_vdso(void);
+
+/* Returns a descriptor for a copy of the vdso that a live process has at `start`, or -1. */
+int kernel_open_vdso_of(pid_t pid, u64 start, u64 size);
