@@ -51,7 +51,7 @@ for tool in $tools; do
 	'
 done
 
-for tool in pd-cat pd-inject-jit pd-buildid; do
+for tool in pd-cat pd-inject-jit pd-buildid pd-unwind; do
 	test_expect_success "$tool: success is quiet; options take values either way" '
 		$tool --input=in.data --format pipe -o - >out 2>err &&
 		test_must_be_empty err &&

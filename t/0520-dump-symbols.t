@@ -136,10 +136,10 @@ test_expect_success RECORD 'each member of a sampled group has its stacks and it
 	is "$(total folded)" "$(total periods)"
 '
 
-test_expect_success RECORD 'user stacks are not unwound, and a warning says so' '
+test_expect_success RECORD 'copies of user stacks are unwound' '
 	record --call-graph dwarf -- old/work &&
 	pd-dump --folded -i out.data >folded 2>err &&
-	grep "^work;leaf " folded && grep "not unwound" err
+	grep "^work;_start;.*;main;middle;leaf " folded
 '
 
 # library NAME... makes lib.so with a function of 16 bytes for each, from $start.

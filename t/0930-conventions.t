@@ -5,7 +5,7 @@ test_description='The rules of docs/code.md that no compiler checks'
 # shellcheck source=t/lib/harness.sh
 . "$(dirname "$0")/lib/harness.sh"
 
-layers="base format stream machine host buildid symbols session cli"
+layers="base format stream machine host buildid symbols unwind session cli"
 
 # in_sources PATTERN [DIRECTORY]: the matches of a Perl pattern, each with its file.
 in_sources() {

@@ -129,7 +129,6 @@ void folded_add(struct folded *folded, const struct resolved_sample *sample)
 	if (!selection_has_event(folded->selection, session->header, sample->event) ||
 	    !(chosen = choose_if_first(folded, sample->machine, event)))
 		return;
-	folded->has_stack_copies |= !!(sample->event->sample_type & SAMPLE_STACK_USER);
 	folded->key.size = 0;
 	*(struct stack_key *)buffer_extend(&folded->key, sizeof(struct stack_key)) =
 		(struct stack_key){ event, sample->machine, sample->comm };
@@ -194,10 +193,6 @@ void folded_finish(struct folded *folded, struct printer *printer, struct unname
 {
 	choose_events(folded);
 	stack_counts_finish(&folded->counts, is_of_chosen_event, folded, printer);
-	if (folded->has_stack_copies)
-		diag_unresolved("user stacks",
-				"they are not unwound, so those callers are missing; "
-				"record with --call-graph fp");
 	for (struct machine_event *chosen = folded->chosen; chosen; chosen = chosen->hh.next) {
 		if (chosen->event)
 			unnamed_merge(unnamed, &chosen->unnamed);

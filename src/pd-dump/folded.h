@@ -16,7 +16,6 @@ struct folded {
 	struct buffer key;
 	const struct event **first_parts; /* By index, what event_first_part() gave, or NULL. */
 	struct line_text *line_texts;
-	bool has_stack_copies;
 };
 
 void folded_init(struct folded *folded, struct session *session, struct selection *selection,

@@ -5,6 +5,7 @@ import gzip
 import itertools
 import sys
 
+import stacks
 from specimens import *
 
 SEPARATOR = b"\n--next file--\n"
@@ -59,6 +60,18 @@ def pd_guest_merge():
         h, g = (stream(c, mode) for c in busy_pair(SECOND, periods=20))
         yield h, g
         yield zstd(h, "--no-check"), g  # which makes it a stream
+
+
+def pd_unwind():
+    yield from zip(streams())
+    if os.uname().machine == "x86_64":
+        for order, mode in FORMS:
+            yield stream(stacks.every_rule(order), mode), stacks.library()[0]
+    for arch in stacks.I386, stacks.ARM64:
+        c = stacks.Stacks(arch)
+        c.mmap(2, stacks.PID, 0x10000, 0x1000, "//anon")
+        c.words(0x10008, [0x7010, 0x10010, 0, 0x10020] + [0x46508001] * 80, fp=0x7000)
+        yield stream(c, "pipe"),
 
 
 tool, directory = sys.argv[1:]

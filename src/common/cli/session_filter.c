@@ -20,16 +20,28 @@ must_check static struct error *begin(void *state, struct filter *filter)
 must_check static struct error *on_record(void *state, const struct record *rec)
 {
 	struct session_filter *sf = state;
+	struct error *err;
 
 	/* A pipe may name its events only in its EVENT_DESC feature. */
 	if (unlikely(!sf->has_event_names && !rec->in_header)) {
 		event_desc_read(&sf->filter->reader.header);
 		sf->has_event_names = true;
 	}
-	if (!sf->hooks->arrival || sf->hooks->arrival(sf->state, rec))
-		return session_add(&sf->session, rec);
-	ordered_events_skip(&sf->session.ordered, rec);
-	return NULL;
+	if (sf->hooks->arrival && !sf->hooks->arrival(sf->state, rec)) {
+		ordered_events_skip(&sf->session.ordered, rec);
+		return NULL;
+	}
+	err = session_add(&sf->session, rec);
+	if (unlikely(rec->type == RECORD_FINISHED_ROUND) && !err && sf->hooks->round)
+		sf->hooks->round(sf->state, rec);
+	return err;
+}
+
+must_check static struct error *edit_header(void *state, struct header *part)
+{
+	const struct session_filter *sf = state;
+
+	return sf->hooks->header(sf->state, part);
 }
 
 must_check static struct error *end(void *state)
@@ -44,7 +56,13 @@ must_check static struct error *end(void *state)
 struct error *session_filter_run(struct session_filter *sf, const struct options *options,
 				 const struct session_filter_hooks *hooks, void *state)
 {
-	static const struct filter_hooks own = { .begin = begin, .record = on_record, .end = end };
+	const struct filter_hooks own = {
+		.begin = begin,
+		.record = on_record,
+		.end = end,
+		.header = hooks->header ? edit_header : NULL,
+		.header_needs_arch = true,
+	};
 	struct error *err;
 
 	sf->hooks = hooks;

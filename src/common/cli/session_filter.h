@@ -9,11 +9,17 @@
 struct session_filter_hooks {
 	struct session_hooks ordered;
 
+	/* Changes the output's header, as in filter.h, once the architecture is known. */
+	header_hook *header;
+
 	/* The filter and the session are set up. A pipe's header is still to come. */
 	must_check struct error *(*begin)(void *state);
 
 	/* Sees each record as it arrives, and returns false if the session need not have it. */
 	bool (*arrival)(void *state, const struct record *rec);
+
+	/* Gets each FINISHED_ROUND after the session has delivered the records that it released. */
+	void (*round)(void *state, const struct record *rec);
 
 	/* The session has delivered everything, and the output is about to be finished. */
 	must_check struct error *(*end)(void *state);

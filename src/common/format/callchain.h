@@ -60,6 +60,29 @@ static inline bool callchain_next(struct callchain_cursor *c)
 	return false;
 }
 
+static inline size_t callchain_count_user_frames(const struct record *sample, struct span chain)
+{
+	struct callchain_cursor c;
+	size_t count = 0;
+
+	callchain_begin(&c, chain, sample->swap, cpumode_is_kernel(record_cpumode(sample)));
+	while (callchain_next(&c))
+		count += !c.in_kernel;
+	return count;
+}
+
+/* Returns the size of the part of a sample's chain that ends with its last kernel frame. */
+static inline size_t callchain_kernel_size(const struct record *sample, struct span chain)
+{
+	struct callchain_cursor c;
+	size_t size = 0;
+
+	callchain_begin(&c, chain, sample->swap, cpumode_is_kernel(record_cpumode(sample)));
+	while (callchain_next(&c) && c.in_kernel)
+		size = c.next - chain.data;
+	return size;
+}
+
 /* The marker and the cookie that end a chain whose user frames are deferred. */
 #define DEFERRED_TAIL_SIZE (2 * sizeof(u64))
 

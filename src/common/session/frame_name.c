@@ -1,6 +1,7 @@
 #include "session/frame_name.h"
 
 #include "base/text.h"
+#include "session/user_stack.h"
 #include "symbols/kallsyms.h"
 
 /* A binary's `priv`, once a frame has needed the binary. */
@@ -135,8 +136,10 @@ struct frame_name frame_look_up_name(struct session *session, const struct frame
 
 	if (!object || !session_has_symbols(session))
 		return (struct frame_name){ 0 };
-	if (object->binary)
+	if (object->binary) {
+		user_stack_read_table(session, object);
 		return name_in_binary(session, frame);
+	}
 	if (object->is_ksymbol)
 		return (struct frame_name){ object->name, frame->offset };
 	if (object->is_anonymous_code && !object->was_reported) {

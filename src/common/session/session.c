@@ -2,6 +2,8 @@
 
 #include "session/frame_name.h"
 #include "session/stack.h"
+#include "session/unfinished.h"
+#include "session/user_stack.h"
 
 /* A thread that stays in the kernel for longer gets no user frames on its older samples. */
 #define MAX_WAITING_BYTES (8 * MIB)
@@ -46,7 +48,14 @@ struct error *session_finish(struct session *session)
 	struct error *err = ordered_events_flush(&session->ordered, END_OF_TIME);
 
 	err = error_first(err, deferred_finish(&session->deferred));
+	unfinished_warn(session);
 	return error_first(err, error_take(&session->malformed));
+}
+
+static void free_object(struct mapped_object *object)
+{
+	object_unwinding_free(object->unwinding);
+	free(object);
 }
 
 void session_release(struct session *session)
@@ -58,7 +67,8 @@ void session_release(struct session *session)
 	ordered_events_release(&session->ordered);
 	error_clear(&session->malformed);
 	machines_release(&session->machines);
-	HASH_RELEASE(session->objects, free);
+	unwinder_release(&session->unwinder);
+	HASH_RELEASE(session->objects, free_object);
 	buffer_release(&session->frames);
 	deferred_release(&session->deferred);
 	buffer_release(&session->waiting_sample);

@@ -5,6 +5,7 @@
  *	session_add() -> ordered_events -> hooks.record
  *	                                -> the machines (apply.c)
  *	                                -> stack.c -> deferred call chains -> hooks.sample
+ *	                                     '-> user_stack.c unwinds a copy of the stack
  *
  * Frames have no names until someone asks frame_name() for one (frame_name.h).
  */
@@ -16,6 +17,7 @@
 #include "stream/deferred.h"
 #include "stream/ordered_events.h"
 #include "symbols/dso.h"
+#include "unwind/unwinder.h"
 
 /* What a mapping holds. All mappings of one thing share one of these. */
 struct mapped_object {
@@ -24,8 +26,9 @@ struct mapped_object {
 	bool is_ksymbol;       /* The kernel made the code, and `name` is its only symbol. */
 	bool is_anonymous_code;
 
-	struct machine *machine; /* The machine in which `binary` was mapped. */
-	bool was_reported;	 /* A warning has said that its code has no names. */
+	struct machine *machine;	    /* The machine in which `binary` was mapped. */
+	bool was_reported;		    /* A warning has said that its code has no names. */
+	struct object_unwinding *unwinding; /* This is NULL until a stack needs it. */
 	UT_hash_handle hh;
 };
 
@@ -63,6 +66,14 @@ struct session_hooks {
 	must_check struct error *(*sample)(void *state, const struct resolved_sample *sample);
 };
 
+/* How the unwinding of stack copies has gone. */
+struct unwind_counts {
+	u64 nr_stacks, nr_by_end[NR_UNWIND_ENDS];
+	u64 nr_by_frame_pointer;
+	const struct event *refused_event; /* An event whose copies cannot be unwound, or NULL. */
+	const char *refusal;
+};
+
 struct session {
 	const struct header *header;
 	struct session_hooks hooks;
@@ -79,6 +90,8 @@ struct session {
 	struct deferred deferred;
 	struct buffer waiting_sample;
 	struct counter_totals counters;
+	struct unwinder unwinder;
+	struct unwind_counts unwind_counts;
 
 	/* These keep recent results. An entry is stale if it has an earlier generation. */
 	struct cached_frame *frame_cache;
@@ -94,17 +107,22 @@ void session_init(struct session *session, const struct reader *reader, struct d
 		  const struct session_hooks *hooks, void *state);
 void session_release(struct session *session);
 
+/* Opens a new mapping's binary if unwinding may need it, while its container is still there. */
+void session_open_early(struct session *session, const struct record *rec);
+
 /* Call this for every record, in the order of the stream. */
 must_check static inline struct error *session_add(struct session *session,
 						   const struct record *rec)
 {
+	if (unlikely(record_is_mmap(rec)))
+		session_open_early(session, rec);
 	return ordered_events_add(&session->ordered, rec);
 }
 
 /* The session calls this in order of time. A malformed record changes nothing, and fails. */
 must_check struct error *session_apply(struct session *session, const struct record *rec);
 
-/* Delivers all that still waits. A malformed record that was met is returned now. */
+/* Delivers all that waits, and warns of unfinished stacks. Returns the first malformed record. */
 must_check struct error *session_finish(struct session *session);
 
 /* Takes over a decoder's error, which session_finish() returns if it was the first. */

@@ -2,6 +2,7 @@
 
 #include "format/callchain.h"
 #include "machine/thread.h"
+#include "session/user_stack.h"
 
 /* When the host samples a guest's user space, it cannot tell which process ran there. */
 #define UNKNOWN_PID (-2)
@@ -39,11 +40,9 @@ static void look_up(struct cached_frame *entry, const struct machine *machine, p
 		entry->offset += mapping->pgoff;
 }
 
-static inline void find_frame(struct session *session, const struct resolved_sample *sample, u64 ip,
-			      bool in_kernel, bool is_caller, struct frame *frame)
+static inline void find_in_process(struct session *session, const struct machine *machine,
+				   pid_t pid, u64 ip, bool is_caller, struct frame *frame)
 {
-	const struct machine *machine = sample->guest ? sample->guest : sample->machine;
-	const pid_t pid = in_kernel ? KERNEL_PID : sample->guest ? UNKNOWN_PID : sample->pid;
 	const u64 space = (u64)machine->pid << 32 | (u32)pid;
 	struct cached_frame *entry = &session->frame_cache[hash_slot(ip + space, FRAME_CACHE_BITS)];
 
@@ -56,6 +55,24 @@ static inline void find_frame(struct session *session, const struct resolved_sam
 	frame->ip = ip;
 	frame->offset = entry->offset;
 	frame->is_caller = is_caller;
+}
+
+static inline void find_frame(struct session *session, const struct resolved_sample *sample, u64 ip,
+			      bool in_kernel, bool is_caller, struct frame *frame)
+{
+	const struct machine *machine = sample->guest ? sample->guest : sample->machine;
+	const pid_t pid = in_kernel ? KERNEL_PID : sample->guest ? UNKNOWN_PID : sample->pid;
+
+	find_in_process(session, machine, pid, ip, is_caller, frame);
+}
+
+struct frame stack_find_user_ip(struct session *session, const struct resolved_sample *sample,
+				u64 ip)
+{
+	struct frame frame;
+
+	find_in_process(session, sample->machine, sample->pid, ip, false, &frame);
+	return frame;
 }
 
 struct frame stack_find_ip(struct session *session, const struct resolved_sample *sample, u64 ip)
@@ -74,6 +91,65 @@ static struct frame *room_for_frames(struct session *session, struct resolved_sa
 
 	sample->frames = frames;
 	return frames;
+}
+
+/* Replaces the user frames, which start at index `first`, with those of the stack's copy. */
+static void unwind_user_frames(struct session *session, struct resolved_sample *sample,
+			       const struct sample *parsed, size_t first)
+{
+	const struct user_stack stack = user_stack_unwind(session, sample, parsed);
+	struct frame *frames = room_for_frames(session, sample, first + stack.nr_frames);
+
+	for (size_t i = 0; i < stack.nr_frames; i++)
+		find_frame(session, sample, stack.frames[i].ip, false, stack.frames[i].is_caller,
+			   &frames[first + i]);
+	if (stack.nr_frames)
+		sample->nr_frames = first + stack.nr_frames;
+}
+
+/* Inserts the link register after the first user frame, unless the chain has it there already. */
+static void insert_leaf_caller(struct session *session, struct resolved_sample *sample,
+			       const struct sample *parsed, size_t first)
+{
+	const u64 caller =
+		user_stack_leaf_caller(session, sample, parsed, sample->frames[first].ip);
+	const size_t nr_outer = sample->nr_frames - first - 1;
+	struct frame *at = room_for_frames(session, sample, sample->nr_frames + 1) + first + 1;
+
+	if (!caller || (nr_outer && at->ip == caller))
+		return;
+	memmove(at + 1, at, nr_outer * sizeof(*at));
+	find_frame(session, sample, caller, false, true, at);
+	sample->nr_frames++;
+}
+
+/* Adds the frames that follow from the sample's user registers. */
+static void add_frames_from_registers(struct session *session, struct resolved_sample *sample)
+{
+	const struct record *rec = sample->rec;
+	const bool has_copy = rec->event->sample_type & SAMPLE_STACK_USER;
+	struct error *err;
+	struct sample parsed;
+	size_t nr_user, first;
+
+	if (sample->guest || !session_has_symbols(session) ||
+	    (has_copy && !user_stack_can_unwind(session, rec->event)))
+		return;
+	if ((err = sample_parse(rec, &parsed))) {
+		session_note_malformed(session, err);
+		return;
+	}
+	nr_user = callchain_count_user_frames(rec, parsed.fields[FIELD_CALLCHAIN]);
+	first = sample->nr_frames - nr_user;
+	/* If the chain is empty, the only frame is the sample's ip, which the user frames replace.
+	 */
+	if (!nr_user && !callchain_kernel_size(rec, parsed.fields[FIELD_CALLCHAIN]) &&
+	    !sample_has_only_kernel_ip(rec))
+		first = 0;
+	if (has_copy)
+		unwind_user_frames(session, sample, &parsed, first);
+	else if (nr_user)
+		insert_leaf_caller(session, sample, &parsed, first);
 }
 
 void stack_set_frames(struct session *session, struct resolved_sample *sample, u64 ip,
@@ -105,6 +181,9 @@ void stack_set_frames(struct session *session, struct resolved_sample *sample, u
 		find_frame(session, sample, load_u64(calls.data + at, rec->swap), false, false,
 			   &frames[count++]);
 	sample->nr_frames = count;
+	if (unlikely(rec->event->sample_type & (SAMPLE_REGS_USER | SAMPLE_STACK_USER)) &&
+	    !calls.size)
+		add_frames_from_registers(session, sample);
 }
 
 /* Adds `chain` to the sample's frames, which must lie outside session->frames until now. */

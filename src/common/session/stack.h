@@ -12,7 +12,7 @@ struct cached_frame {
 };
 
 /*
- * A `record` hook may call the next four functions, to look at one record by itself.
+ * A `record` hook may call the next five functions, to look at one record by itself.
  * The frames are valid until the next call that sets any.
  */
 
@@ -23,7 +23,11 @@ void stack_find_thread(struct session *session, const struct record *rec,
 /* Returns the frame of an address that is in the sample's own cpumode. */
 struct frame stack_find_ip(struct session *session, const struct resolved_sample *sample, u64 ip);
 
-/* Sets the frames that a SAMPLE holds itself. `fields` must reach any branch stack. */
+/* Returns the frame of an address in the sampled process, even if that was running a guest. */
+struct frame stack_find_user_ip(struct session *session, const struct resolved_sample *sample,
+				u64 ip);
+
+/* Sets the frames that a SAMPLE holds or unwinds to. `fields` must reach any branch stack. */
 void stack_set_frames(struct session *session, struct resolved_sample *sample, u64 ip,
 		      const struct span *fields);
 
