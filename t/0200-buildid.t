@@ -20,7 +20,7 @@ for mode in pipe file; do
 		c.sample(T + 1, GONE, 0x10fff, [0x50000, 0x20000, 0x31000, 0x40000])
 		c.sample(T + 2, GONE + 1, 0x30000)
 		EOF
-		is "$(stamped_ids)" "$(build_id_of a.so) $(build_id_of b.so) $(build_id_of c.so) - -" &&
+		is "$(stamped_ids)" "$(build_id_of a.so) $(build_id_of b.so) $(build_id_of c.so) $(build_id_of d.so) -" &&
 		is "$(cached)" ab
 	'
 done
@@ -44,6 +44,19 @@ test_expect_success '--all, --cache and --no-cache' '
 	stamp --no-cache --strict &&
 	! test -e .debug &&
 	stamped_ids | grep $id
+'
+
+test_expect_success 'every mapping of a binary gets its id; data files get none, and no warning' '
+	scenario --strict <<-\EOF &&
+	c.events.clear()
+	c.event(IP | TID | TIME | REGS_USER | STACK_USER)
+	for i, prot in enumerate([1, 5, 3, 0], 1):
+	    c.mmap(T, GONE, 0x10000 * i, 0x1000, lib("a"), prot=prot)
+	c.mmap(T, GONE, 0x50000, 0x1000, os.path.abspath("a.c"), prot=1)
+	c.mmap(T, GONE, 0x60000, 0x1000, "/gone/table.db", prot=3, inode=(1, 2, 3))
+	c.sample(T + 1, GONE, 0x20000)
+	EOF
+	is "$(stamped_ids) $(cached)" "$id $id $id $id - - a"
 '
 
 test_expect_success 'a sample may arrive a round before its mapping, and order is kept' '

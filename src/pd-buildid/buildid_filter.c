@@ -102,6 +102,7 @@ static void write_mapping(struct buildid_filter *self, const struct record *rec,
 	const struct binary *binary = identity.binary;
 	bool has_id = identity.is_new_id && binary && binary->name.id.size;
 
+	/* perf's unwinder takes a file's mappings for one binary only if all state the same id. */
 	if (has_id && rec->type == RECORD_MMAP2 && binary->name.kind != BINARY_VDSO) {
 		mmap->build_id = binary->name.id;
 		mmap_put_changed(rec, mmap, &self->record);
@@ -126,7 +127,7 @@ must_check static struct error *on_change(struct buildid_filter *self, const str
 		return err;
 	if (change.kind == CHANGE_MAP)
 		identity = identify(&self->identifier, rec, &mmap, change.machine);
-	change.mapping.object = identity.binary;
+	change.mapping.object = identity.is_data ? NULL : identity.binary;
 	if (self->writes_capture)
 		write_mapping(self, rec, &mmap, identity);
 	return hits_note_change(&self->hits, &change);

@@ -40,7 +40,7 @@ struct binary {
 	bool was_found;		   /* binary_give_files() has been called. */
 	pid_t searched_for;	   /* The last process whose root was searched for the files. */
 	char *problem;		   /* Why the binary has no id or no file, or NULL. */
-	bool was_mapped;	   /* False for a file that only replaced a mapped file. */
+	bool was_mapped;	   /* The file was mapped as code. */
 	void *priv;		   /* The tool's own data, which the tool frees. */
 	UT_hash_handle hh;
 };

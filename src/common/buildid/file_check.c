@@ -4,12 +4,16 @@
 #include "base/os/io.h"
 #include "host/btrfs.h"
 
+/* Past this many checks, those of data files are not kept, as a process may map any number. */
+#define MAX_CHECKS_WITH_DATA 4096
+
 /* The result of looking for one recorded file, which later mappings of the file reuse. */
 struct file_check {
 	s64 looked_at, changed_at; /* Both times are on the capture's clock. */
 	pid_t looked_for;	   /* The process whose root was searched, or 0. */
 	bool was_sought, found, vouched;
-	bool is_private; /* The result holds only for the process `looked_for`. */
+	bool was_for_code; /* The mapping that prompted the search was executable. */
+	bool is_private;   /* The result holds only for the process `looked_for`. */
 	struct binary *binary;
 	const char *problem;
 	struct build_id present_id; /* The id of whichever file is at the path now. */
@@ -43,6 +47,11 @@ static struct file_check *findnew_check(struct file_checker *checker, pid_t mach
 					const struct mmap *mmap)
 {
 	struct buffer *key = &checker->key;
+
+	if (checker->disposable)
+		HASH_DEL(checker->table, checker->disposable);
+	free(checker->disposable);
+	checker->disposable = NULL;
 
 	key->size = 0;
 	buffer_put(key, &mmap->inode, sizeof(mmap->inode));
@@ -166,6 +175,7 @@ static void look_for_file(struct file_checker *checker, const struct binary_name
 	check->looked_at = search.only_user_roots ? INT64_MAX : host_capture_now(&checker->host);
 	check->looked_for = search.only_user_roots ? 0 : mmap->pid;
 	check->was_sought = true;
+	check->was_for_code = mmap_is_executable(mmap);
 	check->found = find_file(checker, &search, mmap, time, check);
 	if (check->found)
 		examine(checker, *name, &search, check);
@@ -215,15 +225,28 @@ static const struct build_id *find_replacement_id(struct file_checker *checker,
 	return &check->present_id;
 }
 
+/* Returns true if the last search for the file says nothing about this mapping of it. */
+static bool is_stale(const struct file_check *check, const struct mmap *mmap, u64 time)
+{
+	if (!check->was_sought || (s64)time > check->looked_at)
+		return true;
+	if (check->looked_for && check->looked_for != mmap->pid)
+		return !check->found || check->is_private;
+	/* The loader's first mapping is soon replaced, so map_files may have only the later ones.
+	 */
+	return !check->found && !check->was_for_code && mmap_is_executable(mmap);
+}
+
 struct verdict file_checker_judge(struct file_checker *checker, const struct binary_name *name,
 				  const struct mmap *mmap, u64 time)
 {
 	struct file_check *check = findnew_check(checker, name->machine, mmap);
-	bool is_for_another = check->looked_for && check->looked_for != mmap->pid;
 
-	if (!check->was_sought || (s64)time > check->looked_at ||
-	    (is_for_another && (!check->found || check->is_private)))
+	if (is_stale(check, mmap, time))
 		look_for_file(checker, name, mmap, time, check);
+	if (!check->binary && !check->was_for_code &&
+	    HASH_COUNT(checker->table) > MAX_CHECKS_WITH_DATA)
+		checker->disposable = check;
 
 	if (!check->found)
 		return (struct verdict){ VERDICT_NOT_FOUND, NULL, check->problem,

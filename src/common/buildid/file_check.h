@@ -16,6 +16,7 @@ struct file_checker {
 	struct host host;
 	u64 recording_start; /* The capture's first time, or 0 until that is known. */
 	struct file_check *table;
+	struct file_check *disposable; /* The check that the next judgement frees, or NULL. */
 	struct buffer key;
 };
 

@@ -1,7 +1,5 @@
 #include "buildid/identify.h"
 
-#include <sys/mman.h>
-
 #include "base/os/io.h"
 #include "base/text.h"
 #include "host/kernel.h"
@@ -102,11 +100,20 @@ static struct binary *find_by_id(struct identifier *identifier, struct binary_na
 	return binary;
 }
 
-static struct identity unidentified(struct identifier *identifier, const struct binary_name *name,
-				    const char *problem)
+static bool is_data(const struct binary_name *name, const struct mmap *mmap)
 {
-	struct binary *binary = binaries_get(&identifier->binaries, name);
+	return name->kind == BINARY_PROGRAM && !mmap_is_executable(mmap);
+}
 
+static struct identity unidentified(struct identifier *identifier, const struct binary_name *name,
+				    const struct mmap *mmap, const char *problem)
+{
+	struct binary *binary;
+
+	/* Most files that are mapped as data are not binaries. */
+	if (is_data(name, mmap))
+		return (struct identity){ 0 };
+	binary = binaries_get(&identifier->binaries, name);
 	if (known_id(identifier, name))
 		binary_set_problem(binary, "%s, and --known-build-ids has several ids for it",
 				   problem);
@@ -133,7 +140,7 @@ static struct identity identify_by_path(struct identifier *identifier,
 	if (known && !known->ambiguous)
 		return (struct identity){ find_by_id(identifier, *name, &known->entry.id, mmap),
 					  true };
-	return unidentified(identifier, name, problem);
+	return unidentified(identifier, name, mmap, problem);
 }
 
 static struct identity identify_file(struct identifier *identifier, const struct binary_name *name,
@@ -252,7 +259,7 @@ static void set_ref_reloc_sym(struct identifier *identifier, struct binary *kern
 		!file_checker_why_foreign(&identifier->checker, kernel->name.machine, 0);
 }
 
-/* Sets the kind and path in `name`. Returns false if the mapping is not a binary's code. */
+/* Sets the kind and path in `name`. Returns false if the mapping cannot be of a binary. */
 static bool name_mapping(const struct record *rec, const struct mmap *mmap,
 			 struct binary_name *name)
 {
@@ -271,7 +278,7 @@ static bool name_mapping(const struct record *rec, const struct mmap *mmap,
 			name->path = COMPAT_VDSO_PATH;
 		return true;
 	}
-	return mmap_kind(mmap) == MAPPING_FILE && (mmap->prot & PROT_EXEC);
+	return mmap_kind(mmap) == MAPPING_FILE;
 }
 
 struct identity identify(struct identifier *identifier, const struct record *rec,
@@ -289,7 +296,8 @@ struct identity identify(struct identifier *identifier, const struct record *rec
 		identity = identify_file(identifier, &name, mmap, rec->time);
 	else
 		identity = identify_kernel_code(identifier, &name, mmap, rec->time);
-	if (!identity.binary)
+	identity.is_data = is_data(&name, mmap);
+	if (!identity.binary || identity.is_data)
 		return identity;
 	identity.is_first_mapping = !identity.binary->was_mapped;
 	identity.binary->was_mapped = true;

@@ -25,9 +25,10 @@ void identifier_init(struct identifier *identifier, const struct finder *finder,
 void identifier_release(struct identifier *identifier);
 
 struct identity {
-	struct binary *binary; /* NULL if the mapping is not a binary's code. It may lack an id. */
+	struct binary *binary; /* NULL if the mapping is not of a binary. It may lack an id. */
 	bool is_new_id;	       /* The id does not come from the capture. */
 	bool is_first_mapping;
+	bool is_data; /* The mapping is not executable, so no sample can hit it. */
 };
 
 /* Call this for every mapping of the capture, in the order of the stream or of time. */

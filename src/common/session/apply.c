@@ -1,6 +1,4 @@
 /* Applies the records that change a session's threads and mappings. */
-#include <sys/mman.h>
-
 #include "format/records/ksymbol.h"
 #include "machine/thread.h"
 #include "session/session.h"
@@ -38,10 +36,11 @@ must_check static struct error *apply_mmap(struct session *session, const struct
 	if (err)
 		return err;
 	object.machine = machines_findnew(&session->machines, change.machine);
-	object.is_anonymous_code =
-		!in_kernel && change.mapping.kind == MAPPING_ANONYMOUS && (mmap.prot & PROT_EXEC);
-	if (session_has_symbols(session))
+	if (session_has_symbols(session) && (in_kernel || mmap_is_executable(&mmap)))
 		object.binary = identify(&session->identifier, rec, &mmap, change.machine).binary;
+	object.is_anonymous_code = !in_kernel && !object.binary &&
+				   change.mapping.kind == MAPPING_ANONYMOUS &&
+				   mmap_is_executable(&mmap);
 
 	if (in_kernel && is_kernel_image(&mmap)) {
 		object.name = intern(strings, KERNEL_PATH);

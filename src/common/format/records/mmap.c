@@ -1,5 +1,6 @@
 #include "format/records/mmap.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -119,6 +120,19 @@ enum mapping_kind mmap_kind(const struct mmap *mmap)
 	if (mmap->path[0] != '/' || starts_with(mmap->path, "//"))
 		return MAPPING_SPECIAL;
 	return jit_marker_pid(mmap->path) ? MAPPING_JIT_MARKER : MAPPING_FILE;
+}
+
+/* See jit_repipe_code_load() in perf's util/jitdump.c, which makes up the generation. */
+bool mmap_is_perf_jit_image(const struct mmap *mmap)
+{
+	return mmap->inode.generation == 1 &&
+	       !fnmatch("jitted-+([0-9])-+([0-9]).so", last_component(mmap->path), FNM_EXTMATCH);
+}
+
+bool mmap_is_executable(const struct mmap *mmap)
+{
+	/* perf puts an image's file mode where the protection belongs. */
+	return (mmap->prot & PROT_EXEC) || mmap_is_perf_jit_image(mmap);
 }
 
 /* Writes the range, and the build id if there is one, into the record at `data`. */

@@ -37,6 +37,12 @@ must_check struct error *mmap_decode(const struct record *rec, struct mmap *mmap
 
 enum mapping_kind mmap_kind(const struct mmap *mmap);
 
+/* Returns true if `perf inject --jit` made the record, for one of its jitted-PID-N.so files. */
+bool mmap_is_perf_jit_image(const struct mmap *mmap);
+
+/* Returns true if the mapping may hold code that runs. */
+bool mmap_is_executable(const struct mmap *mmap);
+
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define VDSO_PATH "[vdso]"
 
