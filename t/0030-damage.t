@@ -49,7 +49,7 @@ test_expect_success 'a cut at any byte keeps the whole records before it' '
 	python_with_capture <<-\EOF
 	for name, first in ("pipe.data", 152), ("file.data", 248):
 	    data = open(name, "rb").read()
-	    for size in range(len(data)):
+	    for size in range(0, len(data), int(os.environ.get("PD_CUT_STEP", 1))):
 	        with open("out.data", "wb") as out:
 	            run = subprocess.run("pd-cat", input=data[:size], stdout=out, stderr=subprocess.PIPE)
 	        between_records = name == "pipe.data" and (size == 16 or size >= first and (size - first) % 32 == 0)

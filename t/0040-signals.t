@@ -4,7 +4,10 @@
 test_description="Ctrl-C finishes the capture"
 # shellcheck source=t/lib/harness.sh
 . "$(dirname "$0")/lib/harness.sh"
+# shellcheck source=t/lib/faults.sh
+. "$lib/faults.sh"
 
+# With the clock stopped, two signals come at once however long the scheduler keeps them apart.
 for tool in pd-cat pd-inject-jit pd-buildid; do
 	test_expect_success "$tool: the first signal passes, even if it is sent twice at once" '
 		python_with_capture $tool <<-\EOF
@@ -12,10 +15,10 @@ for tool in pd-cat pd-inject-jit pd-buildid; do
 		from signal import *
 		c.event()
 		for first in SIGINT, SIGTERM:
-		    tool = Live(c, sys.argv[1])
+		    tool = Live(c, "env", "FAULT=stop-clock", "LD_PRELOAD=" + os.environ["FAULTS"], sys.argv[1])
 		    tool.sync()
-		    tool.process.send_signal(first)
-		    tool.process.send_signal(first)
+		    deliver(tool.process, first)
+		    deliver(tool.process, first)
 		    c.sample(1, GONE, 1)
 		    tool.sync()
 		    c.sample(2, GONE, 1)
@@ -28,6 +31,7 @@ done
 test_expect_success 'a later signal stops the tool, which still finishes its file' '
 	python_with_capture <<-\EOF
 	import glob
+	from live import deliver
 	from signal import *
 	c.event()
 	c.sample(1, GONE, 1)
@@ -36,8 +40,7 @@ test_expect_success 'a later signal stops the tool, which still finishes its fil
 	while not any(map(os.path.getsize, glob.glob("stopped.data.*"))):
 	    assert tool.poll() is None
 	    time.sleep(0.01)
-	tool.send_signal(SIGINT)
-	time.sleep(1)
+	deliver(tool, SIGINT)
 	assert tool.poll() is None
 	tool.send_signal(SIGINT)
 	assert tool.wait(30) == -SIGINT
@@ -64,7 +67,7 @@ interrupt_pipeline() {
 		for name in "raw.data", "out.data":
 		    open(name, "w").close()
 		shell = subprocess.Popen(["bash", "-o", "pipefail", "-c", """trap : INT
-		    "$0" record -q -e cpu-clock -g -o - -- node --perf-prof "$1" 60 | tee -i raw.data |
+		    "$0" record -q -e cpu-clock -g -o - -- node --perf-prof "$1" 600 | tee -i raw.data |
 		        pd-inject-jit | pd-buildid >out.data
 		    echo "${PIPESTATUS[@]:2}" >statuses""", *sys.argv[1:]], start_new_session=True)
 		while os.path.getsize("out.data") < 500000:
@@ -76,7 +79,7 @@ interrupt_pipeline() {
 		is "$(cat statuses)" "0 0" &&
 		is "$(inspect-capture mode out.data)" file &&
 		inspect-capture same-samples raw.data out.data &&
-		"$perf" script -i out.data -G -F ip >ips &&
+		user_script -i out.data -G -F ip >ips &&
 		is "$(wc -l <ips)" "$(inspect-capture samples raw.data)"
 }
 

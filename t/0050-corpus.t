@@ -16,7 +16,6 @@ without_modifiers() {
 }
 
 perf_sees_the_same() {
-	"$perf" script -i "$file" >before.txt 2>/dev/null || return 0
 	without_modifiers before.txt >expected &&
 		"$perf" buildid-list -i "$file" >ids-before.txt &&
 		for copy in direct.data piped.data; do
@@ -28,6 +27,18 @@ perf_sees_the_same() {
 						test_cmp ids-before.txt ids-after.txt
 				fi || return 1
 		done
+}
+
+# A perf that cannot read the original is no judge of the copies.
+judge_by_each_perf() {
+	judge=0
+	for perf in $perfs; do
+		judge=$((judge + 1)) readable=READABLE_ORIGINAL
+		"$perf" script -i "$file" >before.txt 2>/dev/null && readable=PERF
+		test_expect_success $readable "$name looks the same to $("$perf" --version)" '
+			perf_sees_the_same && if test -s expected; then echo "$name" >>judged-$judge; fi
+		'
+	done
 }
 
 tab=$(printf '\t')
@@ -43,9 +54,16 @@ while IFS=$tab read -r name expect _ _ _ _ mode _ _ samples _ <&8; do
 			pd-inject-jit <"$file" | pd-buildid --report r.json >out.data &&
 			is "$(report_value r.json "status, output[\"samples\"]")" "(0, $samples)"
 		'
-		test_expect_success PERF "$name looks the same to each perf that reads it" '
-			for_each_perf perf_sees_the_same
-		'
+		if test_have_prereq REFERENCE; then
+			test_expect_success "$name is copied as by the build that perf judges" '
+				"$PD_REFERENCE/bin/pd-cat" <"$file" >expected.data &&
+				cmp expected.data direct.data &&
+				cat "$file" | "$PD_REFERENCE/bin/pd-cat" | "$PD_REFERENCE/bin/pd-cat" >expected.data &&
+				cmp expected.data piped.data
+			'
+		else
+			judge_by_each_perf
+		fi
 		;;
 	salvage)
 		test_expect_success "$name is reported as damaged" '
@@ -60,5 +78,13 @@ while IFS=$tab read -r name expect _ _ _ _ mode _ _ samples _ <&8; do
 		;;
 	esac
 done 8<"$PD_CORPUS/MANIFEST.tsv"
+
+test_have_prereq REFERENCE || test_expect_success PERF 'each perf showed samples of most captures' '
+	copies=$(cut -f 2 "$PD_CORPUS/MANIFEST.tsv" | grep -cx copy) &&
+	for judge in $(seq "$judge"); do
+		wc -l judged-$judge &&
+		test "$(wc -l <judged-$judge)" -ge $((copies * 3 / 4)) || return 1
+	done
+'
 
 test_done

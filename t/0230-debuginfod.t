@@ -128,8 +128,7 @@ test_expect_success DEBUGINFOD 'the stream goes on while a binary is being fetch
 	tool.sync()
 	assert tool.count(SAMPLE) == 2
 	for _ in range(2):
-	    tool.process.terminate()
-	    time.sleep(0.3)
+	    deliver(tool.process, signal.SIGTERM)
 	assert tool.finish("out.data") == -signal.SIGTERM, tool.stderr
 	EOF
 '

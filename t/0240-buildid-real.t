@@ -32,15 +32,15 @@ record() {
 	shift
 	rm -rf .debug raw.data
 	if [ "$mode" = pipe ]; then
-		"$perf" record -q -e cpu-clock -o - "$@" >raw.data
+		"$perf" record -q --no-bpf-event -e cpu-clock -o - "$@" >raw.data
 	else
-		"$perf" record -q -N -e cpu-clock -o raw.data "$@"
+		"$perf" record -q --no-bpf-event -N -e cpu-clock -o raw.data "$@"
 	fi
 }
 
 # Each thread's name, and the spin_ functions that perf gives it in out.data.
 spun() {
-	"$perf" script -i out.data -F comm,ip,sym >script.txt &&
+	user_script -i out.data -F comm,ip,sym >script.txt &&
 		awk '$3 ~ /^spin_/ { print $1 ":" $3 }' script.txt | sort -u | xargs
 }
 
@@ -93,7 +93,7 @@ test_expect_success RECORD 'a table that perf made from the next build is not be
 
 live() {
 	rm -rf .debug &&
-		"$perf" record -q -e cpu-clock --no-buffering -o - "$@" | pd-buildid --strict >out.data
+		"$perf" record -q --no-bpf-event -e cpu-clock --no-buffering -o - "$@" | pd-buildid --strict >out.data
 }
 
 builds_in_turn() {
@@ -168,7 +168,7 @@ test_expect_success RECORD,BTRFS 'afterwards such a file is not trusted, and one
 test -r "$(echo /proc/$$/map_files/* | cut -d " " -f 1)" && test_set_prereq MAP_FILES
 
 keeps_deleted() {
-	"$perf" record -q -e cpu-clock -o - -p "$1" -- sleep 0.3 | pd-buildid --strict >out.data &&
+	"$perf" record -q --no-bpf-event -e cpu-clock -o - -p "$1" -- await-cpu "$1" 10 | pd-buildid --strict >out.data &&
 		spun_is deleted:spin_deleted && rm -r .debug
 }
 

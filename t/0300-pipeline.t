@@ -7,38 +7,7 @@ test_description="perf record | pd-inject-jit | pd-buildid, with perf as the jud
 # shellcheck source=t/lib/pipeline.sh
 . "$lib/pipeline.sh"
 
-report_names_node() {
-	"$perf" --buildid-dir "$PWD/cache" report -i out.data --stdio -g none >report.txt &&
-		grep -q "jitted-.*fibonacci" report.txt
-}
-
-for recorder in ${perfs:-perf}; do
-	label=$("$recorder" --version 2>/dev/null)
-	for options in "" "-k mono -g"; do
-		test_expect_success RECORD,NODE "$label record $options: Node.js is named" '
-			pipeline $options -- node --perf-prof "$top/demo/app.js" 1 &&
-			for_each_perf runtime_is_named
-		'
-
-		test_expect_success RECORD,NODE "$label record $options: and from the cache alone" '
-			rm -rf .debug jit-*.dump &&
-			for_each_perf runtime_is_named --buildid-dir "$PWD/cache" &&
-			for_each_perf report_names_node
-		'
-	done
-
-	for options in "" "-k mono -g -m 32" "-z --no-buffering"; do
-		test_expect_success RECORD "$label record $options: every sample gets its own function" '
-			for mode in fresh reuse move fork map; do
-				pipeline $options -- toy-jit $mode 10 15 &&
-				test_must_be_empty err &&
-				for_each_perf toy_is_right || return 1
-			done
-		'
-	done
-done
-
-recorder=perf
+test_recorder
 
 test_expect_success RECORD 'a stored file keeps its rounds, and the filters chain in any order' '
 	perf record -q -N -e cpu-clock --no-buffering -o raw.data -- toy-jit reuse 10 30 &&
@@ -50,7 +19,7 @@ test_expect_success RECORD 'a stored file keeps its rounds, and the filters chai
 test_expect_success RECORD 'with user stacks, a reused address keeps its frames' '
 	pipeline -F 500 --call-graph dwarf,1024 -- toy-jit reuse 40 10 &&
 	test_must_be_empty err &&
-	has_last_frames() { "$perf" script -i out.data -F ip,sym >stacks && grep -q toy_39 stacks; } &&
+	has_last_frames() { user_script -i out.data -F ip,sym >stacks && grep -q toy_39 stacks; } &&
 	for_each_perf has_last_frames
 '
 
@@ -74,14 +43,14 @@ test_expect_success RECORD,UNSHARE "a container's program is cached though an ea
 		while [ ! -e seen ]; do mnt/spin; done" >container.sh &&
 	{ pipeline -g -m 64 -- unshare --mount sh container.sh & } &&
 	eventually test -e "$(cache_entry cache spin)"
-	found=$? && : >seen && wait && is $found 0
+	found=$? && : >seen && wait $! && is $found 0
 '
 
 test_expect_success RECORD,NODE 'the demo records' '
-	"$top/demo/run.sh" live >said &&
+	NODE_OPTIONS="-r \"$top/t/runtimes/cpu-time.js\"" "$top/demo/run.sh" live >said &&
 	grep -q "Recording" said &&
 	sed -n "/^After/,\$p" said | grep fibonacci &&
-	! sed "/^After/q" said | grep fibonacci
+	sed "/^After/q" said >before && ! grep fibonacci before
 '
 
 test_expect_success PERF 'where perf may not record, the demo says why and uses its own recording' '

@@ -80,14 +80,20 @@ test_expect_success RECORD 'a runtime that turns into a daemon goes on being fol
 unshare --time true 2>/dev/null && test_set_prereq TIME_NAMESPACE
 
 # Live, the offset is measured. Afterwards it comes from the marker, and is early by as long as
-# the runtime was preempted there: 50 ms would misname 15% of these samples.
+# the runtime was preempted there. The recording itself says how long that was. The last
+# function is brief, because a shift shows only if it exceeds the time from that function to the exit.
+follows_marker() {
+	jit_samples &&
+		check-names follow-marker raw.data "$(report_value r.json 'dumps[0]["path"]')" <jit.txt
+}
+
 for shift in 30 1 -1; do
 	test_expect_success RECORD,TIME_NAMESPACE "a time namespace $shift s ahead, live and afterwards" '
 		for options in "" "-k mono"; do
-			pipeline --no-buffering $options -- unshare --time --monotonic=$shift --fork toy-jit reuse 4 250 &&
+			pipeline --no-buffering $options -- unshare --time --monotonic=$shift --fork toy-jit reuse 25 20 &&
 			for_each_perf toy_is_right &&
 			pd-inject-jit --report r.json <raw.data >out.data &&
-			for_each_perf toy_is_right 85 &&
+			for_each_perf follows_marker &&
 			is "$(report_value r.json "round(dumps[0][\"clock_offset\"] / 1e9)")" $((-shift)) || return 1
 		done
 	'
@@ -104,15 +110,11 @@ children_of_service() {
 	pgrep -d , -P "$service"
 }
 
-has_run_for_a_second() {
-	test "$(cut -d " " -f 14 "/proc/$1/stat")" -ge 100
-}
-
 test_expect_success RECORD 'attached to a parent and the child that it forked' '
 	start_service toy-jit prefork 1 60000 &&
 	eventually children_of_service && child=$(children_of_service) &&
-	eventually has_run_for_a_second "$child" &&
-	pipeline -p "$service,$child" -- sleep 0.3 &&
+	await-cpu "$child" 20 &&
+	pipeline -p "$service,$child" -- sh -c "await-cpu $service 10 && await-cpu $child 10" &&
 	for_each_perf toy_is_right &&
 	is "$(perf script -i out.data -G -F pid,ip,sym | grep toy_0 | awk "{ print \$1 }" | sort -u | wc -l)" 2
 '
@@ -121,18 +123,18 @@ test_expect_success RECORD,UNSHARE,NODE 'a containerised Node.js is named while 
 	cp "$top/demo/app.js" . &&
 	start_service unshare --mount --pid --fork --kill-child sh -c "exec 3<app.js &&
 		mount -t tmpfs none /tmp && cd /tmp && cat <&3 >app.js &&
-		exec node --perf-prof --perf-basic-prof app.js 60" &&
+		exec node --perf-prof --perf-basic-prof app.js 600" &&
 	eventually children_of_service && node=$(children_of_service) &&
-	eventually has_run_for_a_second "$node" &&
-	pipeline -p "$node" -- sleep 0.5 &&
-	for_each_perf runtime_is_named &&
+	await-cpu "$node" 100 &&
+	pipeline -p "$node" -- await-cpu "$node" 30 &&
+	for_each_perf runtime_is_named "/proc/$node/root/tmp/"{jit-1.dump,perf-1.map} &&
 	kill -0 "$node"
 '
 
 test_expect_success RECORD 'without a perf map, what is still in its buffer is counted, and the cure named' '
 	start_service toy-jit fresh 1 60000 &&
-	eventually has_run_for_a_second "$service" &&
-	pipeline -p "$service" -- sleep 0.2 &&
+	await-cpu "$service" 20 &&
+	pipeline -p "$service" -- await-cpu "$service" 10 &&
 	grep "have no name: it is still running.*--perf-basic-prof too" err &&
 	test "$(report_value r.json "counts[\"jit_samples_unnamed\"]")" -gt 20
 '

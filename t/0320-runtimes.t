@@ -37,8 +37,7 @@ has_version 8.0 "$qemu" --version && test_set_prereq QEMU
 # JIT code is named if all its JIT frames are. A stack through HOT is whole if it reaches
 # OUTERMOST, which is "none" for a runtime whose code cannot be unwound.
 stacks_are() {
-	remove_perf_maps &&
-		"$perf" script -i out.data -F ip,sym,dso --no-inline >stacks &&
+	user_script -i out.data -F ip,sym,dso --no-inline >stacks &&
 		awk -v hot="$1" -v outermost="$2" 'BEGIN { RS = ""; FS = "\n" }
 			{ in_jit = unnamed = 0
 			  for (i = 1; i <= NF; i++)
@@ -55,29 +54,52 @@ stacks_are() {
 recipe() {
 	hot=$1 outermost=$2
 	shift 2
-	pipeline --no-bpf-event -F 999 "$@" && for_each_perf stacks_are "$hot" "$outermost"
+	pipeline -F 999 "$@" && for_each_perf stacks_are "$hot" "$outermost"
+}
+
+# No sample of the last recipe lacks a name that the runtime gave.
+loses_no_name() {
+	mapfile -t sources < <(find . -name "jit-*.dump" -o -name "perf-*.map") &&
+		for_each_perf runtime_is_named "${sources[@]}" &&
+		rm "${sources[@]}"
 }
 
 test_expect_success RECORD,NODE 'Node.js, from its dump and from its perf map' '
 	for option in --perf-prof --perf-basic-prof; do
 		recipe fibonacci outermost -g -- \
-			node $option --interpreted-frames-native-stack "$programs/work.js" || return 1
+			node $option --interpreted-frames-native-stack "$programs/work.js" &&
+		loses_no_name || return 1
 	done
 '
 
-# After an epilogue's pop, V8's table has the frame pointer below the captured stack. Such a stack
-# ends at the caller, and how many there are depends on the CPU.
+# whole_stacks CAPTURE: the times of the samples that unwind from fibonacci to the start of node.
+whole_stacks() {
+	user_script -i "$1" --ns -F time,ip,sym --no-inline |
+		awk -v RS= '/fibonacci/ && /__libc_start|node::Start/ { print $1 }' | sort
+}
+
+# After an epilogue's pop, V8's table has the frame pointer below the captured stack. How many
+# stacks are cut there depends on the CPU, so perf inject on the same recording sets the standard.
+unwind_by_perf_inject() {
+	rm -rf theirs && mkdir theirs &&
+		pd-cat --for-perf="$(perf --version | grep -o '[0-9]*\.[0-9]*' | sed -n 1p)" raw.data -o theirs/raw.data &&
+		perf --buildid-dir /dev/null inject --jit -i theirs/raw.data -o theirs/out.data &&
+		perf=perf whole_stacks theirs/out.data >theirs/whole &&
+		find . -maxdepth 1 -name "jitted-*.so" -delete
+}
+
 reaches_native_frames() {
-	"$perf" script -i out.data -F ip,sym --no-inline >stacks &&
-		awk 'BEGIN { RS = ""; FS = "\n" }
-			/fibonacci/ { all++; whole += /__libc_start|node::Start/; popped += NF == 2 }
-			END { print whole + 0, "and", popped + 0, "of", all
-			      exit all < 20 || whole < 0.75 * all || whole + popped < 0.95 * all }' stacks
+	whole_stacks out.data >whole &&
+		test "$(wc -l <whole)" -ge 20 &&
+		comm -13 whole theirs/whole >lost &&
+		test_must_be_empty lost
 }
 
 # In app.js, fibonacci is on lines 5 to 7 and countPrimes on lines 10 to 19.
 has_right_lines() {
-	"$perf" script -i out.data -G -F ip,sym,srcline >lines &&
+	# The lines of node's own binary would take addr2line a minute.
+	images=$(inspect-capture mmaps out.data | grep -o "jitted-[0-9]*\.so$" | sort -u | paste -sd ,) &&
+		user_script -i out.data -G --no-demangle -F ip,sym,srcline --dsos "$images" >lines &&
 		awk '/^ *[0-9a-f]+ / { low = /:\*fibonacci/ ? 5 : /:\*countPrimes/ ? 10 : 0; next }
 			low { split($1, at, ":"); all++; seen[at[2]]
 			      right += at[1] == "app.js" && at[2] >= low && at[2] <= (low == 5 ? 7 : 19) }
@@ -92,13 +114,15 @@ annotates() {
 
 for recorder in ${perfs:-perf}; do
 	test_expect_success RECORD,NODE "$("$recorder" --version): Node.js has whole stacks, lines and code" '
-		pipeline -F 500 --call-graph dwarf,16384 -- node --perf-prof "$top/demo/app.js" 1 &&
+		pipeline -k mono -F 500 --call-graph dwarf,16384 -- node --perf-prof "${node_app[@]}" 1 &&
+		unwind_by_perf_inject &&
 		for_each_perf reaches_native_frames &&
 		for_each_perf has_right_lines &&
 		test "$(du -sm cache/.jit | cut -f 1)" -lt 20 &&
-		pipeline -- node --perf-prof "$top/demo/app.js" 1 &&
+		pipeline -- node --perf-prof "${node_app[@]}" 1 &&
 		for_each_perf has_right_lines &&
-		for_each_perf annotates
+		for_each_perf annotates &&
+		rm jit-*.dump
 	'
 done
 recorder=perf
@@ -118,7 +142,8 @@ test_expect_success RECORD,BUN 'Bun' '
 test_expect_success RECORD,JAVA 'the JVM, from its perf map' '
 	javac -d . "$programs/Work.java" &&
 	recipe fibonacci JavaMain -g -- java -XX:+PreserveFramePointer \
-		-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Work
+		-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Work &&
+	loses_no_name
 '
 
 test_expect_success RECORD,JAVA,JVMTI "the JVM, from the dump of perf's agent" '
@@ -130,7 +155,7 @@ test_expect_success RECORD,JAVA 'a JVM that was started with no flags, through j
 	jvm=$! &&
 	test_when_finished "kill $jvm" &&
 	eventually grep -q warm said &&
-	recipe fibonacci none -g -p $jvm -- sh -c "sleep 0.5; jcmd $jvm Compiler.perfmap"
+	recipe fibonacci none -g -p $jvm -- sh -c "await-cpu $jvm 50; jcmd $jvm Compiler.perfmap"
 '
 
 test_expect_success RECORD,CPYTHON 'CPython 3.13' '

@@ -5,12 +5,12 @@ test_description="pd-cat's filters show what perf script's show"
 # shellcheck source=t/lib/harness.sh
 . "$(dirname "$0")/lib/harness.sh"
 
-# filters_alike OURS PERFS: the two options select the same lines of in.data, and not all.
+# filters_alike OURS PERFS [OPTION...]: the two select the same lines of in.data, and not all.
 filters_alike() {
 	pd-cat --strict "$1" in.data >out.data &&
 		inspect-capture keeps-rounds-of in.data out.data &&
-		lines_of in.data "$2" >expected && test -s expected &&
-		lines_of out.data >actual &&
+		lines_of in.data "${@:2}" >expected && test -s expected &&
+		lines_of out.data "${@:3}" >actual &&
 		test_cmp expected actual &&
 		test "$(inspect-capture samples out.data)" -lt "$(inspect-capture samples in.data)"
 }
@@ -46,7 +46,7 @@ test_expect_success RECORD '--comm goes by the name at the time' '
 
 test_expect_success RECORD '--time takes both ends, open ends, several ranges and percentages' '
 	for range in "$start,$stop" ",$start" "$stop," "$start,$start $stop,$stop" 10%/2 0%-10%,50%-75% 30%; do
-		for_each_perf filters_alike --time="$range" --time="$range" || return 1
+		for_each_perf filters_alike --time="$range" --time="$range" --kallsyms /dev/null || return 1
 	done
 '
 

@@ -20,10 +20,15 @@ merges() {
 		for_each_perf shows_union "$@"
 }
 
+# Once a capture has a build id for a file, even the vdso, perf looks for that file in its cache.
+cache_files_of() {
+	pd-buildid -q -i "$1" >/dev/null
+}
+
 record() {
 	name=$1
 	shift
-	perf record -q -o "$name.data" "$@" -- toy-jit fresh 2 30
+	perf record -q -o "$name.data" "$@" -- toy-jit fresh 2 30 && cache_files_of "$name.data"
 }
 
 test_expect_success RECORD 'recordings of one event become one profile' '
@@ -54,6 +59,7 @@ test_expect_success RECORD 'inputs and output may be pipes, and be filtered' '
 
 test_expect_success RECORD,NEWER_PERF 'recordings of different perfs merge' '
 	"$PD_NEWER_PERF" record -q -e cpu-clock -g -o newer.data -- toy-jit fresh 2 30 &&
+	cache_files_of newer.data &&
 	pd-cat a.data newer.data >merged.data &&
 	perf=$PD_NEWER_PERF && shows_union a.data newer.data
 '
@@ -62,9 +68,10 @@ test_expect_success RECORD 'two attachments to a process that changed in between
 	{ sh -c "while [ ! -e stop ]; do :; done; exec toy-jit fresh 1 30000" & } &&
 	busy=$! &&
 	test_when_finished "kill $busy" &&
-	perf record -q -e cpu-clock -p $busy -o first.data -- sleep 0.2 &&
+	perf record -q -e cpu-clock -p $busy -o first.data -- await-cpu $busy 10 &&
 	: >stop && eventually grep -q toy_0 /proc/$busy/comm &&
-	perf record -q -e cpu-clock -p $busy -o second.data -- sleep 0.2 &&
+	perf record -q -e cpu-clock -p $busy -o second.data -- await-cpu $busy 10 &&
+	cache_files_of first.data && cache_files_of second.data &&
 	merges first.data second.data
 '
 
@@ -73,7 +80,8 @@ test_expect_success RECORD 'two builds at one path keep their own symbols' '
 		echo "void $build(void) { for (volatile long i = 0; i < 5000000 * sizeof(\"$build\" \"......\"); i++); }
 			int main(void) { $build(); }" >app.c &&
 		rm -f app && cc -Wl,--build-id -o app app.c &&
-		perf record -q -e cpu-clock -o $build.data -- ./app || return 1
+		perf record -q -e cpu-clock -o $build.data -- ./app &&
+		cache_files_of $build.data || return 1
 	done &&
 	merges one.data three.data &&
 	grep -q " one+0x" actual && grep -q " three+0x" actual

@@ -39,10 +39,26 @@ while IFS=$tab read -r name expect _ _ _ _ _ _ _ samples _ <&8; do
 		pd-dump -q --folded -i "$file" >folded
 	'
 
+	if test_have_prereq REFERENCE; then
+		test_expect_success "$name is dumped as by the build that perf judges" '
+			"$PD_REFERENCE/bin/pd-dump" -i "$file" >expected &&
+			pd-dump -i "$file" >actual &&
+			cmp expected actual
+		'
+		continue
+	fi
+
 	dumped=DUMPED_BY_NEWER_PERF
 	test_have_prereq NEWER_PERF && "$PD_NEWER_PERF" report -D -f -i "$file" >perf.txt 2>/dev/null &&
 		grep -aq "^Aggregated stats" perf.txt && dumped=NEWER_PERF
-	test_expect_success $dumped "$name has the record lines of the newest perf" lines_agree
+	test_expect_success $dumped "$name has the record lines of the newest perf" '
+		lines_agree && echo "$name" >>judged
+	'
 done 8<"$PD_CORPUS/MANIFEST.tsv"
+
+test_have_prereq REFERENCE || test_expect_success NEWER_PERF 'the newest perf dumped most captures' '
+	copies=$(cut -f 2 "$PD_CORPUS/MANIFEST.tsv" | grep -cx copy) &&
+	test "$(wc -l <judged)" -ge $((copies * 3 / 4))
+'
 
 test_done

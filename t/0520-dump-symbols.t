@@ -46,7 +46,7 @@ total() {
 }
 
 record() {
-	perf record -q -e cpu-clock -o - "$@" | pd-inject-jit | pd-buildid --root / >out.data
+	perf record -q --no-bpf-event -e cpu-clock -o - "$@" | pd-inject-jit | pd-buildid --root / >out.data
 }
 
 test_expect_success RECORD 'folded stacks are those of perf script, for a native program' '
@@ -111,7 +111,7 @@ test_expect_success RECORD '... and for injected JIT code' '
 '
 
 test_expect_success RECORD,NODE '... and for Node.js' '
-	record -g -k mono -- node --perf-prof "$top/demo/app.js" &&
+	record -g -k mono -- node --perf-prof "${node_app[@]}" 0.5 &&
 	for_each_perf folds_as_perf "fibonacci[^;]*$" "s/;[^;]*::[^;]*;/;C++;/g; s//;C++;/g"
 '
 

@@ -150,14 +150,14 @@ test_expect_success 'a closed stderr does not put warnings into the capture' '
 
 # Runs a script in which small/ is a file system of 1 MiB, or with "full", of none to spare.
 on_small_disk() {
-	mkdir -p small && unshare --mount sh -ec "mount -t tmpfs -o size=1m none small
+	mkdir -p small && unshare --mount bash -o pipefail -ec "mount -t tmpfs -o size=1m none small
 		test $1 != full || head -c 1048576 /dev/zero >small/filler
 		$2"
 }
 
 test_expect_success UNSHARE 'a full disk under -o keeps the old file, and what a pipe gave' '
 	on_small_disk empty "echo old >small/out
-		cat big.data | pd-cat -o small/out 2>err || echo \$? >status
+		pd-cat -o small/out < <(cat big.data) 2>err || echo \$? >status
 		cp -r small kept && rm small/out.partial
 		pd-cat big.data -o small/out || ls small >left" &&
 	is "$(cat status kept/out left | xargs)" "4 old out" &&

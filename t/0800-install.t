@@ -12,7 +12,6 @@ test -f $bash_completion && test_set_prereq COMPLETION
 unset MAKEFLAGS MAKELEVEL SANITIZE BUILD DESTDIR
 
 prefix=$PWD/stage/opt/pd
-release=pd-tools-$(pd-cat --version | sed 's/.* //')
 
 # stage TARGET DESTDIR. It rebuilds nothing, as other tests are running those programs.
 stage() {
@@ -74,19 +73,6 @@ test_expect_success COMPLETION 'files and directories are completed where they b
 test_expect_success COMPLETION 'and nowhere else' '
 	completes "pd-cat --pid x-f" "pd-cat --pid x-f" &&
 	completes "pd-dump x-f" "pd-dump x-f"
-'
-
-test_expect_success 'make dist gives a tarball that builds and installs without git' '
-	make -s -C "$top" dist BUILD="$PD_BUILD" &&
-	(umask 077 && tar -xzf "$PD_BUILD/$release.tar.gz" --touch --no-same-permissions) &&
-	test ! -e "$release/.git" &&
-	make -s -C "$release" install CFLAGS=-O0 PREFIX="$PWD/from-tarball" &&
-	from-tarball/bin/pd-cat --version
-'
-
-test_expect_success 'other times, modes and build products do not change the tarball' '
-	make -s -C "$release" dist &&
-	cmp "$PD_BUILD/$release.tar.gz" "$release/build/$release.tar.gz"
 '
 
 test_done

@@ -13,8 +13,7 @@ done
 
 # hotspot_folds CAPTURE: into hotspot.txt.
 hotspot_folds() {
-	remove_perf_maps &&
-		"$perfparser" --input "$1" --output parsed 2>parser.err &&
+	"$perfparser" --input "$1" --output parsed 2>parser.err &&
 		fold-hotspot <parsed >hotspot.txt
 }
 
@@ -101,7 +100,7 @@ for recorder in ${perfs:-perf}; do
 	label=$("$recorder" --version 2>/dev/null)
 	for options in "-g" "-F 500 --call-graph dwarf"; do
 		test_expect_success HOTSPOT,RECORD,NODE "$label record $options: hotspot names Node.js" '
-			pipeline $options -- node --perf-prof "$top/demo/app.js" 0.5 &&
+			pipeline $options -- node --perf-prof "${node_app[@]}" 0.5 &&
 			hotspot_agrees "^JS:.*(fibonacci|countPrimes|longestCollatz)"
 		'
 	done

@@ -2,6 +2,7 @@
 
 import glob
 import itertools
+import json
 import resource
 import shutil
 
@@ -12,6 +13,9 @@ SANITIZED = "SANITIZED" in os.environ
 STEP = 13 if SANITIZED else 1
 ENVIRONMENT = dict(os.environ)
 PRECIOUS = b"the old file"
+# Where a read of a jitdump fails, pd-inject-jit may give this consequence and not the cause.
+UNNAMED = b"samples in JIT code have no name"
+NAME_FIELDS = "symbol", "symbol_offset", "srcline"
 
 # Each reads in.data, and between them they use every way in and out.
 JOBS = {
@@ -52,20 +56,21 @@ def set_up():
     write("packed.data", subprocess.run("lz4", input=c.file_bytes(), stdout=subprocess.PIPE).stdout)
 
 
-def cpu_seconds():
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+def user_seconds():
+    """A busy machine stretches the kernel's time, but hardly a tool's own."""
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
 
 
 def run(command, stdin=b"", stdout=subprocess.PIPE, **environment):
-    """In 1 GiB and 5 seconds of CPU time, unless ASan needs more. The clock only catches hangs."""
+    """In 1 GiB and 5 seconds of user time, unless ASan needs more. The timeout catches hangs."""
     if "FAULT" in environment:
         environment["LD_PRELOAD"] = os.environ["FAULTS"]
     if not SANITIZED:
         resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-    before = cpu_seconds()
+    before = user_seconds()
     result = subprocess.run(command.split(), input=stdin, stdout=stdout, stderr=subprocess.PIPE,
                             env={**ENVIRONMENT, **environment}, timeout=120)
-    assert SANITIZED or cpu_seconds() - before < 5, command
+    assert SANITIZED or user_seconds() - before < 5, command
     return result
 
 
@@ -102,6 +107,16 @@ def check_cache(result):
         assert verdict.returncode == 0, (result, verdict)
 
 
+def all_but_names(job, output):
+    if job == "dump":
+        return [json.loads(line, object_hook=lambda fields: {
+            key: value for key, value in fields.items() if key not in NAME_FIELDS})
+            for line in output.splitlines()]
+    write("compared", output)
+    c = Capture.load("compared")
+    return [record for record in c.inflated() if c.kind(record) not in (MMAP2, ROUND)]
+
+
 def check_failures(job, fault, message):
     """A run gives the right output, or says why not; no file is ever half written."""
     if fault == "allocate":
@@ -112,10 +127,13 @@ def check_failures(job, fault, message):
         if result.returncode:
             assert result.returncode == 4 and message in result.stderr, result
             assert read("out") in (PRECIOUS, expected), result
-        else:
-            # pd-dump's libraries give no name or line rather than fail.
-            assert (read("out") == expected or result.stderr != warnings
-                    or job == "dump" and read("out").count(b"\n") == expected.count(b"\n")), result
+        elif read("out") != expected:
+            # Only names may be lost, and a new warning gives the cause. pd-dump's libraries,
+            # though, give no name or line rather than fail.
+            assert all_but_names(job, read("out")) == all_but_names(job, expected), result
+            news = set(result.stderr.splitlines()) - set(warnings.splitlines())
+            assert job == "dump" or any(
+                message in line or fault == "read" and UNNAMED in line for line in news), result
         check_cache(result)
 
 

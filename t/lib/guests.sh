@@ -43,7 +43,7 @@ shows_host() {
 	lines_of "$2" -F comm,pid,tid,cpu,time,period,event,ip,dso >expected &&
 		test -s expected &&
 		lines_of "$1" -F machine_pid,comm,pid,tid,cpu,time,period,event,ip,dso >all-lines &&
-		grep -Fxf expected all-lines >actual &&
+		awk 'NR == FNR { own[$0]; next } $0 in own' expected all-lines >actual &&
 		test_cmp expected actual &&
 		python_with_guests "$1" "$2" <<-\EOF
 			merged, own = map(Merged.load, sys.argv[1:])

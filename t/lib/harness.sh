@@ -34,6 +34,10 @@ root=$PD_BUILD/t SHARNESS_TEST_DIRECTORY=$PD_BUILD/t
 # A tool that fails on the left of a pipe fails its test.
 set -o pipefail
 
+# perf would hard-link system libraries into its cache. That changes their ctime, and pd-buildid in
+# a script that runs at the same time would rightly doubt them.
+printf '[record]\n\tbuild-id = no-cache\n' >.perfconfig
+
 # Ubuntu's perf is a wrapper that wants a build for the running kernel, though any will do.
 perf --version >/dev/null 2>&1 ||
 	for directory in /usr/lib/linux-tools/*; do PATH=$directory:$PATH; done
@@ -56,11 +60,17 @@ perfs=
 for candidate in perf ${PD_NEWER_PERF:+"$PD_NEWER_PERF"}; do
 	"$candidate" --version >/dev/null 2>&1 && perfs="$perfs $candidate"
 done
+# Most of a test's time is perf's, so a run may leave one of the two judges to another run.
+case $PD_JUDGE in
+older) perfs=${perfs%" $PD_NEWER_PERF"} ;;
+newer) perfs=${perfs##* } ;;
+esac
 test -n "$perfs" && test_set_prereq PERF
 test -n "$PD_NEWER_PERF" && test_set_prereq NEWER_PERF
 command -v node >/dev/null && test_set_prereq NODE
 unshare --mount --pid --fork true 2>/dev/null && test_set_prereq UNSHARE
 test -n "$PD_CORPUS" && test_set_prereq CORPUS
+test -n "$PD_REFERENCE" && test_set_prereq REFERENCE
 if grep -q __asan_init "$PD_BUILD/bin/pd-cat"; then
 	export SANITIZED=1
 else
@@ -69,6 +79,10 @@ fi
 
 # A pid that no process can have, and whose map in /tmp no other test has.
 export GONE=$((4200000 + $$ * 10))
+
+# node's arguments for the demo's program, with its seconds counted in CPU time.
+# shellcheck disable=SC2034
+node_app=(-r "$top/t/runtimes/cpu-time.js" "$top/demo/app.js")
 
 # Runs the Python on stdin with t/lib/perfdata.py, GONE, and an empty Capture called c.
 python_with_capture() {
@@ -102,6 +116,11 @@ has_lines() {
 # report_value FILE EXPRESSION: evaluates it in Python, with the report's fields as variables.
 report_value() {
 	python3 -c 'import json, sys; print(eval(sys.argv[2], json.load(open(sys.argv[1]))))' "$@"
+}
+
+# perf script for a test that asks for no kernel symbol. Reading them is most of perf's time.
+user_script() {
+	"$perf" script --kallsyms /dev/null "$@"
 }
 
 # script_is_same BEFORE AFTER [OPTION...]

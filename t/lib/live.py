@@ -46,5 +46,17 @@ class Live:
         return self.process.returncode
 
 
+def deliver(process: subprocess.Popen[bytes], number: int) -> None:
+    """Sends a signal, and waits until it has been handled and the next one would count as another."""
+    process.send_signal(number)
+    while process.poll() is None:
+        with open(f"/proc/{process.pid}/status") as status:
+            fields = dict(line.split(":\t", 1) for line in status if ":\t" in line)
+        if not int(fields["ShdPnd"], 16) and fields["State"].startswith("S"):
+            break
+        time.sleep(0.01)
+    time.sleep(0.2)
+
+
 def now():
     return time.clock_gettime_ns(time.CLOCK_MONOTONIC)

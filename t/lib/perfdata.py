@@ -1,5 +1,6 @@
 """perf.data and jitdump, written from the specifications and not from src/."""
 
+import functools
 import os
 import struct
 import subprocess
@@ -29,6 +30,18 @@ def text(string, alignment=8):
 
 def zstd(data, *options):
     return subprocess.run(["zstd", "-q", *options], input=data, stdout=subprocess.PIPE).stdout
+
+
+@functools.cache
+def head_offsets(sample_type: int) -> dict[int, int]:
+    fields = [f for f in HEAD if sample_type & f]
+    return {field: 8 + 8 * place for place, field in enumerate(fields)}
+
+
+@functools.cache
+def trailer_offsets(sample_type: int, size: int) -> dict[int, int]:
+    fields = [f for f in TRAILER if sample_type & f]
+    return {field: size - 8 * (len(fields) - place) for place, field in enumerate(fields)}
 
 
 class Event:
@@ -186,7 +199,7 @@ class Capture:
     # Reading
 
     def kind(self, record):
-        return self.unpack("I", record)[0]
+        return struct.unpack_from(self.order + "I", record)[0]
 
     def split(self, data):
         at = 0
@@ -270,17 +283,17 @@ class Capture:
 
     def offsets(self, event, record):
         if self.kind(record) == SAMPLE:
-            fields, at = [f for f in HEAD if event.sample_type & f], 8
-        else:
-            fields = [f for f in TRAILER if event.sample_type & f and event.id_all]
-            at = len(record) - 8 * len(fields)
-        return {field: at + 8 * place for place, field in enumerate(fields)}
+            return head_offsets(event.sample_type)
+        return trailer_offsets(event.sample_type if event.id_all else 0, len(record))
 
     def event_of(self, record):
         first = self.offsets(self.events[0], record)
         at = first.get(IDENTIFIER, first.get(ID))
         ident = self.unpack("Q", record, at)[0] if at else 0
-        return next((event for event in self.events if ident in event.ids), self.events[0])
+        for event in self.events:
+            if ident in event.ids:
+                return event
+        return self.events[0]
 
     def field(self, record, field, layout="Q"):
         at = self.offsets(self.event_of(record), record).get(field) if self.kind(record) < 64 else None

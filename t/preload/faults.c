@@ -10,6 +10,7 @@
  *	shrink, swap	before a read, FAULT_FILE is halved, or replaced by "impostor"
  *	stutter		every read and write is interrupted or short
  *	no-openat2	the kernel does not have it
+ *	stop-clock	CLOCK_MONOTONIC stands still
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -25,6 +26,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/types.h"
@@ -181,6 +183,14 @@ int symlink(const char *target, const char *path)
 int rename(const char *old, const char *new)
 {
 	return change_fails() ? -1 : REAL(rename)(old, new);
+}
+
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+	if (clock != CLOCK_MONOTONIC || strcmp(fault, "stop-clock") != 0)
+		return (int)syscall(SYS_clock_gettime, clock, time);
+	*time = (struct timespec){ .tv_sec = 1 };
+	return 0;
 }
 
 /* ASan has an allocator of its own. dlsym() allocates, so these go by glibc's other names. */
