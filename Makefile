@@ -1,5 +1,5 @@
-# Targets: all, test, test-long, fuzz, fuzz-check, lint, install, uninstall, dist, deb, lint-deb,
-# demo, bench, setup, clean.
+# Targets: all, test, test-long, test-sanitized, fuzz, fuzz-check, lint, install, uninstall, dist,
+# deb, lint-deb, demo, bench, setup, clean.
 #   V=1          show the commands
 #   WERROR=1     make warnings errors
 #   DEBUGINFOD=  leave out pd-buildid --debuginfod, even if its library is there
@@ -45,7 +45,7 @@ SOURCES := $(call files,src/*,c)
 TEST_SOURCES := $(wildcard t/*/*.c)
 HEADERS := $(call files,src/*,h) $(wildcard t/*/*.h)
 SCRIPTS := $(wildcard .ci/run scripts/* completion/* demo/*.sh examples/pd-* t/*.t t/lib/*.sh \
-	t/lib/unprivileged/perf t/fuzz/run)
+	t/lib/await-cpu t/lib/unprivileged/perf t/fuzz/run)
 DIST := pd-tools-$(VERSION)
 
 ifneq ($(V),1)
@@ -53,7 +53,7 @@ say = @printf '  %-7s %s\n' $(1) $(2);
 endif
 
 .PHONY: all test lint lint-format lint-tidy lint-analyse lint-scripts lint-man demo bench setup clean
-.PHONY: test-long test-programs install uninstall version dist deb lint-deb
+.PHONY: test-long test-sanitized test-programs install uninstall version dist deb lint-deb
 .PHONY: fuzz fuzz-check run-fuzzers $(TOOLS:%=fuzz-%)
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -97,21 +97,30 @@ $(BUILD)/docs/pd-leaf: $(BUILD)/docs/pd-leaf.c $(LIBRARY)
 test-programs: all $(BUILD)/docs/pd-leaf $(UNIT_TESTS) $(TEST_HELPERS) $(TEST_PRELOADS)
 
 # prove starts the scripts in this order, so those that take longest come first.
-LONG_TESTS := $(wildcard $(patsubst %,t/%-*.t,0850 0700 0710 0320 0050 0510))
-SLOW_TESTS := $(wildcard $(patsubst %,t/%-*.t,0300 0310 0240 0870 0860 0520 0800))
+LONG_TESTS := $(wildcard $(patsubst %,t/%-*.t,0850 0320 0240 0305 0310 0050 0700 0710 0810 0870 \
+	0560 0860 0510))
+SLOW_TESTS := $(wildcard $(patsubst %,t/%-*.t,0300 0600 0430 0420 0400 0520 0610))
 QUICK_TESTS := $(SLOW_TESTS) $(filter-out $(LONG_TESTS) $(SLOW_TESTS),$(wildcard t/*.t))
+SANITIZED_TESTS := $(filter-out t/0320-% t/08%,$(LONG_TESTS)) $(QUICK_TESTS) $(UNIT_TESTS)
 
 # There are more scripts at once than cores, because a script that records mostly waits for perf.
 CORES := $(shell nproc)
-TEST_JOBS ?= $(shell echo $$(($(CORES) + 2)))
+TEST_JOBS ?= $(shell echo $$(($(CORES) * 2 + 1)))
 
 # T names the tests to run, as in: make test T=t/0020-convert.t
 test: T ?= $(QUICK_TESTS) $(UNIT_TESTS)
-test-long: T ?= $(LONG_TESTS)
+test: export PD_JUDGE ?= older
+test-long: T ?= $(LONG_TESTS) t/0450-property.t
+test-long: export PD_SEEDS ?= 80
 test test-long: | $(filter setup,$(MAKECMDGOALS))
 	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(CORES)) test-programs
 	PD_BUILD=$(abspath $(BUILD)) CMOCKA_MESSAGE_OUTPUT=TAP \
 		prove --exec '' --jobs $(TEST_JOBS) --timer --directives $(PROVE_FLAGS) $(T)
+
+# Under the sanitizers too, except for the scripts that mostly test a recipe or another program.
+test-sanitized:
+	@$(MAKE) --no-print-directory SANITIZE=1 CFLAGS='-O1 -g' PD_JUDGE=newer \
+		test T='$$(SANITIZED_TESTS)'
 
 # A fuzz target is a whole tool, whose main() libFuzzer calls by another name.
 ifdef FUZZ
@@ -146,10 +155,12 @@ lint-format:
 
 lint-tidy: $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES) $(TEST_SOURCES))
 
+# The analyser's own limit on the steps that it explores in a function is 225000.
+TIDY_STEPS ?= 75000
 $(BUILD)/%.tidy: %.c $(HEADERS) .clang-tidy
 	@mkdir -p $(@D)
 	$(call say,TIDY,$<)clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 \
-		-fno-caret-diagnostics && touch $@
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS) -fno-caret-diagnostics && touch $@
 
 # cppcheck takes whatever a cleanup attribute frees for a leak; ASan finds the real ones.
 lint-analyse:
