@@ -65,7 +65,7 @@ test_expect_success 'set up samples before and after their deferred call chains'
 	cc -shared -nostdlib -Wl,--build-id -o lib.so lib.s &&
 	start=0x$(objdump -h lib.so | awk "\$2 == \".text\" { print \$6 }") &&
 	python_with_capture <<-EOF
-	first, second, bpf = 0x10000 + $start, 0x10010 + $start, 2**64 - 2**20
+	first, second, bpf = 0x10004 + $start, 0x10014 + $start, 2**64 - 2**20
 	def in_kernel(time, cookie):
 	    c.sample(time, 1, bpf, misc=1, chain=[2**64 - 128, bpf, CONTEXT_USER_DEFERRED, cookie])
 	def chain(time, cookie, *frames):
@@ -89,7 +89,8 @@ test_expect_success 'set up samples before and after their deferred call chains'
 '
 
 test_expect_success 'a sample gets its deferred frames, and keeps the names of its own time' '
-	pd-dump --folded --strict -i deferred.data >folded &&
+	pd-dump --folded -i deferred.data >folded 2>err &&
+	grep "1 of 4 samples have no name" err && test_line_count = 2 err &&
 	cat >expected <<-EOF &&
 	new;[unknown] 1
 	old;second;bpf_prog 1
