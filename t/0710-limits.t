@@ -120,10 +120,11 @@ test_expect_success 'features together' '
 	EOF
 '
 
-test_expect_success 'a payload' '
+test_expect_success 'a payload inside a compressed record' '
 	refused "a payload past the limit of 4 GiB" <<-\EOF
 	c.event()
 	c.add(AUXTRACE, c.pack("5Q", 2**32 + 1, 0, 0, 0, 0))
+	c.compress(COMPRESSED, 60000)
 	c.save("past")
 	EOF
 '
@@ -157,13 +158,13 @@ test_expect_success 'the window of zstd' '
 	EOF
 '
 
-test_expect_success UNSANITIZED 'a payload larger than memory costs no record before it' '
+test_expect_success UNSANITIZED 'a payload that is too large to salvage costs no record before it' '
 	python_with_faults <<-\EOF
 	c = process()
 	c.add(AUXTRACE, c.pack("5Q", 2**31, 0, 0, 0, 0))
 	c.save("huge")
 	os.truncate("huge", 2**32)
-	result = run("pd-cat huge -o saved")
+	result = run("pd-cat --salvage huge -o saved")
 	assert result.returncode == 4 and b"out of memory for a record" in result.stderr, result
 	assert Capture.load("saved.partial").of_kind(SAMPLE) == c.of_kind(SAMPLE)
 	EOF

@@ -82,7 +82,7 @@ int main(int argc, char **argv)
 		  debuginfod_enable, &own.finder.debuginfod },
 		{ "known-build-ids", 0, "FILE",
 		  .help = "vouch for the ids in FILE, as --list prints", .set = known_ids_read,
-		  &own.known },
+		  &own.known, .is_list = true },
 		{ "list", .help = "print the capture's build ids", .set = option_set_flag,
 		  &own.list },
 		{ "missing", .help = "print the binaries that were hit and are not cached",

@@ -89,7 +89,7 @@ static void begin_json(struct dump_context *ctx, const struct record *rec)
 	begin_object(e, rec->type, rec->offset, rec->time);
 	if (unlikely(!record_type_name(rec->type)))
 		emit_unsigned(e, NULL, "type_id", rec->type);
-	emit_unsigned(e, NULL, "size", rec->size);
+	emit_unsigned(e, NULL, "size", record_stored_size(rec));
 	emit_unsigned(e, NULL, "misc", rec->misc);
 	if (rec->type < FIRST_USER_RECORD_TYPE)
 		emit_string(e, NULL, "cpumode", cpumodes[record_cpumode(rec)]);

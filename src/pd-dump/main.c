@@ -49,7 +49,7 @@ int main(int argc, char **argv)
 		{ "unsorted", .help = "keep the stream's order, instead of that of time",
 		  .set = option_set_flag, &wanted.unsorted },
 		{ "type", 0, "LIST", .help = "show only records of these types",
-		  .set = selection_add_types, &wanted.selection },
+		  .set = selection_add_types, &wanted.selection, .is_list = true },
 		{ "event", 0, "NAME", .help = "show only the samples of this event",
 		  .set = option_set_string, &wanted.selection.event },
 		{ "header", .help = "show the header instead of the records",

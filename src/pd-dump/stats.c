@@ -7,7 +7,7 @@
 static void add_to(struct amount *amount, const struct record *rec)
 {
 	amount->records++;
-	amount->bytes += rec->size;
+	amount->bytes += record_stored_size(rec);
 }
 
 static struct event_stats *of_event(struct stats *stats, const struct event *event)
@@ -53,7 +53,7 @@ void stats_add(struct stats *stats, const struct record *rec)
 	} else if (rec->type == RECORD_FINISHED_ROUND) {
 		rounds_finish(&stats->rounds);
 	}
-	if (!rec->time)
+	if (!rec->time || time_is_made_up(rec->time))
 		return;
 	stats->first_time = stats->first_time ? MIN(stats->first_time, rec->time) : rec->time;
 	stats->nr_out_of_order += rec->time < stats->rounds.horizon;

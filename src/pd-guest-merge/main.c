@@ -22,9 +22,10 @@ int main(int argc, char **argv)
 	struct guest_merge_options opts = { 0 };
 	const struct cli_option own[] = {
 		{ "guest-data", 0, "PATH,PID[,OFFSET[,SCALE]]",
-		  .help = "merge the guest that process PID runs", .set = option_add_guest, &opts },
+		  .help = "merge the guest that process PID runs", .set = option_add_guest, &opts,
+		  .is_list = true },
 		{ "vcpu", 0, "PID:N=TID", .help = "thread TID runs that guest's vCPU N",
-		  .set = option_add_vcpu, &opts },
+		  .set = option_add_vcpu, &opts, .is_list = true },
 		{ "sideband-only", .help = "leave the guests' samples out, as perf inject does",
 		  .set = option_set_flag, &opts.sideband_only },
 		{ 0 },

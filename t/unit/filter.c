@@ -28,7 +28,7 @@ static void add_event(struct header *header, u64 id, const char *name)
 	assert_ok(header_add_event(header, (struct span){ attr, sizeof(attr) },
 				   (struct span){ (const u8 *)&id, sizeof(id) }));
 	if (name)
-		event_set_name(header->events[header->nr_events - 1], name, SIZE_MAX);
+		header_name_event(header, header->events[header->nr_events - 1], name, SIZE_MAX);
 }
 
 static void set_string(struct header *header, enum feature_id id, const char *text)

@@ -13,8 +13,27 @@ struct error *finder_set_cache(struct finder *finder, const char *directory)
 	return err ? err : cache_init(&finder->perf_cache, NULL);
 }
 
+struct error *finder_add_cache(struct finder *finder, const char *directory)
+{
+	ARRAY_APPEND(finder->more_caches, finder->nr_more_caches, (struct cache){ 0 });
+	return cache_init(&finder->more_caches[finder->nr_more_caches - 1], directory);
+}
+
+static int open_in_own_caches(const struct finder *finder, const struct build_id *id,
+			      enum cache_part part)
+{
+	int fd = cache_open(&finder->cache, id, part);
+
+	for (size_t i = 0; fd < 0 && i < finder->nr_more_caches; i++)
+		fd = cache_open(&finder->more_caches[i], id, part);
+	return fd;
+}
+
 void finder_release(struct finder *finder)
 {
+	for (size_t i = 0; i < finder->nr_more_caches; i++)
+		cache_release(&finder->more_caches[i]);
+	free(finder->more_caches);
 	roots_release(&finder->roots);
 	roots_release(&finder->guest_roots);
 	search_dirs_release(&finder->search_dirs);
@@ -89,7 +108,7 @@ int finder_open_code(struct finder *finder, const struct binary *binary,
 		     const char **download_problem)
 {
 	const struct binary_name *name = &binary->name;
-	int fd = cache_open(&finder->cache, &name->id, binary_code_part(binary));
+	int fd = open_in_own_caches(finder, &name->id, binary_code_part(binary));
 
 	if (fd < 0 && name->kind == BINARY_VDSO)
 		fd = if_useful(kernel_open_vdso(), &name->id, NULL);
@@ -112,7 +131,7 @@ int finder_open_debug(struct finder *finder, const struct binary *binary,
 
 	if (code->has_dwarf)
 		return -1;
-	if ((fd = cache_open(&finder->cache, id, PART_DEBUG)) >= 0 ||
+	if ((fd = open_in_own_caches(finder, id, PART_DEBUG)) >= 0 ||
 	    (fd = finder_open_installed_debug(finder, &binary->name, 0, code)) >= 0 ||
 	    (fd = if_useful(cache_open(&finder->perf_cache, id, PART_DEBUG), id, code)) >= 0 ||
 	    (fd = open_in_search_dirs(finder, id, code)) >= 0 || !download_problem)
@@ -124,7 +143,7 @@ struct binary_files finder_open_files(struct finder *finder, const struct binary
 				      struct binary_files held, bool wants_dwarf)
 {
 	const struct build_id *id = &binary->name.id;
-	struct binary_files files = { -1, cache_open(&finder->cache, id, PART_DEBUG) };
+	struct binary_files files = { -1, open_in_own_caches(finder, id, PART_DEBUG) };
 	struct elf_facts facts;
 
 	if (!id->size)
@@ -173,7 +192,7 @@ static struct kallsyms_file examine_kallsyms_copy(int fd, const struct binary *k
 static struct kallsyms_file open_cached_kallsyms(const struct finder *finder,
 						 const struct binary *kernel)
 {
-	int fd = cache_open(&finder->cache, &kernel->name.id, PART_KALLSYMS);
+	int fd = open_in_own_caches(finder, &kernel->name.id, PART_KALLSYMS);
 
 	if (fd < 0)
 		fd = cache_open(&finder->perf_cache, &kernel->name.id, PART_KALLSYMS);

@@ -16,10 +16,13 @@ struct finder {
 	struct search_dirs search_dirs;
 	struct debuginfod debuginfod;
 	struct cache cache, perf_cache;
+	struct cache *more_caches; /* These caches are only read, right after `cache`. */
+	size_t nr_more_caches;
 };
 
 /* Locates both caches. `directory` is the tool's own cache, as for cache_init(). */
 must_check struct error *finder_set_cache(struct finder *finder, const char *directory);
+must_check struct error *finder_add_cache(struct finder *finder, const char *directory);
 void finder_release(struct finder *finder);
 
 /* Begins a search for `path` as the process `pid` saw it. A `pid` of 0 means any process. */

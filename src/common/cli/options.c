@@ -157,11 +157,23 @@ must_check static struct error *misuse(const struct option_table *table, const c
 	return error_new(ERROR_USAGE, "unknown option '%s'", word);
 }
 
+/* Reports that `value` replaces an earlier one. `*last` is the option's last value, or NULL. */
+static void note_value(const struct cli_option *option, const char **last, const char *value)
+{
+	if (*last && strcmp(*last, value) != 0 && !option->is_list) {
+		auto_free char *what = xasprintf("--%s", option->name);
+
+		diag_unresolved(what, "it takes one value, so '%s' replaces '%s'", value, *last);
+	}
+	*last = value;
+}
+
 must_check static struct error *apply_options(const struct option_table *table, int argc,
 					      char **argv)
 {
 	auto_buffer struct buffer letters = { 0 };
 	auto_free struct option *names = describe_for_getopt(table, &letters);
+	auto_free const char **values = xzalloc(table->count * sizeof(*values));
 	int code;
 
 	while ((code = getopt_long(argc, argv, (char *)letters.data, names, NULL)) != -1) {
@@ -173,16 +185,37 @@ must_check static struct error *apply_options(const struct option_table *table, 
 		err = option->set(option->target, optarg);
 		if (err)
 			return error_new(err->kind, "--%s: %s", option->name, err->cause);
+		note_value(option, &values[option - table->options], optarg ? optarg : "");
 	}
 	return NULL;
 }
 
+struct input_paths {
+	const char **list;
+	size_t count;
+};
+
+must_check static struct error *add_input(void *target, const char *value)
+{
+	struct input_paths *inputs = target;
+
+	ARRAY_APPEND(inputs->list, inputs->count, NULL);
+	return option_set_string(&inputs->list[inputs->count - 1], value);
+}
+
+static void input_paths_release(struct input_paths *inputs)
+{
+	free(inputs->list);
+}
+
 struct error *options_parse(struct options *options, const struct tool *tool, int argc, char **argv)
 {
+	const bool takes_many_inputs = tool->operands && strstr(tool->operands, "...");
+	on_scope_exit(input_paths_release) struct input_paths inputs = { 0 };
 	bool help = false, version = false;
 	const struct cli_option shared[] = {
-		{ "input", 'i', "FILE", .help = "read FILE instead of stdin",
-		  .set = option_set_string, &options->input },
+		{ "input", 'i', "FILE", .help = "read FILE instead of stdin", .set = add_input,
+		  &inputs, takes_many_inputs },
 		{ "output", 'o', "FILE", .help = "write FILE instead of stdout",
 		  .set = option_set_string, &options->output },
 		{ "format", 0, "MODE", .help = "the output's mode: " FORMATS, .set = set_format,
@@ -221,6 +254,13 @@ struct error *options_parse(struct options *options, const struct tool *tool, in
 	if (help || version)
 		exit(conclude(fclose(stdout) ? error_errno("cannot write stdout") : NULL, false));
 
+	if (takes_many_inputs && inputs.count > 1 && optind == argc) {
+		/* Each -i took at least one of the arguments, which are no longer needed. */
+		optind -= (int)inputs.count;
+		memcpy(argv + optind, inputs.list, inputs.count * sizeof(*argv));
+	} else if (inputs.count) {
+		options->input = inputs.list[inputs.count - 1];
+	}
 	options->operands = argv + optind;
 	options->nr_operands = argc - optind;
 	if (options->nr_operands && !tool->operands)

@@ -13,6 +13,8 @@ struct cli_option {
 	/* Stores the value, which is NULL if none was given, in `target`. */
 	must_check struct error *(*set)(void *target, const char *value);
 	void *target;
+	bool is_list; /* Each use adds to `target`. For other options, a second value is a warning.
+		       */
 };
 
 must_check struct error *option_set_flag(void *flag, const char *value);
@@ -29,7 +31,11 @@ must_check struct error *option_choose(const char *value, const char *choices, i
 struct tool {
 	const char *name;
 	const char *summary;
-	const char *operands; /* The operands as --help shows them, or NULL if there are none. */
+	/*
+	 * The operands as --help shows them, or NULL if there are none. If they have "...", they
+	 * are the inputs, and the values of a repeated -i become the operands.
+	 */
+	const char *operands;
 	const struct cli_option *options;
 };
 

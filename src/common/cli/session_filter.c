@@ -53,6 +53,23 @@ must_check static struct error *end(void *state)
 	return sf->hooks->end ? error_first(err, sf->hooks->end(sf->state)) : err;
 }
 
+struct error *session_filter_add_cache(void *target, const char *directory)
+{
+	struct session_filter *sf = target;
+
+	ARRAY_APPEND(sf->caches, sf->nr_caches, NULL);
+	return option_set_string(&sf->caches[sf->nr_caches - 1], directory);
+}
+
+must_check static struct error *set_caches(struct session_filter *sf)
+{
+	struct error *err = finder_set_cache(&sf->finder, sf->nr_caches ? sf->caches[0] : NULL);
+
+	for (size_t i = 1; !err && i < sf->nr_caches; i++)
+		err = finder_add_cache(&sf->finder, sf->caches[i]);
+	return err;
+}
+
 struct error *session_filter_run(struct session_filter *sf, const struct options *options,
 				 const struct session_filter_hooks *hooks, void *state)
 {
@@ -68,12 +85,13 @@ struct error *session_filter_run(struct session_filter *sf, const struct options
 	sf->hooks = hooks;
 	sf->state = state;
 	sf->wants_symbols |= sf->wants_lines || sf->wants_inlined;
-	if (sf->wants_symbols && (err = finder_set_cache(&sf->finder, sf->cache)))
+	if (sf->wants_symbols && (err = set_caches(sf)))
 		return err;
 	err = filter_run(options, &own, sf);
-	/* The cache is checked last, since an earlier filter of the pipeline may create it. */
-	if (sf->cache && access(sf->cache, F_OK))
-		diag_notice("--cache %s: %s", sf->cache, strerror(errno));
+	/* The caches are checked last, since an earlier filter of the pipeline may create them. */
+	for (size_t i = 0; i < sf->nr_caches; i++)
+		if (access(sf->caches[i], F_OK))
+			diag_notice("--cache %s: %s", sf->caches[i], strerror(errno));
 	return err;
 }
 
@@ -83,6 +101,7 @@ void session_filter_release(struct session_filter *sf)
 		session_release(&sf->session);
 	dso_cache_release(&sf->dsos);
 	finder_release(&sf->finder);
+	free(sf->caches);
 }
 
 void report_unnamed(struct report *report, struct unnamed_samples *counts, double max_percent)

@@ -28,7 +28,8 @@ struct session_filter_hooks {
 /* A session_filter starts as all zero. Options set the fields of the first group. */
 struct session_filter {
 	bool wants_symbols, wants_lines, wants_inlined;
-	const char *cache;
+	const char **caches;
+	size_t nr_caches;
 	struct finder finder;
 
 	struct filter *filter;
@@ -39,10 +40,12 @@ struct session_filter {
 	bool has_event_names;
 };
 
+must_check struct error *session_filter_add_cache(void *sf, const char *directory);
+
 // clang-format off
 #define SESSION_OPTIONS(sf)									\
 	{ "cache", 0, "DIR", .help = "take binaries from this cache or bundle first",		\
-	  .set = option_set_string, &(sf)->cache },						\
+	  .set = session_filter_add_cache, (sf), .is_list = true },			\
 	FINDER_OPTIONS(&(sf)->finder)
 // clang-format on
 

@@ -134,12 +134,6 @@ void event_free(struct event *event)
 	free(event);
 }
 
-void event_set_name(struct event *event, const char *name, size_t max_length)
-{
-	free(event->name);
-	event->name = allocated(strndup(name, max_length));
-}
-
 bool event_is_tracepoint(const struct event *event)
 {
 	return load_u32(event->attr.data + ATTR_TYPE, event->attr.swap) == EVENT_TYPE_TRACEPOINT;

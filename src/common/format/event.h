@@ -116,6 +116,7 @@ struct event {
 	unsigned int nr_user_regs, nr_intr_regs;
 	clockid_t clock;
 	struct field_offsets sample, trailer;
+	bool has_off_cpu_raw; /* The RAW field of its samples is as off_cpu.h describes. */
 };
 
 /* Returns the size that an attr declares. At least MIN_ATTR_SIZE bytes must be readable. */
@@ -123,8 +124,6 @@ u32 attr_declared_size(const u8 *attr, bool swap);
 
 must_check struct error *event_new(struct span attr, struct cursor ids, struct event **event);
 void event_free(struct event *event);
-
-void event_set_name(struct event *event, const char *name, size_t max_length);
 
 /* A tracepoint's ATTR_CONFIG is the id of its format in the tracing data. */
 bool event_is_tracepoint(const struct event *event);

@@ -69,7 +69,10 @@ enum record_type {
 #define RECORD_HEADER_SIZE 8
 #define MAX_RECORD_SIZE UINT16_MAX
 
-/* A record is held in memory whole, with its payload. */
+/* The reader leaves an AUX payload in a file if it is larger than this. */
+#define MAX_HELD_PAYLOAD_SIZE (4 * MIB)
+
+/* This limit is for a payload that must be held: in a salvage, or inside a compressed record. */
 #define MAX_PAYLOAD_SIZE (UINT64_C(4) << 30)
 
 enum cpumode {
@@ -163,6 +166,26 @@ const char *record_type_name(u32 type);
 
 /* Returns how many bytes follow the record without being counted in its size. */
 u64 record_payload_size(const struct record *rec);
+
+/* Where a large AUX payload is. In the record's bytes, this structure takes the payload's place. */
+struct payload_place {
+	u64 offset;
+	s32 fd;		/* The file stays open as long as the input. */
+	u32 is_spooled; /* The file is a spool, which holds nothing but such payloads. */
+};
+
+/* Returns the size that the record has in a capture, even if its payload is not in memory. */
+static inline u64 record_stored_size(const struct record *rec)
+{
+	return likely(rec->size == rec->own_size) ? rec->size :
+						    rec->own_size + record_payload_size(rec);
+}
+
+/* Returns true if a `struct payload_place` follows the record, instead of its payload. */
+static inline bool record_payload_is_elsewhere(const struct record *rec)
+{
+	return rec->size != record_stored_size(rec);
+}
 
 /* Returns an ERROR_INPUT that gives the record's offset and type. */
 must_check struct error *record_error(const struct record *rec, const char *format, ...)

@@ -57,7 +57,8 @@ struct error *relabel_event(struct header *header, const struct event *model,
 	struct error *err = header_add_event(header, declared, buffer_span(ids));
 
 	if (!err && model->name)
-		event_set_name(header->events[header->nr_events - 1], model->name, SIZE_MAX);
+		header_name_event(header, header->events[header->nr_events - 1], model->name,
+				  SIZE_MAX);
 	return err;
 }
 

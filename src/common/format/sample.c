@@ -206,16 +206,57 @@ take_fields(const struct record *rec, enum sample_field last, struct span *field
 	return NULL;
 }
 
+struct span sample_raw(const struct record *rec)
+{
+	struct span fields[NR_SAMPLE_FIELDS];
+	struct sample unused;
+	auto_error struct error *err = take_fields(rec, FIELD_RAW, fields, &unused);
+
+	return err ? (struct span){ 0 } : fields[FIELD_RAW];
+}
+
+struct sample_id off_cpu_sample_id(const struct record *rec)
+{
+	struct sample_id id = sample_id_as_stored(rec);
+	struct off_cpu_sample sample;
+
+	if (rec->type == RECORD_SAMPLE && off_cpu_decode(rec, &sample)) {
+		id.pid = sample.pid;
+		id.tid = sample.tid;
+		id.ip = sample.ip;
+		id.period = sample.period;
+	}
+	return id;
+}
+
+must_check static struct error *take_off_cpu_fields(const struct record *rec,
+						    enum sample_field last, struct span *fields)
+{
+	struct off_cpu_sample sample;
+
+	if (!off_cpu_decode(rec, &sample))
+		return record_error(rec, "the off-CPU data overruns its raw field");
+	if (last >= FIELD_CALLCHAIN)
+		fields[FIELD_CALLCHAIN] = sample.callchain;
+	if (last >= FIELD_CGROUP)
+		fields[FIELD_CGROUP] = sample.cgroup;
+	return NULL;
+}
+
 struct error *sample_fields(const struct record *rec, enum sample_field last, struct span *fields)
 {
 	struct sample unused;
+	struct error *err = take_fields(rec, last, fields, &unused);
 
-	return take_fields(rec, last, fields, &unused);
+	return unlikely(rec->event->has_off_cpu_raw) && !err ?
+		       take_off_cpu_fields(rec, last, fields) :
+		       err;
 }
 
 struct error *sample_parse(const struct record *rec, struct sample *sample)
 {
 	const u8 cpu = rec->event->sample.cpu;
+	struct error *err;
 
 	/* Clearing the whole structure would take longer than parsing most samples. */
 	sample->misc = rec->misc;
@@ -224,7 +265,10 @@ struct error *sample_parse(const struct record *rec, struct sample *sample)
 	sample->branch_hw_index = sample->stack_offset = 0;
 	sample->branch_counters = sample->stack_unused = (struct span){ 0 };
 	sample->user_regs = sample->intr_regs = (struct sample_regs){ 0 };
-	return take_fields(rec, NR_SAMPLE_FIELDS - 1, sample->fields, sample);
+	err = take_fields(rec, NR_SAMPLE_FIELDS - 1, sample->fields, sample);
+	if (unlikely(rec->event->has_off_cpu_raw) && !err)
+		return take_off_cpu_fields(rec, NR_SAMPLE_FIELDS - 1, sample->fields);
+	return err;
 }
 
 static void put_field(const struct sample *sample, enum sample_field field,

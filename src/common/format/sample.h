@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "format/event.h"
+#include "format/off_cpu.h"
 #include "format/record.h"
 
 /* A branch is three words: from, to and flags. */
@@ -76,7 +76,7 @@ struct sample {
 };
 
 /* Decodes the fixed fields of any kernel record. The reader has checked that they are there. */
-static inline struct sample_id sample_id_decode(const struct record *rec)
+static inline struct sample_id sample_id_as_stored(const struct record *rec)
 {
 	bool is_sample = rec->type == RECORD_SAMPLE, swap = rec->swap;
 	const struct field_offsets *at = is_sample ? &rec->event->sample : &rec->event->trailer;
@@ -96,6 +96,16 @@ static inline struct sample_id sample_id_decode(const struct record *rec)
 	};
 }
 
+struct sample_id off_cpu_sample_id(const struct record *rec) __attribute__((cold));
+
+/* Returns the fixed fields as perf takes them, which for an off-CPU sample is from RAW. */
+static inline struct sample_id sample_id_decode(const struct record *rec)
+{
+	if (unlikely(rec->event->has_off_cpu_raw))
+		return off_cpu_sample_id(rec);
+	return sample_id_as_stored(rec);
+}
+
 /* Returns true if the record's layout includes a timestamp. */
 static inline bool record_has_time_field(const struct record *rec)
 {
@@ -109,9 +119,13 @@ void sample_id_put(const struct event *event, const struct sample_id *id, struct
 /*
  * Finds a SAMPLE's fields up to and including `last`. Each span holds the
  * field's values without the counts around them, and is empty if not sampled.
+ * The call chain and the cgroup of an off-CPU sample lie inside its RAW field.
  */
 must_check struct error *sample_fields(const struct record *rec, enum sample_field last,
 				       struct span *fields);
+
+/* Returns a SAMPLE's RAW field, which is empty if it is absent or the record is malformed. */
+struct span sample_raw(const struct record *rec);
 
 must_check struct error *sample_parse(const struct record *rec, struct sample *sample);
 

@@ -25,7 +25,7 @@ static enum change_kind task_change(const struct record *rec, const struct task 
 	if (rec->type == RECORD_EXIT)
 		return CHANGE_EXIT;
 	if (rec->type == RECORD_COMM)
-		return rec->misc & MISC_COMM_EXEC ? CHANGE_EXEC : CHANGE_THREAD;
+		return task->is_exec ? CHANGE_EXEC : CHANGE_THREAD;
 	return task->pid == task->parent_pid ? CHANGE_THREAD : CHANGE_FORK;
 }
 
@@ -69,5 +69,9 @@ struct error *change_decode(const struct record *rec, struct change *change, str
 struct error *change_decode_any(const struct header *header, const struct record *rec,
 				struct change *change, struct mmap *mmap)
 {
-	return decode(rec, header_machine(header, rec), change, mmap);
+	struct error *err = decode(rec, header_machine(header, rec), change, mmap);
+
+	if (change->kind == CHANGE_EXIT && header->has_off_cpu)
+		change->kind = CHANGE_NONE;
+	return err;
 }

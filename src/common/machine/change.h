@@ -36,7 +36,10 @@ struct change {
 must_check struct error *change_decode(const struct record *rec, struct change *change,
 				       struct mmap *mmap);
 
-/* Works like change_decode(), but also gives the changes to kernels and to guests. */
+/*
+ * Works like change_decode(), but also gives the changes to kernels and to guests. In a capture
+ * with off-CPU samples, an EXIT changes nothing, since the last samples may be of any process.
+ */
 must_check struct error *change_decode_any(const struct header *header, const struct record *rec,
 					   struct change *change, struct mmap *mmap);
 

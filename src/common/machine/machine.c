@@ -4,6 +4,16 @@
 
 #include "machine/thread.h"
 
+#define LAST_EXIT_BITS 10
+
+/* The records that follow a thread's EXIT by at most this long are taken to be its last ones. */
+#define MAX_LATENESS_NS NSEC_PER_SEC
+
+struct last_exit {
+	pid_t tid;
+	u64 time;
+};
+
 struct process *machine_find(const struct machine *machine, pid_t pid)
 {
 	struct process *process;
@@ -77,10 +87,32 @@ static void restart_process(struct machine *machine, struct process *old,
 		process->maps = maps_share(parent->maps);
 }
 
+/* Notes that the thread exits or starts. Returns true if it has just exited. */
+static bool track_exit(struct machine *machine, const struct change *change)
+{
+	const bool starts = change->kind == CHANGE_FORK || change->kind == CHANGE_EXEC ||
+			    (change->kind == CHANGE_THREAD && change->parent_pid);
+	struct last_exit *last;
+
+	if (!machine->last_exits && change->kind != CHANGE_EXIT)
+		return false;
+	if (!machine->last_exits)
+		machine->last_exits = xzalloc(sizeof(*last) << LAST_EXIT_BITS);
+	last = &machine->last_exits[hash_slot(change->tid, LAST_EXIT_BITS)];
+	if (change->kind == CHANGE_EXIT)
+		*last = (struct last_exit){ change->tid, change->time };
+	else if (starts && last->tid == change->tid)
+		*last = (struct last_exit){ 0 };
+	return last->time && last->tid == change->tid &&
+	       change->time - last->time <= MAX_LATENESS_NS;
+}
+
 void machine_apply(struct machine *machine, const struct change *change)
 {
 	struct process *process = machine_find(machine, change->pid);
 
+	if (track_exit(machine, change) && (!process || change->kind == CHANGE_THREAD))
+		return;
 	if (!process && (change->kind == CHANGE_MAP || change->kind == CHANGE_THREAD))
 		process = begin_process(machine, change->pid, 0);
 
@@ -114,4 +146,6 @@ void machine_release(struct machine *machine)
 		announce_unmap(machine, process, 0, UINT64_MAX, UINT64_MAX);
 	HASH_RELEASE(machine->processes, process_free);
 	threads_release(machine);
+	free(machine->last_exits);
+	machine->last_exits = NULL;
 }

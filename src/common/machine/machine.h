@@ -2,7 +2,8 @@
  * The processes of one recorded machine, the host or a guest, at one moment.
  *
  * Changes must be applied in order of time. Threads share their process's mappings, a fork
- * copies the mappings, an exec clears them, and a process ends with its last thread.
+ * copies the mappings, an exec clears them, and a process ends with its last thread. A record that
+ * closely follows its thread's EXIT does not bring the thread back.
  */
 #pragma once
 
@@ -21,7 +22,8 @@ struct process {
 struct machine {
 	pid_t pid; /* HOST_MACHINE, or the pid of the guest's hypervisor. */
 	struct process *processes;
-	struct threads *threads; /* Only the functions of thread.h fill this in. */
+	struct last_exit *last_exits; /* The latest exit for each hash of a tid, or NULL. */
+	struct threads *threads;      /* Only the functions of thread.h fill this in. */
 
 	/* If set, this is called with `priv` before the mappings in a range go away. */
 	void (*before_unmap)(void *priv, const struct process *process, u64 start, u64 end,

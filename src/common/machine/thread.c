@@ -1,7 +1,6 @@
 #include "machine/thread.h"
 
-/* This many threads are remembered after their EXIT. */
-#define MAX_EXITED_THREADS 1024
+#include "machine/exits.h"
 
 /* No record names the idle thread, whose tid is 0. */
 #define IDLE_COMM "swapper"
@@ -23,8 +22,7 @@ struct thread {
 struct threads {
 	struct thread *table;
 	struct thread *last_found;
-	pid_t *exited; /* A ring of the tids that exited most recently. */
-	u64 nr_exits;
+	struct recent_exits exits;
 };
 
 static struct thread *find_thread(struct machine *machine, pid_t tid)
@@ -72,7 +70,7 @@ void threads_release(struct machine *machine)
 	if (!threads)
 		return;
 	HASH_RELEASE(threads->table, thread_free);
-	free(threads->exited);
+	recent_exits_release(&threads->exits);
 	machine->threads = NULL;
 }
 
@@ -81,7 +79,8 @@ void thread_set_comm(struct machine *machine, const struct task *task, const str
 	struct thread *thread = find_thread(machine, task->tid);
 	const char *comm;
 
-	if (thread && thread->exit_number)
+	/* Only a fork or an exec gives the tid to another thread. A mere renaming may come late. */
+	if (thread && thread->exit_number && (!task->comm || task->is_exec))
 		remove_thread(machine, thread);
 	comm = task->comm ? task->comm : thread_comm(machine, task->parent_tid);
 	thread = findnew_thread(machine, task);
@@ -93,18 +92,12 @@ void thread_set_comm(struct machine *machine, const struct task *task, const str
 void thread_exit(struct machine *machine, const struct task *task)
 {
 	struct thread *thread = findnew_thread(machine, task), *oldest;
-	struct threads *threads = machine->threads;
-	pid_t *slot;
+	struct recent_exits *exits = &machine->threads->exits;
 
-	if (!threads->exited)
-		threads->exited = xzalloc(MAX_EXITED_THREADS * sizeof(*slot));
-	thread->exit_number = ++threads->nr_exits;
-	slot = &threads->exited[threads->nr_exits % MAX_EXITED_THREADS];
-	oldest = find_thread(machine, *slot);
-	if (oldest && oldest->exit_number &&
-	    oldest->exit_number + MAX_EXITED_THREADS == threads->nr_exits)
+	oldest = find_thread(machine, recent_exits_add(exits, task->tid));
+	thread->exit_number = exits->count;
+	if (oldest && recent_exits_dropped(exits, oldest->exit_number))
 		remove_thread(machine, oldest);
-	*slot = task->tid;
 }
 
 const char *thread_comm(struct machine *machine, pid_t tid)

@@ -69,7 +69,8 @@ must_check static struct error *apply_task(struct session *session, struct machi
 	if (err)
 		return err;
 	if (rec->type == RECORD_EXIT) {
-		thread_exit(machine, &task);
+		if (!session->header->has_off_cpu)
+			thread_exit(machine, &task);
 		deferred_note_exit(&session->deferred, deferred_thread_key(machine->pid, task.tid));
 		return NULL;
 	}

@@ -9,17 +9,18 @@
  */
 #pragma once
 
-#include "base/types.h"
+#include "format/off_cpu.h"
 
 struct rounds {
-	u64 newest;	  /* The newest time seen so far. */
+	u64 newest;	  /* The newest real time seen so far. */
 	u64 next_horizon; /* The newest time seen before the last FINISHED_ROUND. */
 	u64 horizon;	  /* No record still to come is older than this time. */
 };
 
 static inline void rounds_note(struct rounds *rounds, u64 time)
 {
-	rounds->newest = MAX(rounds->newest, time);
+	if (time > rounds->newest && likely(!time_is_made_up(time)))
+		rounds->newest = time;
 }
 
 static inline void rounds_finish(struct rounds *rounds)

@@ -113,7 +113,7 @@ void describe_sample(struct dump_context *ctx)
 	emit_unsigned(e, NULL, if_sampled(event, SAMPLE_STREAM_ID, "stream_id"), id.stream_id);
 	if (unlikely(event_has_branch_callstack(event)))
 		describe_lbr_callchain(ctx, fields[FIELD_CALLCHAIN], fields[FIELD_BRANCH_STACK]);
-	if (event->sample_type & SAMPLE_CALLCHAIN)
+	if ((event->sample_type & SAMPLE_CALLCHAIN) || event->has_off_cpu_raw)
 		describe_callchain(ctx, fields[FIELD_CALLCHAIN]);
 	if (unlikely(has_rare))
 		describe_rare_fields(ctx, &sample);

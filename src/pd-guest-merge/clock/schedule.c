@@ -195,7 +195,8 @@ struct error *schedule_note(struct schedule *schedule, const struct header *host
 	struct sample_id id;
 
 	/* Skip the records of guests that an earlier merge put in the host's capture. */
-	if (!rec->time || (host->has_guests && header_origin(host, rec).machine))
+	if (!rec->time || time_is_made_up(rec->time) ||
+	    (host->has_guests && header_origin(host, rec).machine))
 		return NULL;
 	schedule->first_time = MIN(schedule->first_time, rec->time);
 	schedule->last_time = MAX(schedule->last_time, rec->time);

@@ -34,8 +34,8 @@ void event_desc_read(struct header *header)
 
 	for (size_t i = 0; i < header->nr_events; i++)
 		if (names[i].size && !header->events[i]->name)
-			event_set_name(header->events[i], (const char *)names[i].data,
-				       names[i].size);
+			header_name_event(header, header->events[i], (const char *)names[i].data,
+					  names[i].size);
 }
 
 static bool names_agree(const struct header *header)

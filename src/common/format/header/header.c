@@ -72,6 +72,15 @@ struct error *header_add_event(struct header *header, struct span attr, struct s
 	return NULL;
 }
 
+void header_name_event(struct header *header, struct event *event, const char *name,
+		       size_t max_length)
+{
+	free(event->name);
+	event->name = allocated(strndup(name, max_length));
+	event->has_off_cpu_raw = event_is_off_cpu(event) && (event->sample_type & SAMPLE_RAW);
+	header->has_off_cpu |= event_is_off_cpu(event);
+}
+
 struct event *header_find_event(const struct header *header, u64 id)
 {
 	if (!header->nr_events)

@@ -83,12 +83,16 @@ struct header {
 	unsigned int id_bits;
 	size_t nr_ids;
 	bool mixed_layouts; /* The events' sample types differ. */
+	bool has_off_cpu;   /* Samples may come long after their process's EXIT (off_cpu.h). */
 	bool has_guests;    /* An ID_INDEX has assigned an event id to a guest. */
 };
 
 void header_release(struct header *header);
 
 must_check struct error *header_add_event(struct header *header, struct span attr, struct span ids);
+
+void header_name_event(struct header *header, struct event *event, const char *name,
+		       size_t max_length);
 
 /* Returns the event with this id, or NULL. As in perf, id 0 means the first event. */
 struct event *header_find_event(const struct header *header, u64 id);

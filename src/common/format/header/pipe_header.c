@@ -120,7 +120,7 @@ struct error *pipe_header_absorb(struct header *header, const struct record *rec
 		return append(header_reset_feature(header, FEATURE_TRACING_DATA), rec, payload);
 	case RECORD_EVENT_UPDATE:
 		if ((event = named_event(header, &c)))
-			event_set_name(event, (const char *)c.next, c.left);
+			header_name_event(header, event, (const char *)c.next, c.left);
 		return NULL;
 	case RECORD_ID_INDEX:
 		header_note_origins(header, rec);
@@ -136,20 +136,21 @@ void pipe_header_put_preamble(struct buffer *out)
 	buffer_put_u64(out, PIPE_PREAMBLE_SIZE);
 }
 
+size_t pipe_header_nr_ids(const struct event *event)
+{
+	const size_t attr_size = attr_declared_size(event->attr.data, event->attr.swap);
+
+	return MIN(event->nr_ids, (MAX_RECORD_SIZE - RECORD_HEADER_SIZE - attr_size) / sizeof(u64));
+}
+
 static void put_attr(const struct event *event, struct buffer *out)
 {
-	size_t start = record_begin(out, RECORD_ATTR, 0);
-	size_t attr_size = attr_declared_size(event->attr.data, out->swap);
-	size_t room = (MAX_RECORD_SIZE - RECORD_HEADER_SIZE - attr_size) / sizeof(u64);
+	const size_t start = record_begin(out, RECORD_ATTR, 0), nr_ids = pipe_header_nr_ids(event);
 
-	buffer_put(out, event->attr.data, attr_size);
-	for (size_t i = 0; i < MIN(event->nr_ids, room); i++)
+	buffer_put(out, event->attr.data, attr_declared_size(event->attr.data, out->swap));
+	for (size_t i = 0; i < nr_ids; i++)
 		buffer_put_u64(out, event->ids[i]);
 	record_end(out, start);
-	if (event->nr_ids > room)
-		diag_unresolved(event->name ? event->name : "an event",
-				"pipe mode holds only %zu of its %zu ids; write to a file", room,
-				event->nr_ids);
 }
 
 void pipe_header_put_name(const struct event *event, bool is_first, struct buffer *out)
@@ -219,6 +220,9 @@ void pipe_header_put_feature(unsigned int id, const struct buffer *feature, stru
 		if (record_end(out, start))
 			return;
 	}
+	/* The ATTR and EVENT_UPDATE records say all that EVENT_DESC does. */
+	if (id == FEATURE_EVENT_DESC && feature->size)
+		return;
 	what = xasprintf("feature %u", id);
 	diag_unresolved(what, "pipe mode cannot hold a feature of %zu bytes; write to a file",
 			feature->size);

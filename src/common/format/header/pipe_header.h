@@ -18,6 +18,9 @@ must_check struct error *pipe_header_absorb(struct header *header, const struct 
 /* Returns the event that `rec` names, or NULL if `rec` is no EVENT_UPDATE of a name. */
 const struct event *pipe_header_named_event(const struct header *header, const struct record *rec);
 
+/* Returns how many of the event's ids fit in its ATTR record. */
+size_t pipe_header_nr_ids(const struct event *event);
+
 void pipe_header_put_name(const struct event *event, bool is_first, struct buffer *out);
 void pipe_header_put_preamble(struct buffer *out);
 

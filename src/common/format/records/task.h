@@ -6,6 +6,7 @@
 struct task {
 	pid_t pid, tid;
 	pid_t parent_pid, parent_tid; /* Only FORK and EXIT name a parent. */
+	bool is_exec;		      /* The COMM is that of an exec. */
 	bool has_time; /* The oldest FORK and EXIT records have no time of their own. */
 	u64 time;
 	const char *comm; /* The name in a COMM, which points into the record. */

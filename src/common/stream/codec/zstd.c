@@ -6,11 +6,7 @@
 
 static bool has_magic(const u8 *start)
 {
-	u32 magic = load_u32(start, HOST_IS_BIG_ENDIAN);
-
-	/* The output of pzstd starts with a skippable frame. */
-	return magic == ZSTD_MAGICNUMBER ||
-	       (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+	return load_u32(start, HOST_IS_BIG_ENDIAN) == ZSTD_MAGICNUMBER;
 }
 
 static void *decoder_new(void)

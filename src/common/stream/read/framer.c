@@ -68,6 +68,12 @@ static bool skip_damage(struct framer *f, struct read_window *w)
 	return found;
 }
 
+static bool skips_payload(const struct framer *f, const struct record *rec)
+{
+	return f->large_payloads != PAYLOADS_ARE_HELD && rec->type == RECORD_AUXTRACE &&
+	       record_payload_size(rec) > MAX_HELD_PAYLOAD_SIZE;
+}
+
 /* Points `rec` at the next record in `w`. Leaves rec->data NULL if the record is incomplete. */
 must_check static struct error *peek(struct framer *f, struct read_window *w, struct record *rec)
 {
@@ -85,6 +91,12 @@ must_check static struct error *peek(struct framer *f, struct read_window *w, st
 				 rec->size);
 
 	payload = rec->size <= unread(w) ? record_payload_size(rec) : 0;
+	if (payload && w == &f->raw && skips_payload(f, rec)) {
+		rec->size += sizeof(struct payload_place);
+		rec->data = f->has_payload_place ? rec->data : NULL;
+		f->has_payload_place = false;
+		return NULL;
+	}
 	if (payload > MAX_PAYLOAD_SIZE)
 		return error_new(ERROR_INPUT, "%s: a payload past the limit of %" PRIu64 " GiB",
 				 record_type_name(rec->type), MAX_PAYLOAD_SIZE >> 30);
@@ -216,6 +228,36 @@ must_check static struct error *make_room(const struct framer *f, struct read_wi
 			 f->input->name, w->offset, w->bytes.size);
 }
 
+must_check static struct error *ends_in_record(const struct framer *f, u64 offset, u64 size)
+{
+	return error_input_at(
+		NULL, offset, "%s ends %" PRIu64 " bytes into a record",
+		f->input->position == f->end ? "the data" : "the input is cut short: it", size);
+}
+
+/* Replaces the start of the payload of `rec`, the only record in f->raw, with its place. */
+must_check static struct error *skip_payload(struct framer *f, const struct record *rec)
+{
+	struct input *in = f->input;
+	struct buffer *raw = &f->raw.bytes;
+	const struct span consumed = span_after(buffer_span(raw), rec->own_size);
+	const u64 rest = record_payload_size(rec) - consumed.size, position = in->position;
+	struct payload_place place = { .fd = -1 };
+	struct error *err =
+		input_skip_payload(in, consumed, MIN(rest, f->end - position),
+				   f->large_payloads == PAYLOADS_ARE_DROPPED ? NULL : &place);
+
+	if (err)
+		return err;
+	if (in->position - position < rest)
+		return error_first(error_take(&in->damage),
+				   ends_in_record(f, f->raw.offset, in->position - f->raw.offset));
+	raw->size = rec->own_size;
+	buffer_put(raw, &place, sizeof(place));
+	f->has_payload_place = true;
+	return NULL;
+}
+
 must_check static struct error *check_end(struct framer *f)
 {
 	const struct read_window *w = unread(&f->raw) ? &f->raw : &f->inflated;
@@ -226,9 +268,7 @@ must_check static struct error *check_end(struct framer *f)
 	if (f->input->damage)
 		return error_take(&f->input->damage);
 	if (unread(w))
-		return error_input_at(
-			NULL, framer_offset(f, w), "%s ends %zu bytes into a record",
-			position == f->end ? "the data" : "the input is cut short: it", unread(w));
+		return ends_in_record(f, framer_offset(f, w), unread(w));
 	if (f->end == UNTIL_END_OF_INPUT || position == f->end)
 		return NULL;
 	return error_input_at(NULL, position,
@@ -251,9 +291,20 @@ struct error *framer_fill(struct framer *f)
 	if (f->input_ended)
 		return check_end(f);
 
-	f->raw.offset += f->raw.next;
+	while (f->nr_later && f->input->position == f->end) {
+		f->input->position = f->later[--f->nr_later].start;
+		f->end = f->later[f->nr_later].end;
+	}
+	f->raw.offset = f->input->position - unread(&f->raw);
 	if ((err = make_room(f, &f->raw)))
 		return err;
+	if (raw->size >= RECORD_HEADER_SIZE) {
+		const struct record rec = record_at(raw->data, raw->swap);
+
+		if (rec.size >= RECORD_HEADER_SIZE && rec.size <= raw->size &&
+		    skips_payload(f, &rec))
+			return skip_payload(f, &rec);
+	}
 	err = input_read(f->input, raw->data + raw->size,
 			 MIN(BATCH_SIZE, f->end - f->input->position), &count);
 	raw->size += count;

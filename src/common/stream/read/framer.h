@@ -25,9 +25,24 @@ struct read_window {
 	u64 offset;  /* The input offset of `bytes`, or of the last compressed record. */
 };
 
+/* What becomes of an AUX payload that is larger than MAX_HELD_PAYLOAD_SIZE. */
+enum large_payloads {
+	PAYLOADS_ARE_HELD,
+	PAYLOADS_STAY_IN_A_FILE,
+	PAYLOADS_ARE_DROPPED,
+};
+
+struct input_range {
+	u64 start, end;
+};
+
 struct framer {
 	struct input *input;
-	u64 end; /* The input offset at which the records end. */
+	u64 end; /* The input offset at which the records, or those of the current range, end. */
+	struct input_range later[2]; /* The ranges to be read after `end`, the last one first. */
+	size_t nr_later;
+	enum large_payloads large_payloads;
+	bool has_payload_place; /* The large payload of the next record has been skipped. */
 	struct read_window raw, inflated, *active;
 	u32 plain_types;     /* Record types below this take the fast path. */
 	struct error *error; /* An error from framer_next(), which framer_fill() returns. */

@@ -22,7 +22,7 @@ struct error *input_open(struct input *in, const char *path)
 
 struct error *input_adopt(struct input *in, int fd, const char *name)
 {
-	*in = (struct input){ .name = xstrdup(name), .fd = fd };
+	*in = (struct input){ .name = xstrdup(name), .fd = fd, .payload_spool = -1 };
 	if (in->fd < 0 || fstat(in->fd, &in->identity))
 		return error_errno("cannot open %s", in->name);
 	if (isatty(in->fd))
@@ -52,6 +52,7 @@ void input_close(struct input *in)
 	if (!in->name)
 		return;
 	close_backing(in);
+	close_fd(&in->payload_spool);
 	error_clear(&in->damage);
 	free(in->name);
 	*in = (struct input){ 0 };
@@ -66,6 +67,7 @@ void input_interpose(struct input *in, struct input_source *source, struct input
 		.source = source,
 		.identity = old->identity,
 		.is_stream = true,
+		.payload_spool = -1,
 	};
 }
 
@@ -155,29 +157,63 @@ struct error *input_read_up_to(struct input *in, struct buffer *out, size_t size
 	return NULL;
 }
 
-struct error *input_spool(struct input *in, const struct buffer *consumed)
+/* Appends `consumed` and at most `size` more bytes to `spool`. If that is -1, they are dropped. */
+must_check static struct error *copy_to_spool(struct input *in, struct span consumed, u64 size,
+					      int spool)
 {
 	auto_buffer struct buffer block = { 0 };
+	struct error *err = NULL;
+
+	for (struct span bytes = consumed; !err; bytes = buffer_span(&block)) {
+		if (spool >= 0 && !write_all(spool, bytes.data, bytes.size))
+			return error_errno("cannot spool %s (set TMPDIR)", in->name);
+		block.size = 0;
+		err = input_read_up_to(in, &block, MIN(size, 256 * KIB));
+		size -= block.size;
+		if (!block.size)
+			break;
+	}
+	return err;
+}
+
+struct error *input_spool(struct input *in, const struct buffer *consumed)
+{
+	const u64 position = in->position;
 	auto_close int spool = -1;
 	struct error *err;
 
-	if ((err = open_spool(&spool)))
+	if ((err = open_spool(&spool)) ||
+	    (err = copy_to_spool(in, buffer_span(consumed), UINT64_MAX, spool)))
 		return err;
-	buffer_put(&block, consumed->data, consumed->size);
-	for (;; block.size = 0) {
-		if ((err = input_read_up_to(in, &block, 256 * KIB)))
-			return err;
-		if (!block.size)
-			break;
-		if (!write_all(spool, block.data, block.size))
-			return error_errno("cannot spool %s (set TMPDIR)", in->name);
-	}
-
 	close_backing(in);
 	in->fd = take_fd(&spool);
 	in->is_stream = false;
-	in->origin = 0;
+	in->origin = consumed->size - position;
 	in->size = in->position;
-	in->position = consumed->size;
+	in->position = position;
 	return NULL;
+}
+
+struct error *input_skip_payload(struct input *in, struct span consumed, u64 size,
+				 struct payload_place *place)
+{
+	const u64 start = in->position - consumed.size;
+	struct error *err;
+
+	if (!in->is_stream) {
+		if (place)
+			*place = (struct payload_place){ in->origin + start, in->fd };
+		in->position += MIN(size, in->size - MIN(in->position, in->size));
+		return NULL;
+	}
+	if (place && in->payload_spool < 0 && (err = open_spool(&in->payload_spool)))
+		return err;
+	if (place)
+		*place = (struct payload_place){ in->payload_spool_size, in->payload_spool, true };
+	err = copy_to_spool(in, consumed, size, in->payload_spool);
+	in->payload_spool_size += in->position - start;
+	/* The splicer must not take later bytes at the same address for those just read. */
+	if (in->splicer)
+		in->splicer->mirror.size = 0;
+	return err;
 }

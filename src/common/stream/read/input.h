@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "format/record.h"
 #include "stream/splice.h"
 
 /* A producer of bytes, such as a decompressor. Implementations embed it as their first member. */
@@ -29,8 +30,11 @@ struct input {
 	u64 position;
 	u64 packed_size; /* The compressed bytes read so far, or 0 if not compressed. */
 
+	int payload_spool; /* The spool for a stream's large AUX payloads, or -1. */
+	u64 payload_spool_size;
+
 	/* These fields are valid only if the input can seek. */
-	u64 origin; /* The file offset at which the capture starts. */
+	u64 origin; /* The file offset of position 0, which may wrap to below 0. */
 	u64 size;
 };
 
@@ -55,14 +59,21 @@ must_check struct error *input_read_up_to(struct input *in, struct buffer *out, 
 /* Returns true if input_read() would not block, waiting up to `timeout_ms` for that. */
 bool input_is_ready(const struct input *in, int timeout_ms);
 
-/* Makes a stream seekable, by copying `consumed` and all the rest to a spool. */
+/* Makes a stream seekable, by copying `consumed`, its last bytes read, and the rest to a spool. */
 must_check struct error *input_spool(struct input *in, const struct buffer *consumed);
+
+/*
+ * Moves past the `size` bytes that follow `consumed`, or to the end of a shorter input. Unless
+ * `place` is NULL, it is set to where `consumed` and those bytes can be read later.
+ */
+must_check struct error *input_skip_payload(struct input *in, struct span consumed, u64 size,
+					    struct payload_place *place);
 
 /* Fails if `size` unpacked bytes are implausibly many for the compressed bytes read. */
 must_check struct error *input_check_expansion(const struct input *in, u64 size);
 
 /*
  * If `start`, the input's first bytes, has a codec's magic number, makes `in` yield the
- * decompressed bytes from their beginning and returns true.
+ * decompressed bytes from their beginning, and empties `start`.
  */
-bool input_unwrap(struct input *in, const struct buffer *start);
+must_check struct error *input_unwrap(struct input *in, struct buffer *start);

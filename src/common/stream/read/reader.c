@@ -6,6 +6,7 @@
 #include "format/header/pipe_header.h"
 #include "stream/read/directory.h"
 #include "stream/read/file_reader.h"
+#include "stream/read/late_header.h"
 
 /* --salvage skips at most this many bytes in search of the magic number. */
 #define MAX_LEADING_TEXT (64 * KIB)
@@ -87,10 +88,8 @@ must_check static struct error *read_preamble(struct reader *r, struct buffer *p
 	struct cursor c;
 	u64 size;
 
-	if (!err && input_unwrap(&r->input, preamble)) {
-		preamble->size = 0;
+	if (!err && !(err = input_unwrap(&r->input, preamble)))
 		err = input_read_up_to(&r->input, preamble, PIPE_PREAMBLE_SIZE);
-	}
 	if (!err && r->salvage)
 		err = skip_to_magic(&r->input, preamble);
 	if (err)
@@ -168,9 +167,27 @@ must_check static struct error *begin_file(struct reader *r, const struct buffer
 	return take_directory(r, r->never_finished || r->damage);
 }
 
+/* Starts at the first record. `consumed` holds any of the records' bytes that were read. */
+static void begin_records(struct reader *r, struct span consumed)
+{
+	const struct input_range late = r->late_header;
+	struct framer *f = &r->framer;
+
+	r->input.position = late.end ? late.start : r->data_start + consumed.size;
+	framer_init(f, &r->input, &r->header, late.end ? late.end : r->data_end, damage_policy(r));
+	buffer_put(&f->raw.bytes, consumed.data, consumed.size);
+	if (!r->salvage)
+		f->large_payloads = r->only_shows ? PAYLOADS_ARE_DROPPED : PAYLOADS_STAY_IN_A_FILE;
+	if (late.end) {
+		f->later[f->nr_later++] =
+			(struct input_range){ late.end, MAX(r->data_end, late.end) };
+		f->later[f->nr_later++] = (struct input_range){ r->data_start, late.start };
+	}
+}
+
 struct error *reader_read_header(struct reader *r)
 {
-	auto_buffer struct buffer preamble = { 0 };
+	auto_buffer struct buffer preamble = { 0 }, start = { 0 };
 	struct error *err;
 
 	r->data_end = UNTIL_END_OF_INPUT;
@@ -179,14 +196,14 @@ struct error *reader_read_header(struct reader *r)
 	if (r->header.mode == MODE_FILE && (err = begin_file(r, &preamble)))
 		return error_at(err, r->input.name, NO_OFFSET);
 
-	if (r->rewindable && r->input.is_stream) {
-		/* A directory's records start at 0, with nothing before them. */
-		preamble.size = r->input.position;
-		if ((err = input_spool(&r->input, &preamble)))
-			return err;
-	}
 	r->data_start = r->input.position;
-	framer_init(&r->framer, &r->input, &r->header, r->data_end, damage_policy(r));
+	start.swap = r->header.swap;
+	if (r->header.mode == MODE_PIPE &&
+	    (err = late_header_find(&r->input, damage_policy(r), &start, &r->late_header)))
+		return err;
+	if (r->rewindable && r->input.is_stream && (err = input_spool(&r->input, &start)))
+		return err;
+	begin_records(r, buffer_span(&start));
 	return NULL;
 }
 
@@ -198,9 +215,8 @@ void reader_rewind(struct reader *r)
 	r->is_replay = true;
 	r->at_end = false;
 	r->nr_records = r->nr_samples = r->nr_header_records = 0;
-	r->input.position = r->data_start;
 	framer_release(&r->framer);
-	framer_init(&r->framer, &r->input, &r->header, r->data_end, damage_policy(r));
+	begin_records(r, (struct span){ 0 });
 }
 
 static void leave_unresolved(const struct reader *r, struct error *damage)

@@ -28,6 +28,7 @@ struct reader {
 	struct framer framer;
 	int directory;
 	u64 data_start, data_end;
+	struct input_range late_header; /* Records that are handed out first (late_header.h). */
 	u64 nr_header_records;
 	bool never_finished, is_replay;
 	struct error *error;  /* An error from reader_next(), which reader_fill() returns. */

@@ -6,6 +6,10 @@
 
 #define READ_SIZE (128 * KIB)
 
+/* A skippable frame starts with one of 16 magic numbers and a size, both little-endian. */
+#define SKIPPABLE_MAGIC 0x184d2a50
+#define SKIPPABLE_HEADER_SIZE 8
+
 const struct codec *const codecs[] = { &gzip_codec, &lz4_codec, &zstd_codec, NULL };
 
 struct unwrapper {
@@ -68,25 +72,63 @@ static void unwrap_free(struct input_source *source)
 	free(u);
 }
 
-bool input_unwrap(struct input *in, const struct buffer *start)
+static bool is_skippable_frame(const struct buffer *start)
+{
+	return start->size >= SKIPPABLE_HEADER_SIZE &&
+	       align_down(load_u32(start->data, HOST_IS_BIG_ENDIAN), 16) == SKIPPABLE_MAGIC;
+}
+
+/* Drops the frame in `start`, and reads what follows it. lz4 and zstd have the same such frames. */
+must_check static struct error *skip_frame(struct input *in, struct buffer *start)
+{
+	u64 left = SKIPPABLE_HEADER_SIZE + (u64)load_u32(start->data + 4, HOST_IS_BIG_ENDIAN);
+	struct error *err;
+
+	while (left > start->size) {
+		left -= start->size;
+		start->size = 0;
+		if ((err = input_read_up_to(in, start, MIN(left, READ_SIZE))))
+			return err;
+		if (!start->size)
+			return error_new(ERROR_INPUT,
+					 "the input is cut short: it ends in a skippable frame");
+	}
+	buffer_consume(start, left);
+	return input_read_up_to(in, start, SKIPPABLE_HEADER_SIZE);
+}
+
+static const struct codec *find_codec(const struct buffer *start)
 {
 	const struct codec *const *codec = codecs;
-	struct unwrapper *u;
 
-	if (start->size < CODEC_MAGIC_SIZE)
-		return false;
-	while (*codec && !(*codec)->has_magic(start->data))
+	while (*codec && (start->size < CODEC_MAGIC_SIZE || !(*codec)->has_magic(start->data)))
 		codec++;
-	if (!*codec)
-		return false;
+	return *codec;
+}
+
+struct error *input_unwrap(struct input *in, struct buffer *start)
+{
+	const bool had_frames = is_skippable_frame(start);
+	const struct codec *codec;
+	struct unwrapper *u;
+	struct error *err;
+
+	while (is_skippable_frame(start))
+		if ((err = skip_frame(in, start)))
+			return err;
+	if (!(codec = find_codec(start)))
+		return had_frames ? error_new(ERROR_INPUT,
+					      "neither lz4 nor zstd follows its skippable frame") :
+				    NULL;
 
 	u = xzalloc(sizeof(*u));
 	u->source = (struct input_source){ unwrap_read, unwrap_is_ready, unwrap_free };
-	u->codec = *codec;
+	u->codec = codec;
 	u->decoder = u->codec->decoder_new();
 	buffer_reserve(&u->bytes, READ_SIZE);
 	buffer_put(&u->bytes, start->data, start->size);
 	u->undecoded = buffer_span(&u->bytes);
 	input_interpose(in, &u->source, &u->wrapped);
-	return true;
+	start->size = 0;
+	return NULL;
 }

@@ -1,8 +1,12 @@
 #include "stream/write/writer.h"
 
+#include <errno.h>
+#include <fcntl.h>
+
 #include "base/os/io.h"
 #include "format/header/event_desc.h"
 #include "format/header/pipe_header.h"
+#include "format/header/surplus_ids.h"
 
 struct error *writer_open(struct writer *w, const struct output *output, enum stream_mode mode,
 			  struct compression compression, struct header *header)
@@ -17,6 +21,7 @@ struct error *writer_open(struct writer *w, const struct output *output, enum st
 		.codec = compression.codec,
 		.spool = -1,
 		.events_written.swap = header->swap,
+		.relabeled.swap = header->swap,
 		.auxtrace_index.swap = header->swap,
 		.first_sample_time = UINT64_MAX,
 		.fills_sample_times = header->mode == MODE_PIPE,
@@ -32,6 +37,8 @@ struct error *writer_open(struct writer *w, const struct output *output, enum st
 		sink_init(&w->sink, output->fd, output->name, w->codec);
 	}
 	if (mode == MODE_PIPE) {
+		if ((err = surplus_ids_find(header, &w->surplus_ids)))
+			return err;
 		pipe_header_put_preamble(&start);
 		pipe_header_put_records(header, &start);
 		sink_copy(&w->sink, start.data, start.size);
@@ -48,6 +55,8 @@ void writer_close(struct writer *w)
 	close_fd(&w->spool);
 	buffer_release(&w->events_written);
 	buffer_release(&w->auxtrace_index);
+	relabeling_release(&w->surplus_ids);
+	buffer_release(&w->relabeled);
 }
 
 /* Until it is finished, the file looks like a killed recording, and can be read like one. */
@@ -71,20 +80,65 @@ static void begin_data(struct writer *w)
 	}
 	sink_copy(&w->sink, bytes.data, bytes.size);
 	w->in_data = true;
+	w->plain_types = w->surplus_ids.nr_changes ? 0 : FIRST_USER_RECORD_TYPE;
 }
 
-bool writer_prepare(struct writer *w, const struct record *rec)
+/* Copies `size` bytes at `offset` in `fd` to the sink. Returns false and errno if a read fails. */
+static bool copy_from_file(struct sink *sink, int fd, u64 offset, u64 size)
+{
+	auto_buffer struct buffer block = { 0 };
+	u8 *bytes = buffer_reserve(&block, SINK_BLOCK_SIZE);
+
+	for (u64 done = 0; done < size && !sink->error; done += SINK_BLOCK_SIZE) {
+		const size_t count = MIN(SINK_BLOCK_SIZE, size - done);
+
+		errno = ENODATA;
+		if (read_at(fd, bytes, count, offset + done) != (ssize_t)count)
+			return false;
+		sink_copy(sink, bytes, count);
+	}
+	return true;
+}
+
+static void append_with_large_payload(struct writer *w, const struct record *rec)
+{
+	const u64 size = record_payload_size(rec);
+	struct payload_place place;
+
+	memcpy(&place, rec->data + rec->own_size, sizeof(place));
+	w->nr_records++;
+	sink_copy(&w->sink, rec->data, rec->own_size);
+	if (!copy_from_file(&w->sink, place.fd, place.offset, size))
+		w->sink.error = error_errno("cannot read an AUX payload");
+	/* If this fails, the spool merely keeps its space until the end. */
+	if (place.is_spooled)
+		fallocate(place.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)place.offset,
+			  (off_t)size);
+}
+
+void writer_pass_slowly(struct writer *w, const struct record *rec)
 {
 	if (rec->in_header && w->mode == MODE_FILE)
-		return false;
+		return;
 	if (!rec->in_header && !w->in_data)
 		begin_data(w);
-	packer_flush(&w->packer, &w->sink);
+	if (rec->type >= FIRST_USER_RECORD_TYPE)
+		packer_flush(&w->packer, &w->sink);
 	if (rec->type == RECORD_AUXTRACE && w->mode == MODE_FILE) {
 		buffer_put_u64(&w->auxtrace_index, sink_position(&w->sink));
 		buffer_put_u64(&w->auxtrace_index, rec->own_size);
 	}
-	return true;
+	if (record_payload_is_elsewhere(rec)) {
+		append_with_large_payload(w, rec);
+	} else if (w->surplus_ids.nr_changes) {
+		const struct record changed =
+			surplus_ids_replace(&w->surplus_ids, w->header, rec, &w->relabeled);
+
+		writer_append(w, &changed);
+		writer_settle(w);
+	} else {
+		writer_append(w, rec);
+	}
 }
 
 void writer_put(struct writer *w, struct buffer *built)
@@ -137,20 +191,12 @@ static void put_late_events(struct writer *w, struct buffer *tail)
 
 must_check static struct error *deliver_spool(const struct writer *w)
 {
-	auto_buffer struct buffer block = { 0 };
-	u8 *bytes = buffer_reserve(&block, SINK_BLOCK_SIZE);
 	struct error *err = NULL;
 	struct sink out;
 
 	sink_init(&out, w->output->fd, w->output->name, w->codec);
-	while (!err && !out.error && sink_position(&out) < w->sink.written) {
-		ssize_t count = read_at(w->spool, bytes, SINK_BLOCK_SIZE, sink_position(&out));
-
-		if (count > 0)
-			sink_copy(&out, bytes, count);
-		else
-			err = error_errno("cannot read the spool");
-	}
+	if (!copy_from_file(&out, w->spool, 0, w->sink.written))
+		err = error_errno("cannot read the spool");
 	err = error_first(err, sink_finish(&out));
 	sink_release(&out);
 	return err;

@@ -6,6 +6,8 @@
 #pragma once
 
 #include "format/header/file_header.h"
+#include "format/off_cpu.h"
+#include "format/relabel.h"
 #include "stream/write/output.h"
 #include "stream/write/packer.h"
 
@@ -20,8 +22,12 @@ struct writer {
 	enum stream_mode mode;
 	struct sink sink;
 	struct packer packer;
-	bool in_data; /* Everything before the data section has been written. */
+	bool in_data;	 /* Everything before the data section has been written. */
+	u32 plain_types; /* Record types below this take the fast path. */
 	u64 nr_records, nr_samples;
+
+	struct relabeling surplus_ids; /* The ids that a pipe cannot hold (surplus_ids.h). */
+	struct buffer relabeled;
 
 	/* The remaining fields are for file mode. */
 	const struct output *output;
@@ -44,17 +50,14 @@ must_check struct error *writer_open(struct writer *w, const struct output *outp
 must_check struct error *writer_finish(struct writer *w);
 void writer_close(struct writer *w);
 
-/* Prepares for the first record or one of perf's own. Returns false if `rec` is not written. */
-bool writer_prepare(struct writer *w, const struct record *rec);
+/* Only writer_pass() calls this function and writer_append(). */
+void writer_pass_slowly(struct writer *w, const struct record *rec);
 
-/* Writes `rec` without copying: it must stay valid until writer_settle() or writer_flush(). */
-static inline void writer_pass(struct writer *w, const struct record *rec)
+static inline void writer_append(struct writer *w, const struct record *rec)
 {
-	if (unlikely(rec->type >= FIRST_USER_RECORD_TYPE || !w->in_data) && !writer_prepare(w, rec))
-		return;
 	if (likely(rec->type == RECORD_SAMPLE)) {
 		w->nr_samples++;
-		if (likely(rec->time)) {
+		if (likely(rec->time && !time_is_made_up(rec->time))) {
 			w->first_sample_time = MIN(w->first_sample_time, rec->time);
 			w->last_sample_time = MAX(w->last_sample_time, rec->time);
 		}
@@ -64,6 +67,15 @@ static inline void writer_pass(struct writer *w, const struct record *rec)
 		packer_add(&w->packer, rec->data, rec->size, &w->sink);
 	else
 		sink_borrow(&w->sink, rec->data, rec->size);
+}
+
+/* Writes `rec` without copying: it must stay valid until writer_settle() or writer_flush(). */
+static inline void writer_pass(struct writer *w, const struct record *rec)
+{
+	if (likely(rec->type < w->plain_types))
+		writer_append(w, rec);
+	else
+		writer_pass_slowly(w, rec);
 }
 
 /* Writes the one record in `built`, and empties the buffer. */
