@@ -135,7 +135,7 @@ test_expect_success RECORD 'without a perf map, what is still in its buffer is c
 	start_service toy-jit fresh 1 60000 &&
 	await-cpu "$service" 20 &&
 	pipeline -p "$service" -- await-cpu "$service" 10 &&
-	grep "have no name: it is still running.*--perf-basic-prof too" err &&
+	grep "have no name: it is still running.*have it write a perf map too" err &&
 	test "$(report_value r.json "counts[\"jit_samples_unnamed\"]")" -gt 20
 '
 
