@@ -11,6 +11,9 @@ _pd_tools_value() {
 		# Readline replaces only what follows the "=".
 		cur=${cur#*=}
 		_filedir -d
+	elif [[ $1 == PID=FILE && $cur =~ ^[0-9]+= ]]; then
+		cur=${cur#*=}
+		_filedir
 	elif [[ $1 == DIR || $1 == \[*\]DIR ]]; then
 		_filedir -d
 	elif [[ $1 == FILE || $1 == PATH,* ]]; then

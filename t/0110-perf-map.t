@@ -34,7 +34,7 @@ inject() {
 		rm -f "$map"
 }
 
-test_expect_success PERF 'a map covers every kind of anonymous code, and no file' '
+test_expect_success PERF 'a map covers every kind of anonymous code, and no library' '
 	scenario "$(for i in 1 2 3 4 5 6; do printf "%x0000 20 f$i\\\\n" $i; done)" <<-\EOF &&
 	areas = "[heap]", "[stack]", "/anon_hugepage (deleted)", "/memfd:jit (deleted)", "/no/library.so"
 	for i, area in enumerate(areas, 2):
@@ -44,6 +44,25 @@ test_expect_success PERF 'a map covers every kind of anonymous code, and no file
 	EOF
 	names_are out.data "f1 f2 f3 f4 f5 [unknown]" &&
 	test_must_be_empty err
+'
+
+test_expect_success PERF 'it covers a mapped file that is not ELF, judged by its bytes or else by its name' '
+	echo "raw code" >code.cache && printf "\177ELF" >elf.dll &&
+	scenario "$(for i in 2 3 4 5 6 7; do printf "%x0000 20 f$i\\\\n" $i; done)" <<-\EOF &&
+	files = "code.cache", "/gone/Library.dll", "/dev/shm/jit (deleted)", "/gone/shared", "elf.dll", "/gone/program"
+	for i, path in enumerate(files, 2):
+	    c.mmap(T + i, GONE, 0x10000 * i, 0x1000, os.path.abspath(path), flags=1 if "shared" in path else 2)
+	samples(*range(0x20000, 0x80000, 0x10000))
+	EOF
+	names_are out.data "f2 f3 f4 f5 [unknown] [unknown]"
+'
+
+test_expect_success PERF 'only the bytes that had another name are doubtful' '
+	scenario "10000 20 one\n1001b 20 one\n10036 20 two\n" <<-\EOF &&
+	samples(0x1001c, 0x10030, 0x10037, 0x10040)
+	EOF
+	names_are out.data "one one two two" &&
+	grep ": 1 samples are at addresses" err
 '
 
 test_expect_success PERF 'it may be written as people and runtimes write it' '

@@ -123,7 +123,8 @@ class Capture:
         body += b"".join(data for bit, data in variable.items() if event.sample_type & bit)
         self.add(SAMPLE, body, misc)
 
-    def mmap(self, time, pid, start, size, path, pgoff=0, build_id=None, prot=5, inode=None, **rest):
+    def mmap(self, time, pid, start, size, path, pgoff=0, build_id=None, prot=5, inode=None,
+             flags=2, **rest):
         """States the path's real inode, if it has one and no other identity is given."""
         if build_id:
             identity = bytes([len(build_id) // 2, 0, 0, 0]) + bytes.fromhex(build_id).ljust(20, b"\0")
@@ -131,7 +132,7 @@ class Capture:
             identity = self.pack("IIQQ", *(inode or mapped_inode(path)), 0)
         body = self.pack("iiQQQ", pid, pid, start, size, pgoff) + identity
         misc = rest.pop("misc", 2) | (0x4000 if build_id else 0) | (0 if prot & 4 else 0x2000)
-        self.side_band(MMAP2, body + self.pack("II", prot, 2) + text(path), time, pid, misc=misc,
+        self.side_band(MMAP2, body + self.pack("II", prot, flags) + text(path), time, pid, misc=misc,
                        **rest)
 
     def comm(self, time, pid, name, tid=None, is_exec=False, **rest):
