@@ -174,7 +174,8 @@ test_expect_success RECORD,DOTNET '.NET' '
 	cp "$programs/Work.cs" "$programs/work.csproj" "$programs/nuget.config" . &&
 	dotnet build -c Release -o built --disable-build-servers work.csproj &&
 	recipe fibonacci Work::Main -g -- \
-		env DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=2 dotnet built/work.dll
+		env DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=2 \
+		DOTNET_EnableWriteXorExecute=0 dotnet built/work.dll
 '
 
 test_expect_success RECORD,JULIA 'Julia' '

@@ -65,7 +65,8 @@ static struct diagnosis diagnose(const struct runtime *runtime)
 			"it is still running, and has not written out its newest code",
 			runtime_advice(kind, ADVICE_UNWRITTEN)
 		};
-	return (struct diagnosis){ "its dump does not list that code at that time" };
+	return (struct diagnosis){ "its dump does not list that code at that time",
+				   runtime_advice(kind, ADVICE_UNLISTED) };
 }
 
 static void warn_count(const char *what, u64 count, const char *message)

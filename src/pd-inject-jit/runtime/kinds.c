@@ -26,9 +26,11 @@ static const struct runtime_kind kinds[] = {
 		    "CPython buffers its dump, and forked workers do not flush it; -X perf "
 		    "writes every function at once, though its stacks need frame pointers" } },
 	{ { "libcoreclr" },
-	  { "start .NET with DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=2",
+	  { "start .NET with DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=2 "
+	    "DOTNET_EnableWriteXorExecute=0",
 	    "start .NET with DOTNET_PerfMapStubGranularity=2",
-	    "start .NET with DOTNET_PerfMapEnabled=1, whose dump also lists precompiled code" } },
+	    "start .NET with DOTNET_PerfMapEnabled=1, whose dump also lists precompiled code",
+	    ".NET leaves out some helpers unless it has DOTNET_EnableWriteXorExecute=0" } },
 	{ { "mono" }, { "start mono with --jitmap", "start mono with --jitmap too" } },
 	{ { "beam" }, { "start erl with +JPperf true" } },
 	{ { "php", "libphp" }, { "start PHP with opcache.jit_debug=0x20" } },

@@ -8,6 +8,7 @@ enum advice_topic {
 	ADVICE_NO_FILE,	  /* The process wrote neither a jitdump nor a perf map. */
 	ADVICE_UNWRITTEN, /* The newest code is not in the jitdump, or not yet. */
 	ADVICE_OLD_MAP,	  /* The perf map lacks some code. */
+	ADVICE_UNLISTED,  /* The jitdump is whole, and still lacks some code. */
 	NR_ADVICE_TOPICS,
 };
 
