@@ -6,6 +6,7 @@
 #include "base/os/io.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
+#include "symbols/go/program.h"
 #include "symbols/kallsyms.h"
 
 struct known_source {
@@ -39,6 +40,7 @@ static void dso_free(struct dso *dso)
 	symtab_release(&dso->plt_stubs);
 	symtab_release(&dso->modules);
 	source_lines_release(&dso->lines);
+	pclntab_release(&dso->go_table);
 	HASH_RELEASE(dso->sources, known_source_free);
 	free(dso->layout.sections);
 	close_elf_files(dso);
@@ -90,6 +92,31 @@ static bool read_lines(const struct finder *finder, const struct binary *binary,
 	return true;
 }
 
+static void read_dwarf(const struct dso_cache *cache, const struct binary *binary, struct dso *dso)
+{
+	auto_free char *title = binary_title(binary);
+
+	if (!read_lines(cache->finder, binary, dso, dso->debug))
+		read_lines(cache->finder, binary, dso, dso->code);
+	if (dso->lines.problem)
+		diag_unresolved(title, "lines and inlined calls are missing from its DWARF: %s",
+				dso->lines.problem);
+}
+
+/* Takes from a Go program's own table whatever has been stripped: the symbols, or the lines. */
+static void read_go_table(const struct dso_cache *cache, int fd, struct dso *dso)
+{
+	const bool needs_lines = cache->wants_lines && !dso->lines.dwarf;
+
+	if ((dso->has_all_symbols && !needs_lines) ||
+	    !go_program_read(&dso->go_table, dso->code, fd, needs_lines && cache->wants_inlined))
+		return;
+	if (!dso->has_all_symbols)
+		pclntab_add_symbols(&dso->go_table, &dso->symtab);
+	if (!needs_lines)
+		pclntab_release(&dso->go_table);
+}
+
 static bool find_ref_reloc_sym(struct dso *dso, const char *name)
 {
 	const struct symtab *symtab = &dso->symtab;
@@ -121,13 +148,14 @@ static bool read_elf(const struct dso_cache *cache, const struct binary *binary,
 	dso->has_all_symbols |= elf_add_symbols(dso->code, files.code, &dso->symtab);
 	if (kind == BINARY_KERNEL && !find_ref_reloc_sym(dso, binary->ref_reloc_sym.name))
 		return false;
+	/* A module gets no lines, since its DWARF would have to be relocated. */
+	if (cache->wants_lines && kind != BINARY_MODULE)
+		read_dwarf(cache, binary, dso);
+	read_go_table(cache, files.code, dso);
+	dso->symtab.keeps_last_mangled = cache->wants_inlined;
 	symtab_seal(&dso->symtab);
 	plt_read(dso->code, files.code, &dso->symtab, &dso->plt_stubs);
 
-	/* A module gets no lines, since its DWARF would have to be relocated. */
-	if (cache->wants_lines && kind != BINARY_MODULE &&
-	    !read_lines(cache->finder, binary, dso, dso->debug))
-		read_lines(cache->finder, binary, dso, dso->code);
 	/* libdw has read all its sections by now, so the descriptors can be closed. */
 	elf_cntl(dso->code, ELF_C_FDDONE);
 	elf_cntl(dso->debug, ELF_C_FDDONE);
@@ -256,7 +284,12 @@ static struct source_frames *read_source(struct dso_cache *cache, struct dso *ds
 	auto_buffer struct buffer list = { 0 };
 	struct source_frames *frames;
 
-	source_lines_find(&dso->lines, address, cache->wants_inlined, &cache->strings, &list);
+	if (dso->lines.dwarf)
+		source_lines_find(&dso->lines, address, cache->wants_inlined, &cache->strings,
+				  &list);
+	else
+		pclntab_find_source(&dso->go_table, address, cache->wants_inlined, &cache->strings,
+				    &list);
 	frames = xzalloc(sizeof(*frames) + list.size);
 	frames->count = list.size / sizeof(*frames->list);
 	if (list.size)
@@ -268,7 +301,7 @@ const struct source_frames *dso_find_source(struct dso_cache *cache, struct dso 
 {
 	struct known_source *known;
 
-	if (!dso->lines.dwarf)
+	if (!dso->lines.dwarf && !dso->go_table.nr_functions)
 		return NULL;
 
 	LOCK_SCOPE(&dso->lock);

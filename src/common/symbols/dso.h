@@ -11,6 +11,7 @@
 #include "buildid/finder.h"
 #include "symbols/dwarf/source_lines.h"
 #include "symbols/elf_symbols.h"
+#include "symbols/go/pclntab.h"
 
 /* A stripped copy has the id of its original, so the files that were found are part of the key. */
 struct dso_key {
@@ -33,7 +34,8 @@ struct dso {
 	struct symtab symtab, plt_stubs;
 	struct code_layout layout;
 	struct source_lines lines;
-	struct known_source *sources;	  /* The addresses that dso_find_source() has looked up. */
+	struct pclntab go_table;      /* A Go program's lines come from here if it has no DWARF. */
+	struct known_source *sources; /* The addresses that dso_find_source() has looked up. */
 	Elf *code, *debug, *shared_debug; /* These stay open only while `lines` reads from them. */
 
 	/* Only a kernel has these two. */

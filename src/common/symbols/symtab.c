@@ -58,11 +58,22 @@ static void sort_symbols(struct symtab *symtab)
 		memcpy(to, from, symtab->count * sizeof(*spare));
 }
 
-/* Among aliases of one rank, perf prefers fewer leading underscores, then the longer name. */
+static bool is_mangled(const char *name)
+{
+	return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+}
+
+/*
+ * Returns true if `a` is a better name than its alias `b`, which was added earlier. Among aliases
+ * of one rank, perf prefers fewer leading underscores, then the longer name.
+ */
 static bool is_better(const struct symtab *symtab, const struct symbol *a, const struct symbol *b)
 {
 	const char *ours = symtab_name(symtab, a), *theirs = symtab_name(symtab, b);
 
+	if (symtab->keeps_last_mangled && (a->rank & RANK_SIZED) && is_mangled(ours) &&
+	    is_mangled(theirs))
+		return true;
 	if (a->rank != b->rank)
 		return a->rank > b->rank;
 	if (strspn(ours, "_") != strspn(theirs, "_"))

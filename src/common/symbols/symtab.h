@@ -15,6 +15,10 @@ struct symtab {
 	struct symbol *symbols;
 	size_t count, capacity;
 	struct buffer strings;
+
+	/* Of C++ or Rust functions that share their code, keep the last, as llvm-symbolizer does.
+	 */
+	bool keeps_last_mangled;
 };
 
 void symtab_release(struct symtab *symtab);

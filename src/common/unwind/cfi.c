@@ -4,9 +4,9 @@
 #include <elfutils/libdw.h>
 
 #include "base/alloc.h"
+#include "base/leb128.h"
 #include "base/os/io.h"
-#include "buildid/elf_file.h"
-#include "unwind/leb128.h"
+#include "symbols/dwarf/debug_sections.h"
 
 /* The largest browsers have a tenth of this. */
 #define MAX_SECTION_SIZE (256 * MIB)
@@ -177,8 +177,9 @@ static bool take_index(struct cfi *cfi, const struct cfi *hdr)
 }
 
 /* `is_gnu` is for a .zdebug section, which starts with "ZLIB" and its size in big-endian order. */
-static void unpack_section(struct cfi *cfi, Elf_Scn *section, bool is_gnu)
+static void unpack_section(struct cfi *cfi, Elf *elf, Elf_Scn *section, bool is_gnu)
 {
+	on_scope_exit(unpacked_sections_release) struct unpacked_sections unpacked = { 0 };
 	const size_t size_at = strlen("ZLIB");
 	const Elf_Data *data;
 	GElf_Chdr packed = { .ch_size = UINT64_MAX };
@@ -188,7 +189,8 @@ static void unpack_section(struct cfi *cfi, Elf_Scn *section, bool is_gnu)
 	else if ((data = elf_rawdata(section, NULL)) && data->d_size >= size_at + sizeof(u64))
 		packed.ch_size = load_u64((const u8 *)data->d_buf + size_at, !HOST_IS_BIG_ENDIAN);
 	if (packed.ch_size > MAX_SECTION_SIZE ||
-	    (is_gnu ? elf_compress_gnu(section, 0, 0) : elf_compress(section, 0, 0)) < 0 ||
+	    (is_gnu ? elf_compress_gnu(section, 0, 0) < 0 :
+		      debug_section_unpack(elf, section, &unpacked) != NULL) ||
 	    !(data = elf_getdata(section, NULL)) || !data->d_size)
 		return;
 	cfi->data.d_buf = xmemdup(data->d_buf, data->d_size);
@@ -214,7 +216,7 @@ static bool read_section(struct cfi *cfi, Elf *elf, int fd, const char *name)
 	cfi->swap = (cfi->ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
 	cfi->address = header.sh_addr;
 	if (is_gnu_packed || (header.sh_flags & SHF_COMPRESSED)) {
-		unpack_section(cfi, section, is_gnu_packed);
+		unpack_section(cfi, elf, section, is_gnu_packed);
 	} else {
 		cfi->data.d_buf = xresize(NULL, header.sh_size, 1);
 		if (read_at(fd, cfi->data.d_buf, header.sh_size, header.sh_offset) ==

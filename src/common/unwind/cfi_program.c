@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "unwind/leb128.h"
+#include "base/leb128.h"
 
 /* Compilers nest DW_CFA_remember_state one deep, and the largest functions are far shorter. */
 #define MAX_REMEMBERED_ROWS 8

@@ -3,7 +3,7 @@
 
 #include <dwarf.h>
 
-#include "unwind/leb128.h"
+#include "base/leb128.h"
 
 #define MAX_DEPTH 32
 

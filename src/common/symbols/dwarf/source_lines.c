@@ -56,10 +56,13 @@ const char *source_lines_take_link(Elf *elf, struct build_id *id)
 	return path;
 }
 
-static Dwarf *begin_dwarf(Elf *elf)
+static Dwarf *begin_dwarf(struct source_lines *lines, Elf *elf)
 {
-	Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+	const char *problem = debug_sections_prepare(elf, &lines->unpacked);
+	Dwarf *dwarf = elf && !problem ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 
+	if (problem)
+		lines->problem = problem;
 	if (dwarf)
 		dwarf_new_oom_handler(dwarf, out_of_memory);
 	return dwarf;
@@ -101,13 +104,16 @@ bool source_lines_open(struct source_lines *lines, Elf *elf, Elf *shared)
 {
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
+	int result;
 
-	if (!(lines->dwarf = begin_dwarf(elf)))
+	if (!(lines->dwarf = begin_dwarf(lines, elf)))
 		return false;
-	if ((lines->shared = begin_dwarf(shared)))
+	if ((lines->shared = begin_dwarf(lines, shared)))
 		dwarf_setalt(lines->dwarf, lines->shared);
-	while (!dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL))
+	while (!(result = dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL)))
 		add_unit(lines, &die);
+	if (result < 0 && lines->nr_units)
+		lines->problem = "a unit is damaged";
 	seal_ranges(lines);
 	return true;
 }
@@ -118,6 +124,7 @@ void source_lines_release(struct source_lines *lines)
 	dwarf_end(lines->shared);
 	for (size_t i = 0; i < lines->nr_units; i++)
 		inlined_calls_release(&lines->units[i].calls);
+	unpacked_sections_release(&lines->unpacked);
 	free(lines->units);
 	free(lines->ranges);
 	HASH_RELEASE(lines->names, free);

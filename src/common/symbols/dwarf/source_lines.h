@@ -6,11 +6,14 @@
 #include "base/buffer.h"
 #include "base/intern.h"
 #include "format/build_id.h"
+#include "symbols/dwarf/debug_sections.h"
 #include "symbols/source_frame.h"
 
 /* A zeroed structure has no lines. */
 struct source_lines {
 	Dwarf *dwarf, *shared;
+	struct unpacked_sections unpacked;
+	const char *problem; /* Why DWARF that is there could not be read, or NULL. */
 	struct source_unit *units;
 	struct unit_range *ranges;
 	size_t nr_units, nr_ranges;

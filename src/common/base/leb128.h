@@ -1,4 +1,4 @@
-/* Reads DWARF's integers. Like any read from a cursor, these give 0 after an overrun. */
+/* Reads the variable-length integers of DWARF and Go. They give 0 after an overrun. */
 #pragma once
 
 #include "base/cursor.h"
