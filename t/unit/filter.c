@@ -78,7 +78,7 @@ static void write_pipe(const char *path)
 	pipe_header_put_records(&early, &out);
 	put_sample(1, &out);
 	put_sample(2, &out);
-	event_set_name(early.events[1], "secret-b", SIZE_MAX);
+	header_name_event(&early, early.events[1], "secret-b", SIZE_MAX);
 	pipe_header_put_name(early.events[1], false, &out);
 	pipe_header_put_records(&late, &out);
 	put_sample(3, &out);
