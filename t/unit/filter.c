@@ -101,7 +101,7 @@ must_check static struct error *edit_header(void *state, struct header *part)
 			  false);
 		if (name) {
 			assert_true(starts_with(name, "secret-"));
-			event_set_name(event, name + strlen("secret-"), SIZE_MAX);
+			header_name_event(part, event, name + strlen("secret-"), SIZE_MAX);
 		}
 	}
 	if (new_host)
