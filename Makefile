@@ -222,6 +222,7 @@ $(BENCH_TARGETS): export PATH := $(abspath $(BUILD))/bin:$(abspath $(BUILD))/t/h
 $(BENCH_TARGETS): all $(TEST_HELPERS)
 	@export PYTHONDONTWRITEBYTECODE=1; \
 		bench/ratios.py $(bench_options) $(BENCH_FLAGS) "$(BENCH_DIR)"; status=$$?; \
+		bench/unwinding.py $(bench_options) "$(BENCH_DIR)/unwinding" || status=1; \
 		bench/growth.py $(bench_options) "$(BENCH_DIR)/growth" && exit $$status
 
 setup:

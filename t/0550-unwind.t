@@ -64,6 +64,15 @@ test_expect_success 'a call at the very end of a function is unwound by that fun
 	EOF
 '
 
+test_expect_success 'around a signal, and at a goroutine start, addresses stay inside their functions' '
+	with_stacks <<-\EOF
+	trampoline = inside("trampoline")
+	c.words(plain, [trampoline, plain, trampoline, plain - 8, outermost - 7])
+	unwind()
+	assert list(chains("out.data")) == [[CONTEXT_USER, plain, trampoline, plain, trampoline, plain - 7, outermost - 7]]
+	EOF
+'
+
 test_expect_success 'frame pointers lead through JIT code and code without a table' '
 	with_stacks <<-\EOF
 	c.words(JIT, [1, 0x7018, inside("no_table"), 0x7030, inside("by_rbp"), 2, 0, outermost], fp=0x7008)
@@ -198,6 +207,20 @@ test_expect_success 'a mapping that arrives a round late is used, and the rounds
 	EOF
 '
 
+test_expect_success 'a build id that is stated late, but before the samples, is used' '
+	with_stacks <<-\EOF
+	c = Stacks()
+	c.mmap(2, PID, LIBRARY_AT, 0x1000, "/rules.so")
+	for _ in range(6):
+	    c.words(plain, [outermost])
+	c.round(2)
+	c.build_id_entry("/rules.so", LIBRARY_ID)
+	c.records.append(c.pack("I", BUILD_ID) + c.features.pop(2)[4:])
+	c.words(plain, [outermost])
+	assert unwind()[0] == {"stacks": 7, "whole": 1, "binary_missing": 6}
+	EOF
+'
+
 test_expect_success 'behind withheld rounds, samples wait in the spool' '
 	with_stacks <<-\EOF &&
 	c = Stacks()
@@ -219,7 +242,7 @@ test_expect_success '--keep-unfinished keeps those samples whole, and a later ru
 	assert (counts["whole"], counts["copies_kept"]) == (1, 1), counts
 	c = Capture.load("out.data")
 	assert c.records[-1] == unfinished and len(c.records[-2]) < 100
-	assert unwind()[0] == {"stacks": 1, "whole": 1}
+	assert unwind()[0] == {"stacks": 2, "whole": 2}
 	assert Capture.load("out.data").records == at_once.records
 	EOF
 '

@@ -21,7 +21,7 @@ command -v qemu-aarch64 >/dev/null &&
 command -v go >/dev/null && test_set_prereq GO
 
 with_stacks() {
-	python3 -c 'import sys; from stacks import *; exec(sys.stdin.read())' "$@"
+	python3 -c 'import sys; from stacks import *; exec(sys.stdin.read())'
 }
 
 # sample_self ARCH COMMAND...: makes self.data from the program's samples of itself.
@@ -147,7 +147,7 @@ test_expect_success X86_64 'a binary is opened when its mapping arrives, which i
 	open("out.data", "wb").write(out + tool.communicate(b"".join(samples))[0])
 	check_against_backtraces(X86_64, "samples", "out.data")
 	EOF
-	test_path_is_missing brief
+	test ! -e brief
 '
 
 # The process waits until pd-buildid has passed its vdso on.
@@ -177,7 +177,10 @@ test_expect_success X86_64,RECORD,GO "Go: a goroutine's stack is whole at runtim
 	pd-dump --folded --root / -i out.data >folded &&
 	grep ";main.fib [0-9]*$" folded >inner &&
 	! grep -v "^fib;runtime.goexit[.abi0]*;runtime.main;main.main;main.fib" inner &&
-	test "$(report_value r.json "counts[\"whole\"]")" -ge "$(awk "{ n += \$NF } END { print n }" inner)"
+	test "$(report_value r.json "counts[\"whole\"]")" -ge "$(awk "{ n += \$NF } END { print n }" inner)" &&
+	GOCACHE=$PD_BUILD/t/go-cache go build -ldflags="-s -w" -o stripped fib.go &&
+	record ./stripped | pd-unwind --report r.json >out.data &&
+	is "$(report_value r.json "counts[\"by_frame_pointer\"] > 0 < counts[\"whole\"]")" True
 '
 
 test_done

@@ -158,7 +158,8 @@ for fault in shrink swap; do
 		fault = sys.argv[1]
 		impostor = app().replace(bytes.fromhex(APP_ID), bytes(range(20))).replace(b"1a1b", b"1X1Y")
 		for job, path in (("inject", f"root/jit-{PID}.dump"), ("inject", f"root/tmp/perf-{PID}.map"),
-		                  ("buildid", "root/app"), ("dump", "root/app"), ("merge", "packed.data")):
+		                  ("buildid", "root/app"), ("dump", "root/app"), ("unwind", "root/app"),
+		                  ("merge", "packed.data")):
 		    original = read(path)
 		    def prepare():
 		        start_afresh()
@@ -180,7 +181,7 @@ test_expect_success 'a malformed binary costs only its names' '
 	             for at in (*range(4, 240, 8 * STEP), *range(sections, len(app()), 12 * STEP))]
 	for binary in binaries:
 	    write("malformed/app", binary)
-	    for job in "buildid", "dump":
+	    for job in "buildid", "dump", "unwind":
 	        start_afresh()
 	        result = run(JOBS[job].replace("root root", "root malformed"), read("in.data"))
 	        assert result.returncode == 0, result

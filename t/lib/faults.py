@@ -6,6 +6,7 @@ import json
 import resource
 import shutil
 
+import stacks
 from specimens import *
 
 SANITIZED = "SANITIZED" in os.environ
@@ -24,6 +25,7 @@ JOBS = {
     "inject": "pd-inject-jit --root root --cache cache",
     "buildid": "pd-buildid --root root --cache cache",
     "dump": "pd-dump --root root --json --srcline",
+    "unwind": "pd-unwind --root root -i stacks.data",
     "guest": f"pd-guest-merge --guest-data=guest.data,{VM},0ns",
 }
 
@@ -51,6 +53,10 @@ def set_up():
     write(f"root/tmp/perf-{PID}.map", perf_map)
     write("root/app", app())
     process().save("guest.data")
+    c = stacks.Stacks()
+    c.mmap(2, stacks.PID, 0x90000, 0x1000, "/app", build_id=APP_ID)
+    c.words(0x90000 + APP_CODE, [0x90001 + APP_CODE, 0])
+    c.save("stacks.data")
     c = process()
     c.compress(COMPRESSED, 100)
     write("packed.data", subprocess.run("lz4", input=c.file_bytes(), stdout=subprocess.PIPE).stdout)

@@ -7,6 +7,7 @@
  *
  * FILE gets each sample's registers, its stack and its backtrace(), for t/lib/stacks.py.
  */
+// NOLINTBEGIN(misc-no-recursion,performance-no-int-to-ptr)
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -252,3 +253,4 @@ int main(int argc, char **argv)
 	run_rounds(&count);
 	return pthread_create(&thread, NULL, run_rounds, &count) || pthread_join(thread, NULL);
 }
+// NOLINTEND(misc-no-recursion,performance-no-int-to-ptr)

@@ -21,6 +21,7 @@
 	function by_rbx, ".cfi_def_cfa rbx, 8"
 	function by_rbp, ".cfi_def_cfa rbp, 16", ".cfi_offset rbp, -16"
 	function remembers, ".cfi_remember_state", ".cfi_def_cfa_offset 80", ".cfi_restore_state"
+	function trampoline, ".cfi_signal_frame"
 
 	# The CFA is rsp + ((7 * 6 - 2) / 5 << 1 >> 1), by way of a swap and a branch.
 	function computes, ".cfi_escape 0x0f, 23, 0x37, 0x36, 0x1e, 0x32, 0x16, 0x1c, 0x1f, 0x35, 0x1b, 0x31, 0x24, 0x31, 0x25, 0x77, 0, 0x22, 0x31, 0x28, 2, 0, 0x23, 64, 0x96"

@@ -155,6 +155,8 @@ struct dso *frame_dso(struct session *session, const struct frame *frame)
 {
 	struct binary *binary = frame->object ? frame->object->binary : NULL;
 
-	return binary ? open_binary(session, identify_again(&session->identifier, binary))->dso :
-			NULL;
+	if (!binary)
+		return NULL;
+	user_stack_read_table(session, frame->object);
+	return open_binary(session, identify_again(&session->identifier, binary))->dso;
 }

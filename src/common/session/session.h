@@ -92,6 +92,7 @@ struct session {
 	struct counter_totals counters;
 	struct unwinder unwinder;
 	struct unwind_counts unwind_counts;
+	size_t nr_events_without_regs; /* So many of the first events sample no user registers. */
 
 	/* These keep recent results. An entry is stale if it has an earlier generation. */
 	struct cached_frame *frame_cache;

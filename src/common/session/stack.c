@@ -141,8 +141,7 @@ static void add_frames_from_registers(struct session *session, struct resolved_s
 	}
 	nr_user = callchain_count_user_frames(rec, parsed.fields[FIELD_CALLCHAIN]);
 	first = sample->nr_frames - nr_user;
-	/* If the chain is empty, the only frame is the sample's ip, which the user frames replace.
-	 */
+	/* If the chain is empty, the only frame is the sample's ip, which is replaced. */
 	if (!nr_user && !callchain_kernel_size(rec, parsed.fields[FIELD_CALLCHAIN]) &&
 	    !sample_has_only_kernel_ip(rec))
 		first = 0;

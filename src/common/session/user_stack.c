@@ -35,12 +35,16 @@ bool user_stack_can_unwind(struct session *session, const struct event *event)
 	return !problem;
 }
 
-static bool may_need_tables(const struct header *header)
+/* Returns true if any event samples user registers. A pipe may add events at any time. */
+static bool may_need_tables(struct session *session)
 {
-	for (size_t i = 0; i < header->nr_events; i++)
-		if (header->events[i]->sample_type & SAMPLE_REGS_USER)
-			return true;
-	return false;
+	const struct header *header = session->header;
+	size_t *next = &session->nr_events_without_regs;
+
+	while (*next < header->nr_events &&
+	       !(header->events[*next]->sample_type & SAMPLE_REGS_USER))
+		++*next;
+	return *next < header->nr_events;
 }
 
 void session_open_early(struct session *session, const struct record *rec)
@@ -49,7 +53,7 @@ void session_open_early(struct session *session, const struct record *rec)
 	struct change change;
 	struct mmap mmap;
 
-	if (!session_has_symbols(session) || !may_need_tables(session->header))
+	if (!session_has_symbols(session) || !may_need_tables(session))
 		return;
 	if (!(malformed = change_decode_any(session->header, rec, &change, &mmap)))
 		identify(&session->identifier, rec, &mmap, change.machine);
@@ -89,11 +93,11 @@ static void search_for_table(struct session *session, struct mapped_object *obje
 	struct object_unwinding *unwinding = unwinding_of(object);
 	struct binary *binary = identify_again(&session->identifier, object->binary);
 
-	/* A capture may state an id late, which is worth a search at once. */
-	if (binary != object->binary && !unwinding->has_late_id) {
-		unwinding->has_late_id = true;
+	/* A late build id, or another process that has the file, is worth a search at once. */
+	if (binary != unwinding->searched || binary->was_found != unwinding->had_files)
 		unwinding->nr_misses = 0;
-	}
+	unwinding->searched = binary;
+	unwinding->had_files = binary->was_found;
 	if (powerof2(unwinding->nr_misses) || !(unwinding->nr_misses % MAX_MISSES_BETWEEN_SEARCHES))
 		unwinding->table = read_table(session, binary);
 	unwinding->nr_misses += !unwinding->table;
@@ -104,7 +108,7 @@ void user_stack_read_table(struct session *session, struct mapped_object *object
 	const enum binary_kind kind = object->binary->name.kind;
 
 	if (!object->unwinding && (kind == BINARY_PROGRAM || kind == BINARY_VDSO) &&
-	    may_need_tables(session->header))
+	    may_need_tables(session))
 		search_for_table(session, object);
 }
 
@@ -176,9 +180,15 @@ struct user_stack user_stack_unwind(struct session *session, const struct resolv
 	u64 cookie;
 
 	/* Readers append a deferred chain's user frames, so those must not be there twice. */
-	if (!sample->fields[FIELD_REGS_USER].size ||
-	    callchain_is_deferred(chain, thread->rec->swap, &cookie))
+	if (callchain_is_deferred(chain, thread->rec->swap, &cookie))
 		return stack;
+	if (!sample->fields[FIELD_REGS_USER].size) {
+		/* pd-unwind --keep-unfinished leaves a whole stack as user frames without
+		 * registers. */
+		if (callchain_count_user_frames(thread->rec, chain))
+			count_stack(session, thread, &stack);
+		return stack;
+	}
 	if (user_stack_can_unwind(session, thread->rec->event) &&
 	    make_request(&request, &search, sample)) {
 		stack.end = unwind(&session->unwinder, &request);

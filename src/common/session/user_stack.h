@@ -5,9 +5,10 @@
 
 /* What unwinding knows about a mapped object. */
 struct object_unwinding {
-	struct unwind_table *table;	   /* This is NULL while the binary has not been found. */
-	u64 nr_misses;			   /* How often the table was needed and was missing. */
-	bool has_late_id;		   /* The capture stated the id after the mapping. */
+	struct unwind_table *table;    /* This is NULL while the binary has not been found. */
+	u64 nr_misses;		       /* How often the table was needed and was missing. */
+	const struct binary *searched; /* The binary, as it was identified at the last search. */
+	bool had_files;		       /* Whether that binary's files had been found by then. */
 	u64 nr_unfinished[NR_UNWIND_ENDS]; /* The stacks that ended in the object, by cause. */
 };
 
@@ -32,8 +33,8 @@ struct user_stack {
 
 /*
  * Unwinds the stack in a sample of `thread`, and counts how the stack ended. The result has no
- * frames, and counts as whole, if there is nothing to unwind, as in a kernel thread. It also has
- * none if the sample's call chain holds more of the user stack already.
+ * frames, and ends as UNWIND_WHOLE, if there is nothing to unwind, as in a kernel thread. It also
+ * has none if the sample's call chain holds more of the user stack already.
  */
 struct user_stack user_stack_unwind(struct session *session, const struct resolved_sample *thread,
 				    const struct sample *sample);

@@ -74,12 +74,13 @@ static bool read_augmentation(const struct cfi *cfi, const Dwarf_CIE *cie, struc
 		cursor_over(cie->augmentation_data, cie->augmentation_data_size, cfi->swap);
 
 	fde->has_augmentation_data = cie->augmentation[0] == 'z';
+	if (!fde->has_augmentation_data && *cie->augmentation &&
+	    strcmp(cie->augmentation, "S") != 0)
+		return false;
 	for (const char *letter = cie->augmentation + fde->has_augmentation_data; *letter;
 	     letter++) {
 		if (*letter == 'S')
 			fde->is_signal_frame = true;
-		else if (!fde->has_augmentation_data)
-			return false;
 		else if (*letter == 'R')
 			fde->pointer_encoding = cursor_u8(&c);
 		else if (*letter == 'L')

@@ -12,8 +12,8 @@
 enum known_code_kind {
 	CODE_OUTERMOST,
 	CODE_SWITCHES_STACK,
-	CODE_STUBS,	 /* Each stub jumps on, and leaves the stack as it was at the call. */
-	CODE_LAZY_STUBS, /* An x86 stub pushes a word if its first instruction falls through. */
+	CODE_WITHOUT_FRAME, /* The stack is still as it was at the call. */
+	CODE_LAZY_STUBS,    /* An x86 stub pushes a word if its first instruction falls through. */
 };
 
 struct known_code {
@@ -80,10 +80,21 @@ static void add_plt(struct unwind_table *table, Elf *elf)
 
 	for (size_t i = 0; i < ARRAY_SIZE(stubs); i++)
 		if (elf_find_section(elf, stubs[i], &header))
-			add_known_code(table, header.sh_addr, header.sh_size, CODE_STUBS);
+			add_known_code(table, header.sh_addr, header.sh_size, CODE_WITHOUT_FRAME);
 	if (elf_find_section(elf, ".plt", &header) && header.sh_size > header_size)
 		add_known_code(table, header.sh_addr + header_size, header.sh_size - header_size,
-			       is_arm64 ? CODE_STUBS : CODE_LAZY_STUBS);
+			       is_arm64 ? CODE_WITHOUT_FRAME : CODE_LAZY_STUBS);
+}
+
+/* _init and _fini have no FDEs, and a page fault at their first instruction is often sampled. */
+static void add_init_and_fini(struct unwind_table *table, Elf *elf)
+{
+	static const char *const names[] = { ".init", ".fini" };
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (elf_find_section(elf, names[i], &header))
+			add_known_code(table, header.sh_addr, 1, CODE_WITHOUT_FRAME);
 }
 
 /* The dynamic linker's entry point has no FDE, and ends where the next function starts. */
@@ -119,12 +130,14 @@ struct unwind_table *unwind_table_read(struct binary_files files)
 	if (!table->debug_frame.data.d_buf && !table->debug_frame.is_unreadable)
 		cfi_read_debug_frame(&table->debug_frame, debug, files.debug);
 
-	if (elf_find_section(code, ".go.buildinfo", &section) ||
-	    elf_find_section(code, ".gopclntab", &section)) {
+	table->is_go = elf_find_section(code, ".go.buildinfo", &section) ||
+		       elf_find_section(code, ".gopclntab", &section);
+	if (table->is_go) {
 		add_go_functions(table, code, files.code);
 		add_go_functions(table, debug, files.debug);
 	}
 	add_plt(table, code);
+	add_init_and_fini(table, code);
 	add_entry_point(table, header.e_entry);
 	elf_end(code);
 	elf_end(debug);
@@ -178,6 +191,7 @@ size_t unwind_table_find(const struct unwind_table *table, const struct unwind_a
 	    !code_layout_address(&table->layout, offset, &address))
 		return 0;
 	known = find_known_code(table, address);
+	rule->is_function_start = known && address == known->start;
 	if (known && known->kind == CODE_OUTERMOST)
 		rule->kind = FRAME_IS_OUTERMOST;
 	else if (known && known->kind == CODE_SWITCHES_STACK)
@@ -186,8 +200,8 @@ size_t unwind_table_find(const struct unwind_table *table, const struct unwind_a
 		return cfi_compile_rule(&table->eh_frame, &fde, arch, address, rule);
 	else if (cfi_find_fde(&table->debug_frame, address, &fde))
 		return cfi_compile_rule(&table->debug_frame, &fde, arch, address, rule);
-	else if (known &&
-		 (known->kind == CODE_STUBS || !((address - known->start) % X86_PLT_STUB_SIZE)))
+	else if (known && (known->kind == CODE_WITHOUT_FRAME ||
+			   !((address - known->start) % X86_PLT_STUB_SIZE)))
 		set_rule_at_call(arch, rule);
 	return 0;
 }

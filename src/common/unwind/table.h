@@ -8,6 +8,7 @@
 
 struct unwind_table {
 	u16 elf_machine;
+	bool is_go;
 	struct code_layout layout;
 	struct cfi eh_frame, debug_frame;
 	struct known_code *known_code; /* Code whose rule no section gives, or gives wrongly. */

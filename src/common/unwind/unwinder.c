@@ -115,7 +115,14 @@ static inline enum unwind_end enter_caller(struct unwinding *u)
 		return u->came_by_frame_pointer ? UNWIND_NO_TABLE : UNWIND_NO_MAPPING;
 	if (unlikely(u->unwinder->nr_frames == MAX_UNWOUND_FRAMES))
 		return UNWIND_TOO_DEEP;
-	add_frame(u->unwinder, *ip - is_caller, is_caller);
+	/*
+	 * Most readers subtract one from all but the first address, which must not take them out of
+	 * the function. A signal may come at a function's start, and Go returns to goexit plus one.
+	 */
+	if (unlikely(u->rule->is_function_start) && !u->rule->is_signal_frame)
+		add_frame(u->unwinder, *ip - is_caller + 1, true);
+	else
+		add_frame(u->unwinder, *ip - is_caller, is_caller);
 	u->unwinder->used_frame_pointer |= u->came_by_frame_pointer;
 	return UNWIND_GOES_ON;
 }
@@ -123,6 +130,7 @@ static inline enum unwind_end enter_caller(struct unwinding *u)
 static enum unwind_end step_without_rule(struct unwinding *u, bool came_by_frame_pointer)
 {
 	struct unwind_cursor *c = &u->cursor;
+	enum unwind_end end;
 
 	if (u->code.kind == CODE_UNMAPPED)
 		return UNWIND_NO_MAPPING;
@@ -132,7 +140,12 @@ static enum unwind_end step_without_rule(struct unwinding *u, bool came_by_frame
 	if (came_by_frame_pointer && !c->regs.values[c->arch->fp])
 		return UNWIND_WHOLE;
 	u->came_by_frame_pointer = true;
-	return step_by_frame_pointer(c);
+	end = step_by_frame_pointer(c);
+	/* Go always keeps its frame pointers, so one that leads elsewhere leads to another stack.
+	 */
+	if (end == UNWIND_NO_TABLE && u->code.kind == CODE_IN_BINARY && u->code.table->is_go)
+		return UNWIND_OUTSIDE_COPY;
+	return end;
 }
 
 static inline enum unwind_end step(struct unwinding *u)
