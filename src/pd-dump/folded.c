@@ -59,15 +59,25 @@ static inline void put_frame(struct folded *folded, const char *text)
 	buffer_put(&folded->key, &text, sizeof(text));
 }
 
-static inline void put_functions(struct folded *folded, const struct frame *frame)
+static void put_functions(struct folded *folded, const struct frame *frame)
 {
 	const struct frame_name *name = frame_name(folded->session, frame);
 
-	if (likely(!name->source && !folded->shows_lines))
-		put_frame(folded, name->symbol ? name->symbol : unknown);
-	else
-		for (size_t i = 0; i < frame_nr_functions(name); i++)
-			put_frame(folded, function_text(folded, name, i));
+	for (size_t i = 0; i < frame_nr_functions(name); i++)
+		put_frame(folded, function_text(folded, name, i));
+}
+
+/* Without lines and inlined calls, each frame is one symbol. This is the tool's inner loop. */
+static void put_symbols(struct folded *folded, const struct frame *frames, size_t count)
+{
+	const char **symbols = (void *)buffer_extend(&folded->key, count * sizeof(*symbols));
+	struct session *session = folded->session;
+
+	for (size_t i = 0; i < count; i++) {
+		const char *symbol = frame_name(session, &frames[i])->symbol;
+
+		symbols[i] = symbol ? symbol : unknown;
+	}
 }
 
 /* Returns the event under which a sample counts, which is one for all parts of a hybrid event. */
@@ -134,8 +144,11 @@ void folded_add(struct folded *folded, const struct resolved_sample *sample)
 		(struct stack_key){ event, sample->machine, sample->comm };
 	if (shows_frames(session, sample)) {
 		unnamed_count(&chosen->unnamed, session, sample->nr_frames ? sample->frames : NULL);
-		for (size_t i = 0; i < sample->nr_frames; i++)
-			put_functions(folded, &sample->frames[i]);
+		if (likely(!session->dsos->wants_lines))
+			put_symbols(folded, sample->frames, sample->nr_frames);
+		else
+			for (size_t i = 0; i < sample->nr_frames; i++)
+				put_functions(folded, &sample->frames[i]);
 	}
 	if (sample->guest)
 		put_frame(folded, in_guest);

@@ -1,5 +1,7 @@
 #include "machine/thread.h"
 
+#include <stdio.h>
+
 #include "machine/exits.h"
 
 /* No record names the idle thread, whose tid is 0. */
@@ -76,7 +78,8 @@ void threads_release(struct machine *machine)
 
 void thread_set_comm(struct machine *machine, const struct task *task, const struct moment *at)
 {
-	struct thread *thread = find_thread(machine, task->tid);
+	const bool has_exits = machine->threads && machine->threads->exits.count;
+	struct thread *thread = has_exits ? find_thread(machine, task->tid) : NULL;
 	const char *comm;
 
 	/* Only a fork or an exec gives the tid to another thread. A mere renaming may come late. */
@@ -118,4 +121,12 @@ const char *thread_comm_at(struct machine *machine, pid_t tid, struct moment at)
 	if (nr_earlier)
 		return thread->history[nr_earlier - 1].name;
 	return tid ? NULL : IDLE_COMM;
+}
+
+struct unnamed_comm unnamed_comm(pid_t tid)
+{
+	struct unnamed_comm comm;
+
+	snprintf(comm.text, sizeof(comm.text), ":%d", tid);
+	return comm;
 }

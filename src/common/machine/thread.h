@@ -4,9 +4,6 @@
  */
 #pragma once
 
-#include <stdio.h>
-
-#include "base/intern.h"
 #include "format/records/task.h"
 #include "machine/machine.h"
 #include "stream/heap.h"
@@ -32,13 +29,9 @@ void threads_release(struct machine *machine);
 const char *thread_comm(struct machine *machine, pid_t tid);
 const char *thread_comm_at(struct machine *machine, pid_t tid, struct moment at);
 
-/* Returns `comm` or, if that is NULL, ":TID", which is what perf calls an unnamed thread. */
-static inline const char *comm_or_tid(const char *comm, pid_t tid, struct string_pool *pool)
-{
-	char unnamed[sizeof(":-2147483648")];
+struct unnamed_comm {
+	char text[sizeof(":-2147483648")];
+};
 
-	if (likely(comm))
-		return comm;
-	snprintf(unnamed, sizeof(unnamed), ":%d", tid);
-	return intern(pool, unnamed);
-}
+/* Returns ":TID", which is what perf calls a thread that has no name. */
+struct unnamed_comm unnamed_comm(pid_t tid);

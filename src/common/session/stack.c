@@ -21,13 +21,15 @@ void stack_find_thread(struct session *session, const struct record *rec,
 		sample->guest = sample->machine;
 		sample->machine = session->machines.host;
 	}
-	sample->comm = comm_or_tid(thread_comm(sample->machine, id->tid), id->tid,
-				   &session->dsos->strings);
+	sample->comm = thread_comm(sample->machine, id->tid);
+	if (unlikely(!sample->comm))
+		sample->comm = intern(&session->dsos->strings, unnamed_comm(id->tid).text);
 	sample->frames = NULL;
 	sample->nr_frames = 0;
 }
 
-static void look_up(struct cached_frame *entry, const struct machine *machine, pid_t pid)
+static __attribute__((noinline)) void look_up(struct cached_frame *entry,
+					      const struct machine *machine, pid_t pid)
 {
 	const struct process *process = machine_find(machine, pid);
 	const struct mapping *mapping = process ? maps_find(process->maps, entry->ip) : NULL;
@@ -161,13 +163,18 @@ void stack_set_frames(struct session *session, struct resolved_sample *sample, u
 								     (struct span){ 0 };
 	struct frame *frames = room_for_frames(
 		session, sample, 1 + chain.size / sizeof(u64) + calls.size / BRANCH_ENTRY_SIZE);
+	/* These are copied because each frame that is stored would make the loop load them again.
+	 */
+	const struct machine *machine = sample->guest ? sample->guest : sample->machine;
+	const pid_t pid = sample->guest ? UNKNOWN_PID : sample->pid;
 	struct callchain_cursor c;
 	size_t count = 0;
 	u64 cookie;
 
 	callchain_begin(&c, chain, rec->swap, cpumode_is_kernel(record_cpumode(rec)));
 	while (callchain_next(&c)) {
-		find_frame(session, sample, c.ip, c.in_kernel, c.is_caller, &frames[count++]);
+		find_in_process(session, machine, c.in_kernel ? KERNEL_PID : pid, c.ip, c.is_caller,
+				&frames[count++]);
 		if (unlikely(calls.size) && !c.in_kernel)
 			break;
 	}

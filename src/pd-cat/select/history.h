@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/intern.h"
 #include "format/records/mmap.h"
 #include "machine/machines.h"
 #include "machine/thread.h"

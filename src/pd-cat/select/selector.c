@@ -59,7 +59,8 @@ static bool comm_matches(const struct selector *selector, const struct record *r
 			 const struct sample_id *id)
 {
 	const struct names *wanted = &selector->criteria->comms;
-	struct capture *capture = selector->capture;
+	const struct capture *capture = selector->capture;
+	struct unnamed_comm unnamed;
 	const char *comm;
 	struct moment at;
 
@@ -68,7 +69,10 @@ static bool comm_matches(const struct selector *selector, const struct record *r
 	/* If COMM records have no times, perf applies them in the order of the stream. */
 	at = (struct moment){ rec->event->trailer.time ? id->time : 0, capture->serial };
 	comm = history_comm(&capture->history, capture_machine(capture, rec), id->tid, at);
-	comm = comm_or_tid(comm, id->tid, &capture->history.comms);
+	if (!comm) {
+		unnamed = unnamed_comm(id->tid);
+		comm = unnamed.text;
+	}
 	for (size_t i = 0; i < wanted->count; i++)
 		if (!strcmp(comm, wanted->list[i]))
 			return true;
