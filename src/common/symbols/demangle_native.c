@@ -42,22 +42,27 @@ static void on_timeout(int number)
 }
 
 /* The timer counts this thread's CPU time and signals this thread, so threads do not interfere. */
-static bool create_timer(timer_t *timer)
+static _Thread_local timer_t timer;
+static _Thread_local bool has_timer;
+
+static bool create_timer(void)
 {
-	static _Thread_local bool has_handler;
 	struct sigaction action = { .sa_handler = on_timeout, .sa_flags = SA_NODEFER };
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM };
 	sigset_t signals;
 
-	/* A worker thread starts with all signals blocked. */
-	if (!has_handler) {
-		sigemptyset(&signals);
-		sigaddset(&signals, SIGVTALRM);
-		has_handler = !sigaction(SIGVTALRM, &action, NULL) &&
-			      !pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
-	}
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGVTALRM);
 	event._sigev_un._tid = gettid();
-	return !timer_create(CLOCK_THREAD_CPUTIME_ID, &event, timer);
+	/* A worker thread starts with all signals blocked. */
+	return !sigaction(SIGVTALRM, &action, NULL) &&
+	       !pthread_sigmask(SIG_UNBLOCK, &signals, NULL) &&
+	       !timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer);
+}
+
+static void set_timeout(long nanoseconds)
+{
+	timer_settime(timer, 0, &(struct itimerspec){ .it_value.tv_nsec = nanoseconds }, NULL);
 }
 
 /* The length is limited because each back reference can double a name's length. */
@@ -81,19 +86,22 @@ static bool try_each(struct demangling *job)
 	return cplus_demangle_v3_callback(job->name, job->cxx_options, append, job);
 }
 
-static void *demangle_in_time(void *demangling)
+static void demangle_in_time(struct demangling *job)
 {
-	struct demangling *job = demangling;
-	timer_t timer;
-
-	if (!create_timer(&timer))
-		return NULL;
+	if (!has_timer && !(has_timer = create_timer()))
+		return;
 	if (!setjmp(give_up)) {
-		timer_settime(timer, 0, &(struct itimerspec){ .it_value.tv_nsec = TIMEOUT_NS },
-			      NULL);
+		set_timeout(TIMEOUT_NS);
 		job->is_done = try_each(job);
 	}
-	timer_delete(timer);
+	set_timeout(0);
+}
+
+static void *demangle_in_thread(void *job)
+{
+	demangle_in_time(job);
+	if (has_timer)
+		timer_delete(timer);
 	return NULL;
 }
 
@@ -124,7 +132,7 @@ static void demangle_on_large_stack(struct demangling *job)
 		return;
 	job->cxx_options |= DMGL_NO_RECURSE_LIMIT;
 	if (!pthread_attr_setstacksize(&attributes, size) &&
-	    !pthread_create(&thread, &attributes, demangle_in_time, job))
+	    !pthread_create(&thread, &attributes, demangle_in_thread, job))
 		pthread_join(thread, NULL);
 	pthread_attr_destroy(&attributes);
 }
