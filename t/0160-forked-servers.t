@@ -96,6 +96,25 @@ test_expect_success PERF "each worker's perf map names the shared buffer for all
 	names_are out.data "from_a from_b [unknown]"
 '
 
+test_expect_success PERF "on attaching, an idle master's perf map names its workers' first samples" '
+	rm -rf dumps && mkdir dumps &&
+	python_with_capture <<-\EOF &&
+	from live import now
+	master, worker = os.getppid(), os.getpid()
+	c.event()
+	for pid in master, worker:
+	    c.mmap(0, pid, 0x10000, 0x1000, "/dev/zero (deleted)", inode=(0, 1, 1), flags=1)
+	for _ in range(4):
+	    c.sample(now(), worker, 0x10000)
+	    c.round()
+	c.save("in.data")
+	with open(f"dumps/perf-{master}.map", "w") as out:
+	    out.write("10000 20 f\n")
+	subprocess.run("pd-inject-jit --strict --jit-dir dumps -i in.data -o out.data".split(), check=True)
+	EOF
+	names_are out.data "f f f f"
+'
+
 test_expect_success PERF "a child's perf map beats its parent's, which still names inherited code" '
 	scenario <<-\EOF &&
 	start()

@@ -49,6 +49,10 @@ test_expect_success 'every worker is counted, and the advice is given once' '
 test_expect_success 'a pool whose workers do not flush their dumps is told so, and only if it matters' '
 	scenario <<-\EOF &&
 	start(GONE, "python3.13")
+	d = Dump(GONE)
+	c.mmap(13, GONE, 0x7000000, 0x1000, d.path)
+	d.file.write(b"the end of a record, as a worker repeats it")
+	d.load(14, 0x10800, 0x20, "f")
 	for i in 1, 2, 3:
 	    d = Dump(GONE + i)
 	    d.file.write(b"torn")
@@ -56,7 +60,7 @@ test_expect_success 'a pool whose workers do not flush their dumps is told so, a
 	    c.mmap(16, GONE + i, 0x7000000, 0x1000, d.path)
 	    c.sample(20, GONE + i, 0x10000 if i < 3 else 0x400000)
 	EOF
-	! grep -e killed -e "$((GONE + 3)).dump: offset" err &&
+	! grep -e killed -e malformed -e "$((GONE + 3)).dump: offset" err &&
 	is "$(grep -c "ends inside a record" err) $(grep -c "forked workers do not flush" err)" "2 1"
 '
 

@@ -159,7 +159,9 @@ static void warn_of_losses(const struct jitdump *dump)
 			pid);
 		return;
 	}
-	warn_count(path, dump->stats.malformed, "malformed records were skipped");
+	/* A child that closes its parent's dump repeats the parent's buffer, torn start and all. */
+	if (!dump->marker.runtime->child_has_dump)
+		warn_count(path, dump->stats.malformed, "malformed records were skipped");
 	warn_count(path, dump->stats.unknown_pid,
 		   "functions are of processes that cannot be told apart");
 	warn_count(path, dump->stats.not_unwindable,

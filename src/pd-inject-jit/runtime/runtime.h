@@ -29,7 +29,8 @@ struct runtime {
 	bool is_idle;	      /* Whether it is off the table's active list, done but alive. */
 	size_t nr_open_dumps; /* The dumps that must be read before its perf map. */
 	bool has_marker, has_dump;
-	bool dump_is_cut; /* Whether it ended without writing all of its dump. */
+	bool dump_is_cut;    /* Whether it ended without writing all of its dump. */
+	bool child_has_dump; /* Whether a child of it started a dump without an exec. */
 
 	UT_hash_handle hh;
 };

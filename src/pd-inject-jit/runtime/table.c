@@ -128,7 +128,10 @@ static struct jitdump *follow_marker(struct runtime_table *runtimes, struct jit_
 		.runtime = runtime,
 		.trailer = mmap_trailer_of(rec),
 	};
+	struct runtime *parent = runtimes_find(runtimes, runtime->parent_pid);
 
+	if (parent)
+		parent->child_has_dump = true;
 	runtime->has_marker = true;
 	marker.is_inherited = !rec->time && is_inherited(runtimes, &marker);
 	if (is_followed(runtimes, &marker) || !replace_guess(runtimes, runtime))
