@@ -1,5 +1,5 @@
 #!/bin/bash
-# shellcheck disable=SC2016,SC2034
+# shellcheck disable=SC2016,SC2034,SC2119
 
 test_description="what pd-inject-jit advises when JIT code stays unnamed"
 # shellcheck source=t/lib/harness.sh
