@@ -30,7 +30,7 @@ DEFINES = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPD_VERSION='"$(VERSION)"' -Isrc
 	-Isrc $(if $(DEBUGINFOD),-DHAVE_DEBUGINFOD)
 ALL_CPPFLAGS = $(DEFINES) $(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(SANITIZERS) $(CFLAGS)
-ALL_LDLIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty $(LDLIBS)
+ALL_LDLIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm $(LDLIBS)
 
 files = $(wildcard $(1)/*.$(2) $(1)/*/*.$(2) $(1)/*/*/*.$(2))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call files,$(1),c))

@@ -123,13 +123,6 @@ static struct machine_event *choose_if_first(struct folded *folded, const struct
 	return chosen;
 }
 
-/* The host's samples of a guest would repeat the guest's own, or have no names without a kernel. */
-static bool shows_frames(const struct session *session, const struct resolved_sample *sample)
-{
-	return !sample->guest ||
-	       (!session->header->has_guests && machine_has_kernel(sample->guest));
-}
-
 void folded_add(struct folded *folded, const struct resolved_sample *sample)
 {
 	struct session *session = folded->session;
@@ -142,7 +135,7 @@ void folded_add(struct folded *folded, const struct resolved_sample *sample)
 	folded->key.size = 0;
 	*(struct stack_key *)buffer_extend(&folded->key, sizeof(struct stack_key)) =
 		(struct stack_key){ event, sample->machine, sample->comm };
-	if (shows_frames(session, sample)) {
+	if (sample_has_own_frames(session, sample)) {
 		unnamed_count(&chosen->unnamed, session, sample->nr_frames ? sample->frames : NULL);
 		if (likely(!session->dsos->wants_lines))
 			put_symbols(folded, sample->frames, sample->nr_frames);

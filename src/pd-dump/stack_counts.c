@@ -23,21 +23,6 @@ void stack_counts_add(struct stack_counts *counts, const struct stack_key *key, 
 	stack->weight += weight;
 }
 
-/* A semicolon is escaped too, since it would start another frame. */
-static void put_escaped(struct buffer *text, const char *name)
-{
-	auto_free char *escaped = text_is_plain(name) ? NULL : text_escape(name);
-
-	for (name = escaped ? escaped : name; *name;) {
-		const size_t length = strcspn(name, ";");
-
-		buffer_put(text, name, length);
-		name += length;
-		if (*name && name++)
-			text_put(text, "\\x3b");
-	}
-}
-
 static char *format_line(const struct counted_stack *stack)
 {
 	const struct stack_key *key = (const void *)stack->key;
@@ -45,10 +30,10 @@ static char *format_line(const struct counted_stack *stack)
 
 	if (key->machine->pid != HOST_MACHINE)
 		buffer_printf(&line, "guest-%d;", key->machine->pid);
-	put_escaped(&line, key->comm);
+	text_put_folded(&line, key->comm);
 	for (size_t i = (stack->hh.keylen - sizeof(*key)) / sizeof(*key->frames); i--;) {
 		text_put(&line, ";");
-		put_escaped(&line, key->frames[i]);
+		text_put_folded(&line, key->frames[i]);
 	}
 	text_put(&line, " ");
 	text_advance(&line, write_decimal(text_room(&line, MAX_DIGITS), stack->weight));

@@ -4,6 +4,7 @@
 #include <wchar.h>
 #include <wctype.h>
 
+#include "base/alloc.h"
 #include "base/buffer.h"
 
 char *text_escape(const char *bytes)
@@ -24,6 +25,20 @@ char *text_escape(const char *bytes)
 	}
 	buffer_put_zeros(&out, 1);
 	return (char *)out.data;
+}
+
+void text_put_folded(struct buffer *text, const char *name)
+{
+	auto_free char *escaped = text_is_plain(name) ? NULL : text_escape(name);
+
+	for (name = escaped ? escaped : name; *name;) {
+		const size_t length = strcspn(name, ";");
+
+		buffer_put(text, name, length);
+		name += length;
+		if (*name && name++)
+			buffer_printf(text, "\\x3b");
+	}
 }
 
 char *trim_line(char *line)

@@ -19,6 +19,11 @@ static inline bool text_is_plain(const char *text)
 	return !*text;
 }
 
+struct buffer;
+
+/* Appends a frame of a folded stack, escaping semicolons as well as unprintable bytes. */
+void text_put_folded(struct buffer *text, const char *name);
+
 /* Cuts a byte order mark and white space, such as a CR, off a line of a text file. */
 char *trim_line(char *line);
 

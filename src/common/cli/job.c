@@ -12,21 +12,24 @@ struct error *job_open(struct job *job, const struct options *options)
 	return report_open(&job->report, options);
 }
 
-struct error *job_open_input(struct job *job, struct reader *reader, const char *path)
+struct error *job_protect_input(struct job *job, struct stat identity)
 {
 	struct output *report = &job->report.output;
+
+	ARRAY_APPEND(job->inputs.list, job->inputs.count, identity);
+	if (!report->name || !output_is_among(report, (struct protected_files){ &identity, 1 }))
+		return NULL;
+	output_close(report);
+	return error_new(ERROR_USAGE, "the report would overwrite the input");
+}
+
+struct error *job_open_input(struct job *job, struct reader *reader, const char *path)
+{
 	struct error *err = reader_open(reader, path);
 
 	reader->salvage = job->options->salvage;
 	reader->only_shows = !job->writes_capture;
-	ARRAY_APPEND(job->inputs.list, job->inputs.count, reader->input.identity);
-	if (report->name &&
-	    output_is_among(report, (struct protected_files){ &reader->input.identity, 1 })) {
-		output_close(report);
-		return error_first(error_new(ERROR_USAGE, "the report would overwrite the input"),
-				   err);
-	}
-	return err;
+	return error_first(job_protect_input(job, reader->input.identity), err);
 }
 
 must_check static struct error *open_beside_report(struct job *job, struct output *output,

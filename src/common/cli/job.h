@@ -23,6 +23,9 @@ must_check struct error *job_open_input(struct job *job, struct reader *reader, 
 must_check struct error *job_open_output(struct job *job);
 must_check struct error *job_begin_writing(struct job *job, struct header *header);
 
+/* Takes the place of job_open_input() for an input that the tool opens later. */
+must_check struct error *job_protect_input(struct job *job, struct stat identity);
+
 /* Adds an input that has been read to the report. */
 void job_count_input(struct job *job, const struct reader *reader);
 

@@ -11,8 +11,6 @@ must_check static struct error *begin(void *state, struct filter *filter)
 	struct session_filter *sf = state;
 
 	sf->filter = filter;
-	dso_cache_init(&sf->dsos, sf->wants_symbols ? &sf->finder : NULL,
-		       (sf->wants_lines ? DSO_LINES : 0) | (sf->wants_inlined ? DSO_INLINED : 0));
 	session_init(&sf->session, &filter->reader, &sf->dsos, &sf->hooks->ordered, sf->state);
 	return sf->hooks->begin ? sf->hooks->begin(sf->state) : NULL;
 }
@@ -70,6 +68,21 @@ must_check static struct error *set_caches(struct session_filter *sf)
 	return err;
 }
 
+struct error *session_filter_open_dsos(struct session_filter *sf)
+{
+	sf->wants_symbols |= sf->wants_lines || sf->wants_inlined;
+	dso_cache_init(&sf->dsos, sf->wants_symbols ? &sf->finder : NULL,
+		       (sf->wants_lines ? DSO_LINES : 0) | (sf->wants_inlined ? DSO_INLINED : 0));
+	return sf->wants_symbols ? set_caches(sf) : NULL;
+}
+
+void session_filter_check_caches(const struct session_filter *sf)
+{
+	for (size_t i = 0; i < sf->nr_caches; i++)
+		if (access(sf->caches[i], F_OK))
+			diag_notice("--cache %s: %s", sf->caches[i], strerror(errno));
+}
+
 struct error *session_filter_run(struct session_filter *sf, const struct options *options,
 				 const struct session_filter_hooks *hooks, void *state)
 {
@@ -84,14 +97,10 @@ struct error *session_filter_run(struct session_filter *sf, const struct options
 
 	sf->hooks = hooks;
 	sf->state = state;
-	sf->wants_symbols |= sf->wants_lines || sf->wants_inlined;
-	if (sf->wants_symbols && (err = set_caches(sf)))
+	if ((err = session_filter_open_dsos(sf)))
 		return err;
 	err = filter_run(options, &own, sf);
-	/* The caches are checked last, since an earlier filter of the pipeline may create them. */
-	for (size_t i = 0; i < sf->nr_caches; i++)
-		if (access(sf->caches[i], F_OK))
-			diag_notice("--cache %s: %s", sf->caches[i], strerror(errno));
+	session_filter_check_caches(sf);
 	return err;
 }
 

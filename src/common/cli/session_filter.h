@@ -54,6 +54,13 @@ must_check struct error *session_filter_run(struct session_filter *sf,
 					    const struct options *options,
 					    const struct session_filter_hooks *hooks, void *state);
 
+/*
+ * A tool that runs sessions of its own calls these two instead, before and after. The caches are
+ * checked last, since an earlier filter of the pipeline may create them.
+ */
+must_check struct error *session_filter_open_dsos(struct session_filter *sf);
+void session_filter_check_caches(const struct session_filter *sf);
+
 /* Call this in the end, whether or not the filter has run. */
 void session_filter_release(struct session_filter *sf);
 

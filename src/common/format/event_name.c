@@ -93,7 +93,7 @@ static bool is_modifiers(const char *text)
 	return !text[strspn(text, MODIFIERS)];
 }
 
-static size_t length_without_modifiers(const char *name)
+size_t event_name_bare_length(const char *name)
 {
 	const char *colon = strrchr(name, ':'), *slash = strchr(name, '/');
 	const char *last_slash = strrchr(name, '/');
@@ -108,9 +108,9 @@ static size_t length_without_modifiers(const char *name)
 
 bool event_names_are_alike(const char *a, const char *b)
 {
-	const size_t length = length_without_modifiers(a);
+	const size_t length = event_name_bare_length(a);
 
-	return length == length_without_modifiers(b) && !strncmp(a, b, length);
+	return length == event_name_bare_length(b) && !strncmp(a, b, length);
 }
 
 /* Returns the length of a core's PMU and its slash at the start of `name`, or 0. */

@@ -6,6 +6,9 @@
 /* Returns the name that the capture gives the event or, failing that, the one in perf list. */
 const char *event_name(const struct header *header, const struct event *event);
 
+/* Returns the length of the name without its modifiers, such as the :u of cycles:u. */
+size_t event_name_bare_length(const char *name);
+
 /* Returns true if the names differ at most in their modifiers, as cycles and cycles:u do. */
 bool event_names_are_alike(const char *a, const char *b);
 

@@ -142,3 +142,14 @@ static inline bool machine_has_kernel(const struct machine *machine)
 {
 	return machine->priv;
 }
+
+/*
+ * Returns false for the host's sample of a guest if its frames would repeat the guest's own
+ * samples, or would have no names for lack of the guest's kernel.
+ */
+static inline bool sample_has_own_frames(const struct session *session,
+					 const struct resolved_sample *sample)
+{
+	return !sample->guest ||
+	       (!session->header->has_guests && machine_has_kernel(sample->guest));
+}

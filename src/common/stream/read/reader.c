@@ -40,6 +40,23 @@ static bool has_magic(const struct buffer *start)
 	return magic == PERF_MAGIC || magic == __builtin_bswap64(PERF_MAGIC);
 }
 
+bool file_starts_as_capture(const char *path)
+{
+	auto_buffer struct buffer start = { 0 };
+	struct input in;
+	/* A file that cannot be opened may be a capture, and reading it will give the error. */
+	auto_error struct error *err = input_open(&in, path);
+	const bool was_opened = !err;
+
+	if (!err && !(err = input_read_up_to(&in, &start, PIPE_PREAMBLE_SIZE)) &&
+	    input_unwrap(&in, &start)) {
+		start.size = 0;
+		err = input_read_up_to(&in, &start, PIPE_PREAMBLE_SIZE);
+	}
+	input_close(&in);
+	return !was_opened || has_magic(&start);
+}
+
 must_check static struct error *unsupported_format(const struct buffer *start)
 {
 	static const struct {

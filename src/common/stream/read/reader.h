@@ -35,6 +35,9 @@ struct reader {
 	struct error *damage; /* Damage outside a file's data, returned after the records. */
 };
 
+/* Returns false if a regular file, compressed or not, lacks the magic number of a capture. */
+bool file_starts_as_capture(const char *path);
+
 /* Opens `path`, or stdin if it is NULL or "-". Call reader_close() even after a failure. */
 must_check struct error *reader_open(struct reader *r, const char *path);
 must_check struct error *reader_read_header(struct reader *r);

@@ -1,0 +1,241 @@
+#include "regression.h"
+
+#include <math.h>
+
+#include "base/diag.h"
+
+/* The chance that any function of an unchanged program is marked. */
+#define FALSE_ALARM_RATE 0.01
+
+/* This part of that chance is shared among the functions by cost, and the rest equally. */
+#define PART_BY_COST 0.75
+
+/* The normal distribution is no model of fewer samples than this. */
+#define MIN_SAMPLES 10
+
+/* The usual spread is the median of the spreads of this many of the heaviest functions. */
+#define NR_USUAL 15
+
+/* With this many degrees of freedom, Student's t is as good as normal. */
+#define MAX_FREEDOM 200
+
+/* A function with this share of the cost gets a notice if its growth cannot be judged. */
+#define NOTABLE_SHARE 0.05
+
+/* The runs have too few samples if even the heaviest function could grow this much unseen. */
+#define MAX_UNSEEN_GROWTH 0.3
+
+#define MAX_REGRESSIONS_NAMED 10
+
+/* What the runs of both sides say about one cost. A variance is that of a single run. */
+struct estimate {
+	double base, current; /* The mean costs of a run. */
+	double mean;	      /* The mean cost if nothing has changed. */
+	double sampling;      /* The variance that sampling alone causes. */
+	double spread;	      /* The variance that was seen among the runs of each side. */
+	double freedom;	      /* The degrees of freedom of `spread`. */
+	double run_factor;    /* This turns a run's variance into that of the means' difference. */
+};
+
+struct comparison {
+	double threshold;
+	double usual_spread; /* A function's variance beyond sampling, over its squared mean. */
+	double total_cost;
+	size_t nr_tested;
+};
+
+/* Uses the finite series of Abramowitz and Stegun, 26.7.3 and 26.7.4. */
+double student_tail(double t, unsigned int freedom)
+{
+	const double angle = atan(t / sqrt(freedom)), cosine = cos(angle);
+	double term = freedom % 2 ? cosine : 1, sum = 0;
+
+	for (unsigned int power = freedom % 2; power + 2 <= freedom; power += 2) {
+		sum += term;
+		term *= cosine * cosine * (power + 1) / (power + 2);
+	}
+	sum *= sin(angle);
+	return (1 - (freedom % 2 ? (angle + sum) * M_2_PI : sum)) / 2;
+}
+
+/* Returns the weight of a typical sample: that of the cost's own samples, or else of all. */
+static double sample_weight(const struct weight *own, const struct weight *all)
+{
+	const struct weight *known = own->nr_samples >= MIN_SAMPLES ? own : all;
+
+	return known->squares / (double)MAX(known->sum, 1);
+}
+
+static struct estimate estimate_cost(const struct run_set *runs, const struct cost *cost)
+{
+	struct estimate e = {
+		.base = (double)cost[BASE].weight.sum / (double)runs->nr_runs[BASE],
+		.current = (double)cost[CURRENT].weight.sum / (double)runs->nr_runs[CURRENT],
+	};
+
+	e.mean = (e.base + e.current) / 2;
+	for (int side = 0; side < NR_SIDES; side++) {
+		const double count = (double)runs->nr_runs[side];
+		const double sum = (double)cost[side].weight.sum;
+
+		e.sampling += e.mean * sample_weight(&cost[side].weight, &runs->cost[side].weight) /
+			      count;
+		e.spread += fmax(cost[side].run_squares - sum * sum / count, 0);
+		e.freedom += count - 1;
+		e.run_factor += 1 / count;
+	}
+	e.sampling /= e.run_factor;
+	e.spread /= fmax(e.freedom, 1);
+	return e;
+}
+
+static struct estimate estimate_row(const struct row *row)
+{
+	return estimate_cost(row->key.group->key.runs, row->self);
+}
+
+static double relative_spread(const struct estimate *e)
+{
+	return e->mean > 0 ? fmax(e->spread - e->sampling, 0) / (e->mean * e->mean) : 0;
+}
+
+static bool has_both_sides(const struct run_set *runs)
+{
+	return runs->nr_runs[BASE] && runs->nr_runs[CURRENT];
+}
+
+static bool is_tested(const struct row *row)
+{
+	return has_both_sides(row->key.group->key.runs) &&
+	       row->self[CURRENT].weight.nr_samples + row->self[BASE].weight.nr_samples >=
+		       MIN_SAMPLES;
+}
+
+static int compare_means(const void *a, const void *b)
+{
+	return COMPARE(((const struct estimate *)b)->mean, ((const struct estimate *)a)->mean);
+}
+
+static int compare_spreads(const void *a, const void *b)
+{
+	return COMPARE(relative_spread(a), relative_spread(b));
+}
+
+/* Returns true if noise would rarely make a cost of `runs` grow by as much as `growth`. */
+static bool is_beyond_noise(const struct comparison *c, const struct run_set *runs,
+			    const struct estimate *e, double growth)
+{
+	const struct estimate whole = estimate_cost(runs, runs->cost);
+	const double square = e->mean * e->mean;
+	const double variance = fmax(e->spread, e->sampling + c->usual_spread * square);
+	/* Many functions measure the noise that they do not share, so that part is well known. */
+	const double known =
+		e->sampling + fmax(c->usual_spread - relative_spread(&whole), 0) * square;
+	const double unsure = 1 - known / variance;
+	const double freedom =
+		e->freedom && unsure > 0 ? e->freedom / (unsure * unsure) : MAX_FREEDOM;
+	const double allowed = FALSE_ALARM_RATE * (PART_BY_COST * e->mean / c->total_cost +
+						   (1 - PART_BY_COST) / (double)c->nr_tested);
+
+	return variance > 0 && student_tail(growth / sqrt(variance * e->run_factor),
+					    (unsigned int)fmin(freedom, MAX_FREEDOM)) < allowed;
+}
+
+static void survey(struct comparison *c, const struct profile *profile)
+{
+	auto_free struct estimate *all = NULL;
+	size_t nr_usual;
+
+	for (const struct row *row = profile->rows; row; row = row->hh.next) {
+		if (is_tested(row)) {
+			ARRAY_APPEND(all, c->nr_tested, estimate_row(row));
+			c->total_cost += all[c->nr_tested - 1].mean;
+		}
+	}
+	if (!all)
+		return;
+	nr_usual = MIN(c->nr_tested, NR_USUAL);
+	qsort(all, c->nr_tested, sizeof(*all), compare_means);
+	qsort(all, nr_usual, sizeof(*all), compare_spreads);
+	c->usual_spread = relative_spread(&all[nr_usual / 2]);
+}
+
+static void warn_of_runs(const struct profile *profile)
+{
+	bool lacks_spread = false;
+
+	for (const struct run_set *runs = profile->run_sets; runs; runs = runs->hh.next) {
+		if (runs->key.event != profile->event)
+			continue;
+		if (!has_both_sides(runs))
+			diag_unresolved(
+				runs->key.file ? runs->key.file : runs->key.host,
+				"it is on one side only, so with --by it cannot be compared");
+		else
+			lacks_spread |= runs->nr_runs[BASE] + runs->nr_runs[CURRENT] == 2;
+	}
+	if (lacks_spread)
+		diag_notice("one run a side cannot show the spread between runs, so only sampling "
+			    "noise is allowed for; five runs a side are safer");
+}
+
+size_t mark_regressions(struct profile *profile, double percent)
+{
+	struct comparison c = { .threshold = percent / 100 };
+	const double plain_growth = fmax(2 * c.threshold, MAX_UNSEEN_GROWTH);
+	const struct row *doubtful = NULL;
+	size_t nr_marked = 0;
+	bool can_tell = false;
+
+	survey(&c, profile);
+	warn_of_runs(profile);
+	for (struct row *row = profile->rows; row; row = row->hh.next) {
+		const struct run_set *runs = row->key.group->key.runs;
+		struct estimate e;
+
+		if (!is_tested(row))
+			continue;
+		e = estimate_row(row);
+		can_tell = can_tell || is_beyond_noise(&c, runs, &e, plain_growth * e.mean);
+		if (e.current - e.base <= c.threshold * e.base)
+			continue;
+		row->has_regressed = is_beyond_noise(&c, runs, &e, e.current - e.base);
+		nr_marked += row->has_regressed;
+		if (!row->has_regressed && !doubtful && e.mean >= NOTABLE_SHARE * c.total_cost &&
+		    e.current - e.base > plain_growth * e.base)
+			doubtful = row;
+	}
+	if (!can_tell && !nr_marked)
+		diag_unresolved("--base",
+				"there are too few samples or runs to tell a growth of %g%% from "
+				"noise; record more runs, for longer, or with a higher -F",
+				100 * plain_growth);
+	else if (doubtful)
+		diag_notice("%s has grown, but there are too few samples or runs to tell that from "
+			    "noise",
+			    doubtful->key.function->title);
+	return nr_marked;
+}
+
+void report_regressions(const struct profile *profile, double percent)
+{
+	size_t count = 0;
+
+	for (const struct row *row = profile->rows; row; row = row->hh.next) {
+		const struct function *function = row->key.function;
+		const long double base = row_self(profile, row, BASE);
+
+		if (!row->has_regressed || count++ >= MAX_REGRESSIONS_NAMED)
+			continue;
+		if (base > 0)
+			diag_error("%s in %s has grown by %.1Lf%%; --fail-above allows %g%%",
+				   function->title, function->key.binary,
+				   100 * (row_self(profile, row, CURRENT) / base - 1), percent);
+		else
+			diag_error("%s in %s has grown from nothing; --fail-above allows %g%%",
+				   function->title, function->key.binary, percent);
+	}
+	if (count > MAX_REGRESSIONS_NAMED)
+		diag_error("%zu more functions have grown too much", count - MAX_REGRESSIONS_NAMED);
+	diag_fail_check();
+}
