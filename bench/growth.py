@@ -15,6 +15,7 @@ from measure import Comparison, Contender, Verdicts, enter, output_of, parse_arg
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "t" / "lib"))
 import perfdata as pd  # type: ignore[import]
+import short_processes  # type: ignore[import]
 
 SMALL, LARGE = 1, 10
 ALLOWED_GROWTH = 15
@@ -22,6 +23,8 @@ MAX_MIB = 32
 PID = 4_200_000
 GUEST = f"--guest-data guest,{PID},0ns --vcpu {PID}:0={PID}"
 STREAMERS = ["pd-cat", "pd-inject-jit", "pd-buildid", "pd-dump --json --symbols", "pd-dump --folded"]
+EVERY_TOOL = [*STREAMERS, "pd-cat --comm job", "pd-cat --sort", "pd-dump --no-hex", "pd-unwind",
+              f"pd-guest-merge {GUEST}"]
 LAYOUT = pd.IDENTIFIER | pd.IP | pd.TID | pd.TIME | pd.CPU | pd.PERIOD
 
 
@@ -229,11 +232,34 @@ def memory() -> bool:
     return table.all_hold
 
 
+def processes_come_and_go(runs: int) -> bool:
+    """Time and memory must follow the processes that are alive, which are two."""
+    count = 50_000
+    table = Verdicts("Tool", f"Seconds for {count:,} short processes", f"For {LARGE * count:,}",
+                     f"Ratio (at most {ALLOWED_GROWTH})", f"Peak MiB (at most {MAX_MIB})")
+
+    def make(processes: int) -> None:
+        short_processes.write("in", processes)
+        short_processes.write("other", 1000, first_pid=1000)
+        samples(1000, "guest")
+
+    directories = [f"{factor * count}-short-processes" for factor in (SMALL, LARGE)]
+    for directory, factor in zip(directories, (SMALL, LARGE)):
+        make_in(directory, make, factor * count)
+    for command in [*each(EVERY_TOOL), "pd-cat in other"]:
+        small, large = time_both_sizes(f"command time -f %M -o peak {command}", directories, runs)
+        peak = int(Path(directories[-1], "peak").read_text()) / 1024
+        table.row(f"`{command.split(' -i in')[0].split(' --guest')[0]}`", f"{small:.3f}", f"{large:.3f}",
+                  f"{large / small:.1f}", f"{peak:.1f}", holds=large <= ALLOWED_GROWTH * small and peak <= MAX_MIB)
+    remove(*directories)
+    return table.all_hold
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("directory", type=Path, help="scratch space")
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--only", default="", help="a word of one input's name, or 'memory'")
+    parser.add_argument("--only", default="", help="a word of one input's name, or 'memory' or 'processes'")
     args = parse_arguments(parser)
 
     enter(args.directory)
@@ -242,7 +268,8 @@ def main() -> int:
         return 0
     verdicts = [beside(args.baseline, args.only)] if args.baseline else []
     if not args.baseline_only:
-        verdicts += [growth(args.runs, args.only), args.only not in "memory" or memory()]
+        verdicts += [growth(args.runs, args.only), args.only not in "memory" or memory(),
+                     args.only not in "processes" or processes_come_and_go(args.runs)]
     return 0 if all(verdicts) else 1
 
 

@@ -224,7 +224,7 @@ test_expect_success 'a snapshot of running processes is dated by the records aft
 	is "$(stamped_ids) $(cached)" "$(build_id_of a.so) a"
 '
 
-test_expect_success 'samples that come before their attr pass, and hit everything' '
+test_expect_success 'samples that come before their attr hit their binaries' '
 	python_with_capture <<-\EOF &&
 	event = c.event()
 	T = time.clock_gettime_ns(time.CLOCK_MONOTONIC)

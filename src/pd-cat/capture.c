@@ -8,57 +8,97 @@ void capture_init(struct capture *capture, struct filter *filter, size_t input, 
 	*capture = (struct capture){ filter, filter_input(filter, input), wants_history };
 }
 
+static void cgroup_free(struct cgroup *cgroup)
+{
+	free(cgroup->path);
+	free(cgroup);
+}
+
 void capture_release(struct capture *capture)
 {
 	history_release(&capture->history);
 	path_ids_release(&capture->build_ids);
 	relabeling_release(&capture->relabeling);
-	for (size_t i = 0; i < capture->nr_cgroups; i++)
-		free(capture->cgroups[i].path);
-	free(capture->cgroups);
+	HASH_RELEASE(capture->cgroups, cgroup_free);
 	free(capture->merged_events);
 }
 
-static void note_mapping(struct capture *capture, const struct record *rec)
+void capture_note_build_id(struct capture *capture, const struct record *rec,
+			   const struct mmap *mmap)
+{
+	/* A build id table names the kernel without the symbol that ends its mapping's name. */
+	const char *path = starts_with(mmap->path, KERNEL_PATH) ? KERNEL_PATH : mmap->path;
+
+	if (mmap->build_id.size && !record_is_from_guest(rec))
+		path_ids_note(&capture->build_ids,
+			      &(struct build_id_entry){ mmap->build_id, HOST_MACHINE,
+							record_cpumode(rec), path });
+}
+
+/* Returns false for an injected mapping, whose time may be from before the recording began. */
+static bool note_mapping(struct capture *capture, const struct record *rec)
 {
 	struct mmap mmap;
 	auto_error struct error *err = mmap_decode(rec, &mmap);
-	enum cpumode cpumode = record_cpumode(rec);
 
 	if (err)
-		return;
-	if (cpumode != CPUMODE_KERNEL && capture->wants_history)
+		return true;
+	capture_note_build_id(capture, rec, &mmap);
+	if (path_is_jit_image(mmap.path)) {
+		capture->has_jit_images = true;
+		return false;
+	}
+	if (record_cpumode(rec) != CPUMODE_KERNEL && capture->wants_history)
 		history_note_mapping(&capture->history, &mmap, rec->time);
 	if (!capture->kernel_text)
 		capture->kernel_text = mmap_kernel_text(rec, &mmap);
+	return true;
+}
 
-	/* A build id table names the kernel without the symbol that ends its mapping's name. */
-	if (mmap.build_id.size)
-		path_ids_note(&capture->build_ids,
-			      &(struct build_id_entry){ mmap.build_id, HOST_MACHINE, cpumode,
-							starts_with(mmap.path, KERNEL_PATH) ?
-								KERNEL_PATH :
-								mmap.path });
+struct cgroup *capture_find_cgroup(const struct capture *capture, u64 id)
+{
+	struct cgroup *cgroup;
+
+	HASH_FIND(hh, capture->cgroups, &id, sizeof(id), cgroup);
+	return cgroup;
 }
 
 static void note_cgroup(struct capture *capture, const struct record *rec)
 {
 	struct cursor c = record_body(rec);
-	struct cgroup cgroup = { .id = cursor_u64(&c) };
+	const u64 id = cursor_u64(&c);
+	struct cgroup *cgroup = HASH_FINDNEW(capture->cgroups, id, &id, sizeof(id));
 
-	cgroup.path = xstrdup(cursor_string(&c));
-	ARRAY_APPEND(capture->cgroups, capture->nr_cgroups, cgroup);
+	if (!cgroup->path)
+		cgroup->path = xstrdup(cursor_string(&c));
+}
+
+static void widen(u64 *first, u64 *last, u64 time)
+{
+	if (!time || time_is_made_up(time))
+		return;
+	*first = *first ? MIN(*first, time) : time;
+	*last = MAX(*last, time);
 }
 
 static void note_sample(struct capture *capture, const struct record *rec)
 {
 	if (capture->wants_history && rec->event && !record_is_from_guest(rec))
-		history_note_pid(&capture->history, sample_id_decode(rec).pid, rec->time);
-	if (!rec->time)
-		return;
-	if (!capture->first_sample || rec->time < capture->first_sample)
-		capture->first_sample = rec->time;
-	capture->last_sample = MAX(capture->last_sample, rec->time);
+		history_note_pid(&capture->history, sample_id_decode(rec).pid,
+				 time_is_made_up(rec->time) ? 0 : rec->time);
+	widen(&capture->first_sample, &capture->last_sample, rec->time);
+}
+
+static void note_round(struct capture *capture, const struct record *rec)
+{
+	rounds_note(&capture->rounds, rec->time);
+	if (rec->type == RECORD_FINISHED_ROUND)
+		rounds_finish(&capture->rounds);
+	else if (rec->time < capture->rounds.horizon && rec->event)
+		capture->breaks_rounds |=
+			rec->type != RECORD_LOST_SAMPLES && rec->event->trailer.time;
+	if (!history_is_full(&capture->history))
+		capture->history.complete_until = capture->rounds.horizon;
 }
 
 pid_t capture_machine(const struct capture *capture, const struct record *rec)
@@ -78,18 +118,17 @@ must_check static struct error *note_record(void *context, const struct record *
 		capture->has_type[rec->type] = true;
 	else
 		capture->unknown_type = rec->type;
-	if (rec->time && (!capture->first_time || rec->time < capture->first_time))
-		capture->first_time = rec->time;
+	note_round(capture, rec);
 
 	if (rec->type == RECORD_SAMPLE)
 		note_sample(capture, rec);
 	else if (rec->type == RECORD_CGROUP)
 		note_cgroup(capture, rec);
-	else if (record_is_mmap(rec) && !record_is_from_guest(rec))
-		note_mapping(capture, rec);
-	else if (record_is_task(rec) && capture->wants_history)
-		history_note_task(&capture->history, rec, capture_machine(capture, rec),
-				  capture->serial);
+	else if (record_is_task(rec) && capture->wants_history && !record_is_from_guest(rec))
+		history_note_task(&capture->history, rec, capture->serial);
+	else if (record_is_mmap(rec) && !record_is_from_guest(rec) && !note_mapping(capture, rec))
+		return NULL;
+	widen(&capture->first_time, &capture->last_time, rec->time);
 	return NULL;
 }
 

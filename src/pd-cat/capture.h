@@ -4,11 +4,14 @@
 #include "cli/filter.h"
 #include "format/header/path_ids.h"
 #include "format/relabel.h"
-#include "pd-cat/select/history.h"
+#include "pd-cat/merge/history.h"
+#include "stream/rounds.h"
 
 struct cgroup {
 	u64 id;
 	char *path;
+	bool is_sampled; /* A selected sample was taken in this cgroup. */
+	UT_hash_handle hh;
 };
 
 struct capture {
@@ -20,8 +23,11 @@ struct capture {
 	struct history history;
 	struct path_ids build_ids; /* The ids from the build id table and from MMAP2 records. */
 	struct cgroup *cgroups;
-	size_t nr_cgroups;
-	u64 first_time;		       /* The earliest time of any record, or 0. */
+	struct rounds rounds;
+	bool breaks_rounds; /* A record is older than its round allows. */
+	bool has_jit_images;
+	u64 first_time;		       /* The time at which the recording began, or 0. */
+	u64 last_time;		       /* The time at which it ended, or 0. */
 	u64 first_sample, last_sample; /* Both times are 0 if no sample has a time. */
 	u64 kernel_text;	       /* The address of the kernel's code, or 0. */
 	bool has_type[NR_RECORD_TYPES];
@@ -41,6 +47,12 @@ static inline const char *capture_name(const struct capture *capture)
 
 /* Returns HOST_MACHINE, or the hypervisor's pid for a guest's record. */
 pid_t capture_machine(const struct capture *capture, const struct record *rec);
+
+struct cgroup *capture_find_cgroup(const struct capture *capture, u64 id);
+
+/* Adds the id that a mapping of the host states, if any, to capture->build_ids. */
+void capture_note_build_id(struct capture *capture, const struct record *rec,
+			   const struct mmap *mmap);
 
 typedef must_check struct error *record_visitor(void *context, struct capture *capture,
 						struct record *rec);

@@ -18,13 +18,12 @@ struct rewriter {
 	size_t nr_captures;
 
 	bool selects, merges, sorts, joins;
-	struct header *header; /* The header that lays out the records after a merge. */
-	struct selector selector;
+	struct header *header;	    /* The header that lays out the records after a merge. */
+	struct selector *selectors; /* There is one for each capture. */
 	struct merge merge;
 	struct downgrade downgrade;
 	struct sorter sorter;
 	struct viewer viewer;
-	u64 nr_selected;
 };
 
 must_check static struct error *survey_inputs(struct rewriter *r)
@@ -32,9 +31,23 @@ must_check static struct error *survey_inputs(struct rewriter *r)
 	struct error *err = NULL;
 
 	for (size_t i = 0; !err && i < r->nr_captures; i++) {
-		capture_init(&r->captures[i], r->filter, i, r->selects || r->merges);
+		capture_init(&r->captures[i], r->filter, i, r->merges);
 		err = capture_survey(&r->captures[i]);
 	}
+	return err;
+}
+
+must_check static struct error *select_records(struct rewriter *r)
+{
+	struct error *err = criteria_check(&r->opts->criteria, r->captures, r->nr_captures);
+	u64 nr_selected = 0;
+
+	for (size_t i = 0; !err && i < r->nr_captures; i++) {
+		err = selector_init(&r->selectors[i], &r->opts->criteria, &r->captures[i]);
+		nr_selected += r->selectors[i].nr_selected;
+	}
+	if (!err && !nr_selected)
+		diag_unresolved("the filter", "no sample meets it");
 	return err;
 }
 
@@ -49,8 +62,7 @@ must_check static struct error *make_header(struct rewriter *r)
 	r->sorts = r->opts->sort || r->merges || r->joins || r->viewer.kind;
 	r->header = r->merges ? &r->merge.header : &r->captures->reader->header;
 
-	if ((r->selects &&
-	     (err = criteria_check(&r->opts->criteria, r->captures, r->nr_captures))) ||
+	if ((r->selects && (err = select_records(r))) ||
 	    (r->merges && (err = merge_init(&r->merge, r->captures, r->nr_captures))))
 		return err;
 	if (r->selects || r->merges)
@@ -80,29 +92,15 @@ must_check static struct error *take_record(void *context, struct capture *captu
 	struct rewriter *r = context;
 	struct error *err;
 
-	if (r->selects && !selector_keeps(&r->selector, rec))
+	if (r->selects && !selector_keeps(&r->selectors[capture - r->captures], rec))
+		return NULL;
+	if (r->merges && !merge_keeps(capture, rec))
 		return NULL;
 	if (r->merges && (err = merge_record(&r->merge, capture, rec)))
 		return err;
 	if (r->downgrade.version && !downgrade_keeps(&r->downgrade, rec))
 		return NULL;
 	return r->sorts ? sorter_push(&r->sorter, rec) : write_record(&r->filter->job.writer, rec);
-}
-
-must_check static struct error *take_capture(struct rewriter *r, struct capture *capture)
-{
-	struct error *err = NULL;
-
-	if (r->selects)
-		err = selector_init(&r->selector, &r->opts->criteria, capture);
-	sorter_next_input(&r->sorter);
-	if (!err)
-		err = capture_replay(capture, r->filter->job.options->progress, take_record, r);
-	if (r->selects) {
-		r->nr_selected += r->selector.nr_selected;
-		selector_release(&r->selector);
-	}
-	return err;
 }
 
 must_check static struct error *write_sorted(struct rewriter *r)
@@ -129,12 +127,13 @@ must_check static struct error *write_records(struct rewriter *r)
 	struct error *err = NULL;
 
 	sorter_init(&r->sorter, r->header, SORT_MEMORY);
-	for (size_t i = 0; !err && i < r->nr_captures; i++)
-		err = take_capture(r, &r->captures[i]);
+	for (size_t i = 0; !err && i < r->nr_captures; i++) {
+		sorter_next_input(&r->sorter);
+		err = capture_replay(&r->captures[i], r->filter->job.options->progress, take_record,
+				     r);
+	}
 	if (r->sorts && (!err || err->kind == ERROR_INPUT))
 		err = error_first(err, write_sorted(r));
-	if (!err && r->selects && !r->nr_selected)
-		diag_unresolved("the filter", "no sample meets it");
 	return err;
 }
 
@@ -167,6 +166,7 @@ struct error *rewrite(const struct options *options, struct cat_options *opts,
 		.opts = opts,
 		.captures = xzalloc(count * sizeof(*r.captures)),
 		.nr_captures = count,
+		.selectors = xzalloc(count * sizeof(*r.selectors)),
 		.selects = criteria_are_given(&opts->criteria),
 		.merges = count > 1,
 	};
@@ -181,8 +181,11 @@ struct error *rewrite(const struct options *options, struct cat_options *opts,
 	merge_release(&r.merge);
 	downgrade_release(&r.downgrade);
 	viewer_release(&r.viewer);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		selector_release(&r.selectors[i]);
 		capture_release(&r.captures[i]);
+	}
+	free(r.selectors);
 	free(r.captures);
 	return err;
 }

@@ -1,6 +1,7 @@
 /*
  * Runs pd-cat when it must see its inputs whole before it writes. A first pass surveys each
- * input. In the next pass, each record goes through the steps that the options call for:
+ * input, and a filter then finds what to keep. In the last pass, each record goes through the
+ * steps that the options call for:
  *
  *	select -> merge -> downgrade -> sort -> join call chains -> adapt to a viewer -> write
  */

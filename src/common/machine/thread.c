@@ -4,9 +4,6 @@
 
 #include "machine/exits.h"
 
-/* No record names the idle thread, whose tid is 0. */
-#define IDLE_COMM "swapper"
-
 struct comm {
 	struct moment since;
 	const char *name;

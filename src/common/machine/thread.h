@@ -8,6 +8,9 @@
 #include "machine/machine.h"
 #include "stream/heap.h"
 
+/* No record names the idle thread, whose tid is 0. */
+#define IDLE_COMM "swapper"
+
 /*
  * Applies a COMM or a FORK. `task->comm` is not copied, so it must outlive the machine.
  * If `at` is given, the thread's earlier names are kept for thread_comm_at().

@@ -17,6 +17,19 @@ static struct mapped_object *findnew_object(struct session *session,
 	return object;
 }
 
+struct mapped_object *session_object_of(struct session *session, const struct mapping *mapping)
+{
+	struct mapped_object *object = mapping->object, named;
+
+	if (!object || !object->is_anonymous_code)
+		return object;
+	memcpy(&named, object, sizeof(named));
+	named.name = intern_and_free(
+		&session->dsos->strings,
+		xasprintf("/tmp/perf-%d.map", (pid_t)(mapping->pgoff - mapping->start)));
+	return findnew_object(session, &named);
+}
+
 static bool is_kernel_image(const struct mmap *mmap)
 {
 	auto_free char *name = kernel_object_name(mmap->path);
@@ -50,7 +63,8 @@ must_check static struct error *apply_mmap(struct session *session, const struct
 		if (!mmap.start && !mmap.size)
 			change.mapping.end = UINT64_MAX;
 	} else if (object.is_anonymous_code) {
-		object.name = intern_and_free(strings, xasprintf("/tmp/perf-%d.map", mmap.pid));
+		/* The distance from the start stays the pid, however the mapping is split. */
+		change.mapping.pgoff = mmap.start + (u32)mmap.pid;
 	} else {
 		object.name = intern(strings, mmap.path);
 	}

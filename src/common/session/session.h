@@ -123,6 +123,12 @@ must_check static inline struct error *session_add(struct session *session,
 /* The session calls this in order of time. A malformed record changes nothing, and fails. */
 must_check struct error *session_apply(struct session *session, const struct record *rec);
 
+/*
+ * Returns what the mapping holds, or NULL. perf names anonymous code after its process, so that
+ * object is made only when it is first asked for, and an unsampled process leaves none behind.
+ */
+struct mapped_object *session_object_of(struct session *session, const struct mapping *mapping);
+
 /* Delivers all that waits, and warns of unfinished stacks. Returns the first malformed record. */
 must_check struct error *session_finish(struct session *session);
 

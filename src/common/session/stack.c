@@ -28,14 +28,14 @@ void stack_find_thread(struct session *session, const struct record *rec,
 	sample->nr_frames = 0;
 }
 
-static __attribute__((noinline)) void look_up(struct cached_frame *entry,
+static __attribute__((noinline)) void look_up(struct session *session, struct cached_frame *entry,
 					      const struct machine *machine, pid_t pid)
 {
 	const struct process *process = machine_find(machine, pid);
 	const struct mapping *mapping = process ? maps_find(process->maps, entry->ip) : NULL;
 	const struct binary *binary;
 
-	entry->object = mapping ? mapping->object : NULL;
+	entry->object = mapping ? session_object_of(session, mapping) : NULL;
 	entry->offset = entry->object ? entry->ip - mapping->start : 0;
 	binary = entry->object ? entry->object->binary : NULL;
 	if (binary && binary->name.kind == BINARY_PROGRAM)
@@ -51,7 +51,7 @@ static inline void find_in_process(struct session *session, const struct machine
 	if (unlikely(entry->ip != ip || entry->address_space != space ||
 		     entry->generation != session->frame_generation)) {
 		*entry = (struct cached_frame){ ip, space, session->frame_generation };
-		look_up(entry, machine, pid);
+		look_up(session, entry, machine, pid);
 	}
 	frame->object = entry->object;
 	frame->ip = ip;

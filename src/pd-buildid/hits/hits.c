@@ -1,6 +1,7 @@
 #include "hits.h"
 
 #include "format/callchain.h"
+#include "machine/exits.h"
 
 /* This much memory holds one round of a busy JIT's mappings without a spool. */
 #define PENDING_MEMORY (4 * MIB)
@@ -15,6 +16,7 @@ struct machine_pages {
 	struct machine *machine;
 	struct sampled_pages pages;
 	struct process_pages *kernel;
+	struct recent_exits exits;
 	struct machine_pages *next;
 };
 
@@ -189,14 +191,22 @@ static void apply_first_use(struct hits *hits, const struct first_use *use, u64 
 		hits->on_hit(hits->context, mapping);
 }
 
+static void forget_if_gone(struct machine_pages *own, pid_t pid, u64 time)
+{
+	if (pid > 0 && !machine_find(own->machine, pid))
+		sampled_pages_forget(&own->pages, pid, time);
+}
+
 static void apply_change(struct hits *hits, const struct change *change)
 {
 	struct machine_pages *own = pages_of(hits, change->machine);
 
 	machine_apply(own->machine, change);
-	if (change->kind == CHANGE_EXIT && change->pid != KERNEL_PID &&
-	    !machine_find(own->machine, change->pid))
-		sampled_pages_forget(&own->pages, change->pid, change->time);
+	if (change->kind != CHANGE_EXIT || machine_find(own->machine, change->pid))
+		return;
+	forget_if_gone(own, change->pid, change->time);
+	/* Samples may follow an EXIT, so each process is looked at again after many more exits. */
+	forget_if_gone(own, recent_exits_add(&own->exits, change->pid), change->time);
 }
 
 must_check static struct error *apply_pending(struct hits *hits, u64 until)
@@ -248,6 +258,7 @@ struct error *hits_finish(struct hits *hits)
 	for (struct machine_pages *own; (own = hits->machine_pages); free(own)) {
 		hits->machine_pages = own->next;
 		sampled_pages_release(&own->pages);
+		recent_exits_release(&own->exits);
 	}
 	order_release(&hits->pending);
 	buffer_release(&hits->open_pages);

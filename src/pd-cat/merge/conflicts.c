@@ -66,7 +66,7 @@ must_check static struct error *refuse(const struct capture *a, const struct cap
 }
 
 struct pid_use {
-	const struct capture *capture;
+	struct capture *capture;
 	struct pid_history *process;
 };
 
@@ -98,8 +98,8 @@ static char *compare_processes(const struct pid_use *a, const struct pid_use *b)
 	const pid_t pid = a->process->pid;
 	u64 start = b->process->first, end = MIN(a->process->last, b->process->last);
 	struct moment middle = { start + (end - start) / 2, UINT64_MAX };
-	const char *ours = history_comm(&a->capture->history, HOST_MACHINE, pid, middle);
-	const char *theirs = history_comm(&b->capture->history, HOST_MACHINE, pid, middle);
+	const char *ours = history_comm(&a->capture->history, pid, middle);
+	const char *theirs = history_comm(&b->capture->history, pid, middle);
 
 	if (ours && theirs && strcmp(ours, theirs) != 0)
 		return xasprintf(
@@ -120,9 +120,21 @@ static int compare_by_pid_and_start(const void *left, const void *right)
 	return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->first, b->first);
 }
 
+/* Notes if `earlier` was still naming the process's JIT code when `later` began to record. */
+static void note_overlap(const struct pid_use *earlier, const struct pid_use *later)
+{
+	const u64 start = later->capture->first_time;
+
+	later->process->was_already_named |= earlier->capture->has_jit_images &&
+					     earlier->capture->first_time < start &&
+					     start <= earlier->process->last;
+}
+
 must_check static struct error *check_pair(const struct pid_use *a, const struct pid_use *b)
 {
-	if (b->process->first > a->process->last)
+	note_overlap(a, b);
+	note_overlap(b, a);
+	if (b->process->first > MIN(a->process->last, b->process->last))
 		return NULL;
 	return refuse(a->capture, b->capture, compare_processes(a, b));
 }
@@ -195,7 +207,7 @@ struct error *check_conflicts(struct capture *captures, size_t count)
 			return error_new(
 				ERROR_INPUT, "cannot merge %s: it holds %s", capture_name(a),
 				a->has_type[RECORD_STAT] ? "the counts of perf stat" : "AUX data");
-		if (a->has_type[RECORD_SAMPLE] && !a->last_sample)
+		if (a->has_type[RECORD_SAMPLE] && !a->last_sample && !a->reader->header.has_off_cpu)
 			diag_unresolved(capture_name(a),
 					"its samples have no times, so they are not in order "
 					"with the others");

@@ -49,6 +49,8 @@ struct error *merge_init(struct merge *merge, struct capture *captures, size_t c
 			header->mode = MODE_PIPE;
 		if (captures[i].first_time)
 			merge->first_time = MIN(merge->first_time, captures[i].first_time);
+		merge->last_time = MAX(merge->last_time, captures[i].last_time);
+		merge->has_full_history |= history_is_full(&captures[i].history);
 		index_build_ids(merge, &captures[i]);
 	}
 	if ((err = check_conflicts(captures, count)) ||
@@ -65,22 +67,49 @@ void merge_release(struct merge *merge)
 	buffer_release(&merge->stamped);
 }
 
+/* A later input's anonymous memory would cover the JIT code that an earlier input has named. */
+bool merge_keeps(const struct capture *capture, const struct record *rec)
+{
+	auto_error struct error *malformed = NULL;
+	const struct pid_history *process;
+	struct mmap mmap;
+
+	if (rec->time || !record_is_mmap(rec) || record_cpumode(rec) != CPUMODE_USER ||
+	    (malformed = mmap_decode(rec, &mmap)) || mmap_kind(&mmap) != MAPPING_ANONYMOUS)
+		return true;
+	process = history_find(&capture->history, mmap.pid);
+	return !process || !process->was_already_named;
+}
+
+static bool may_be_in_other_inputs(const struct merge *merge, const struct capture *capture,
+				   pid_t pid)
+{
+	const struct pid_history *process = history_find(&capture->history, pid);
+
+	return pid > 0 && (merge->has_full_history || (process && process->in_other_inputs));
+}
+
 /*
  * Returns the record's time in the merge. perf record starts with a snapshot of the running
- * processes at time 0. If another input has the same process, the process may have changed in
- * between, so a later input's snapshot of it gets the time at which that input began.
+ * processes at time 0, and an injected mapping has the time at which its code was compiled. If
+ * another input has the same process, the process may have changed in between, so a later input's
+ * snapshot of it, and then its injected mappings, move to the time at which that input began.
+ * For the same reason, an earlier input's summed off-CPU samples move to the time of its end.
  */
 static u64 time_in_merge(const struct merge *merge, const struct capture *capture,
 			 const struct record *rec)
 {
 	struct cursor body = record_body(rec);
-	const struct pid_history *process;
 
-	if (rec->time || capture->first_time <= merge->first_time || record_is_from_guest(rec) ||
-	    !(record_is_mmap(rec) || record_is_task(rec)))
+	if (time_is_made_up(rec->time) && capture->last_time &&
+	    capture->last_time < merge->last_time &&
+	    may_be_in_other_inputs(merge, capture, sample_id_decode(rec).pid))
+		return capture->last_time;
+	if (rec->time >= capture->first_time || capture->first_time <= merge->first_time ||
+	    record_is_from_guest(rec) || !(record_is_mmap(rec) || record_is_task(rec)) ||
+	    !may_be_in_other_inputs(merge, capture, (pid_t)cursor_u32(&body)))
 		return rec->time;
-	process = history_find(&capture->history, (pid_t)cursor_u32(&body));
-	return process && process->in_other_inputs ? capture->first_time - 1 : 0;
+	return capture->first_time - (rec->time ? 1 : 2);
 }
 
 /* Gives a mapping its own input's build id if the inputs have different builds at its path. */

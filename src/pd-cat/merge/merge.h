@@ -7,12 +7,17 @@ struct merge {
 	struct header header;
 	struct path_ids build_ids; /* The build ids of all inputs. */
 	u64 first_time;		   /* The earliest time in any input. */
+	u64 last_time;		   /* The latest real time in any input. */
+	bool has_full_history;	   /* An input may have processes that its history lacks. */
 	struct buffer relabeled, stamped;
 };
 
 /* Checks the captures and merges their headers. Call merge_release() even after an error. */
 must_check struct error *merge_init(struct merge *merge, struct capture *captures, size_t count);
 void merge_release(struct merge *merge);
+
+/* Returns false if the record repeats what another input says, and would hide names there. */
+bool merge_keeps(const struct capture *capture, const struct record *rec);
 
 /* Points `rec` at the record's merged form, which is valid until the next call. */
 must_check struct error *merge_record(struct merge *merge, const struct capture *capture,

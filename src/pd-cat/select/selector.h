@@ -1,6 +1,6 @@
 /*
  * Cuts one capture down to the samples that meet the criteria, and the records that are
- * needed to name them. selector_init() reads the capture once to find those records.
+ * needed to name them. selector_init() reads the capture to find those records.
  */
 #pragma once
 
@@ -11,24 +11,29 @@
 struct selector {
 	const struct criteria *criteria;
 	struct capture *capture;
-	bool *event_is_wanted;
-	u64 *cgroup_ids; /* The ids of the wanted cgroups, sorted. */
-	size_t nr_cgroup_ids;
-	u64 last_time; /* The latest time that the criteria allow. */
-
-	u8 *cookies; /* A bitmap of the deferred call chains that selected samples need. */
+	struct buffer kept; /* A bit for each record, by serial number. */
 	u64 nr_selected;
+	bool keeps_guests; /* A selected sample of the host was taken while a guest ran. */
 	struct counter_totals totals;
 	struct buffer changed;
 };
 
-/* Call selector_release() even if this fails. */
+/*
+ * Also removes from the capture the build ids of files that no kept record maps. Call
+ * selector_release() even if this fails.
+ */
 must_check struct error *selector_init(struct selector *selector, const struct criteria *criteria,
 				       struct capture *capture);
 void selector_release(struct selector *selector);
 
+/* Returns true if the current record of a replay is kept. */
+bool selector_has(const struct selector *selector, const struct record *rec);
+
 /* Call this for every record. It may point `rec` at a changed copy, valid until the next call. */
 bool selector_keeps(struct selector *selector, struct record *rec);
+
+/* Removes the build ids of the files that only dropped records map. */
+must_check struct error *prune_build_ids(const struct selector *selector);
 
 /* Refuses criteria that cannot apply, and turns the percentages of --time into times. */
 must_check struct error *criteria_check(struct criteria *criteria, const struct capture *captures,

@@ -122,6 +122,13 @@ enum mapping_kind mmap_kind(const struct mmap *mmap)
 	return jit_marker_pid(mmap->path) ? MAPPING_JIT_MARKER : MAPPING_FILE;
 }
 
+bool path_is_jit_image(const char *path)
+{
+	const char *name = last_component(path);
+
+	return name[0] == 'j' && !fnmatch("jitted-+([0-9])?(-+([0-9])).so", name, FNM_EXTMATCH);
+}
+
 /* See jit_repipe_code_load() in perf's util/jitdump.c, which makes up the generation. */
 bool mmap_is_perf_jit_image(const struct mmap *mmap)
 {

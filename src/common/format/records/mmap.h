@@ -37,6 +37,9 @@ must_check struct error *mmap_decode(const struct record *rec, struct mmap *mmap
 
 enum mapping_kind mmap_kind(const struct mmap *mmap);
 
+/* Returns true if pd-inject-jit or `perf inject --jit` named the file. */
+bool path_is_jit_image(const char *path);
+
 /* Returns true if `perf inject --jit` made the record, for one of its jitted-PID-N.so files. */
 bool mmap_is_perf_jit_image(const struct mmap *mmap);
 

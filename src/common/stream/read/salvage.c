@@ -54,7 +54,8 @@ static bool fits_its_event(const struct header *header, struct record *rec)
 	struct span fields[NR_SAMPLE_FIELDS];
 	auto_error struct error *err = NULL;
 
-	if (rec->type != RECORD_SAMPLE)
+	/* A sample cannot be checked before its attr has come (late_header.h). */
+	if (rec->type != RECORD_SAMPLE || !header->nr_events)
 		return true;
 	header_attribute(header, rec);
 	err = rec->event ? sample_fields(rec, FIELD_CALLCHAIN, fields) : NULL;

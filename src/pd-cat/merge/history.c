@@ -4,8 +4,6 @@
 struct task_record {
 	struct moment at;
 	struct task task;
-	pid_t machine;
-	bool inherits_mappings;
 };
 
 static void pid_history_free(struct pid_history *process)
@@ -18,7 +16,7 @@ static void pid_history_free(struct pid_history *process)
 void history_release(struct history *history)
 {
 	HASH_RELEASE(history->pids, pid_history_free);
-	machines_release(&history->machines);
+	machine_release(&history->machine);
 	string_pool_release(&history->comms);
 	free(history->tasks);
 }
@@ -34,9 +32,12 @@ struct pid_history *history_find(const struct history *history, pid_t pid)
 
 struct pid_history *history_note_pid(struct history *history, pid_t pid, u64 time)
 {
-	struct pid_history *process = history_find(history, pid);
+	struct pid_history *process;
 
-	if (!process) {
+	if (time && history_is_full(history))
+		return NULL;
+	if (!(process = history_find(history, pid))) {
+		history->length += time != 0;
 		process = xzalloc(sizeof(*process));
 		process->pid = pid;
 		process->first = UINT64_MAX;
@@ -49,9 +50,9 @@ struct pid_history *history_note_pid(struct history *history, pid_t pid, u64 tim
 	return history->last_noted = process;
 }
 
-void history_note_task(struct history *history, const struct record *rec, pid_t machine, u64 serial)
+void history_note_task(struct history *history, const struct record *rec, u64 serial)
 {
-	struct task_record noted = { { rec->time, serial }, .machine = machine };
+	struct task_record noted = { { rec->time, serial } };
 	struct task *task = &noted.task;
 	auto_error struct error *malformed = task_decode(rec, task);
 	struct pid_history *process;
@@ -60,17 +61,17 @@ void history_note_task(struct history *history, const struct record *rec, pid_t 
 	/* A malformed record tells nothing, and is copied as it is. */
 	if (malformed)
 		return;
-	process = machine == HOST_MACHINE ? history_note_pid(history, task->pid, rec->time) : NULL;
-	if (rec->type == RECORD_EXIT)
+	process = history_note_pid(history, task->pid, rec->time);
+	if (!process || rec->type == RECORD_EXIT || task->tid != task->pid)
 		return;
 	if (rec->type == RECORD_COMM) {
 		task->comm = intern(&history->comms, task->comm);
-		is_birth = rec->misc & MISC_COMM_EXEC;
+		is_birth = task->is_exec;
 	} else {
 		is_birth = task->pid != task->parent_pid && !(rec->misc & MISC_FORK_SYNTHESIZED);
-		noted.inherits_mappings = process && is_birth;
 	}
-	if (process && is_birth && rec->time)
+	history->length += rec->time != 0;
+	if (is_birth && rec->time)
 		ARRAY_APPEND(process->births, process->nr_births, rec->time);
 	ARRAY_APPEND(history->tasks, history->nr_tasks, noted);
 }
@@ -79,7 +80,8 @@ void history_note_mapping(struct history *history, const struct mmap *mmap, u64 
 {
 	struct pid_history *process = history_note_pid(history, mmap->pid, time);
 
-	if (mmap_kind(mmap) != MAPPING_FILE || (process->program && process->program_time <= time))
+	if (!process || mmap_kind(mmap) != MAPPING_FILE ||
+	    (process->program && process->program_time <= time))
 		return;
 	free(process->program);
 	process->program = xstrdup(mmap->path);
@@ -96,42 +98,19 @@ static int compare_tasks(const void *left, const void *right)
 
 void history_seal(struct history *history)
 {
-	for (struct pid_history *process = history->pids; process; process = process->hh.next)
+	for (struct pid_history *process = history->pids; process; process = process->hh.next) {
 		if (process->nr_births)
 			qsort(process->births, process->nr_births, sizeof(u64), compare_u64);
-	if (!history->nr_tasks)
-		return;
-	qsort(history->tasks, history->nr_tasks, sizeof(*history->tasks), compare_tasks);
-	machines_init(&history->machines);
-	for (size_t i = 0; i < history->nr_tasks; i++) {
-		const struct task_record *noted = &history->tasks[i];
-
-		thread_set_comm(machines_findnew(&history->machines, noted->machine), &noted->task,
-				&noted->at);
+		if (history_is_full(history))
+			process->last = MIN(process->last, history->complete_until);
 	}
+	if (history->nr_tasks)
+		qsort(history->tasks, history->nr_tasks, sizeof(*history->tasks), compare_tasks);
+	for (size_t i = 0; i < history->nr_tasks; i++)
+		thread_set_comm(&history->machine, &history->tasks[i].task, &history->tasks[i].at);
 }
 
-const char *history_comm(const struct history *history, pid_t machine, pid_t tid, struct moment at)
+const char *history_comm(struct history *history, pid_t pid, struct moment at)
 {
-	return thread_comm_at(machines_find(&history->machines, machine), tid, at);
-}
-
-void history_need(struct history *history, pid_t pid, u64 time)
-{
-	struct pid_history *process = history_note_pid(history, pid, 0);
-
-	process->is_needed = true;
-	process->needed_until = MAX(process->needed_until, time);
-}
-
-void history_need_ancestors(struct history *history)
-{
-	for (size_t i = history->nr_tasks; i--;) {
-		const struct task_record *fork = &history->tasks[i];
-		const struct pid_history *child = history_find(history, fork->task.pid);
-
-		if (fork->inherits_mappings && child->is_needed &&
-		    fork->at.time <= child->needed_until)
-			history_need(history, fork->task.parent_pid, fork->at.time);
-	}
+	return thread_comm_at(&history->machine, pid, at);
 }

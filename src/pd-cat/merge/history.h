@@ -1,13 +1,16 @@
 /*
- * A capture's processes and thread names over all of its time. Records are noted in any
- * order, and questions can be asked after history_seal().
+ * The host's processes and their names over a capture's time, by which a merge tells whether two
+ * captures mean one process by a pid. Records are noted in any order, and questions can be asked
+ * after history_seal().
  */
 #pragma once
 
 #include "base/intern.h"
 #include "format/records/mmap.h"
-#include "machine/machines.h"
 #include "machine/thread.h"
+
+/* This many new pids, forks and names are noted, beyond the processes that perf lists first. */
+#define MAX_HISTORY_LENGTH 8192
 
 /* What is known of all the host's processes that had one pid. */
 struct pid_history {
@@ -20,9 +23,8 @@ struct pid_history {
 	char *program;
 	u64 program_start, program_time;
 
-	bool is_needed; /* Selected samples depend on its records, up to `needed_until`. */
-	u64 needed_until;
 	bool in_other_inputs;
+	bool was_already_named; /* As this capture began, an earlier one was naming its JIT code. */
 	UT_hash_handle hh;
 };
 
@@ -31,28 +33,27 @@ struct history {
 	struct pid_history *pids, *last_noted;
 	struct task_record *tasks;
 	size_t nr_tasks;
+	size_t length;
+	u64 complete_until; /* A full history has missed no record before this time. */
 	struct string_pool comms;
-	struct machines machines;
+	struct machine machine;
 };
 
 void history_release(struct history *history);
 
+static inline bool history_is_full(const struct history *history)
+{
+	return history->length >= MAX_HISTORY_LENGTH;
+}
+
 struct pid_history *history_find(const struct history *history, pid_t pid);
 
-/* Notes that `pid` existed at `time`, which is 0 if it is not known. */
+/* Notes that `pid` existed at `time`, which is 0 if it is not known. Returns NULL if full. */
 struct pid_history *history_note_pid(struct history *history, pid_t pid, u64 time);
 
-/* `machine` is HOST_MACHINE or a guest's pid. Of a guest, only the thread names are kept. */
-void history_note_task(struct history *history, const struct record *rec, pid_t machine,
-		       u64 serial);
+void history_note_task(struct history *history, const struct record *rec, u64 serial);
 void history_note_mapping(struct history *history, const struct mmap *mmap, u64 time);
 void history_seal(struct history *history);
 
-/* Returns the thread's name at that moment, or NULL. */
-const char *history_comm(const struct history *history, pid_t machine, pid_t tid, struct moment at);
-
-/* Marks the process as needed up to `time`. */
-void history_need(struct history *history, pid_t pid, u64 time);
-
-/* Marks the ancestors of needed processes, whose mappings they inherit, up to each fork. */
-void history_need_ancestors(struct history *history);
+/* Returns the process's name at that moment, or NULL. */
+const char *history_comm(struct history *history, pid_t pid, struct moment at);

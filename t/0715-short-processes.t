@@ -1,0 +1,23 @@
+#!/bin/bash
+# shellcheck disable=SC2016,SC2034,SC2119
+
+test_description="Memory follows the live processes in every tool"
+# shellcheck source=t/lib/harness.sh
+. "$(dirname "$0")/lib/harness.sh"
+
+test_expect_success UNSANITIZED 'set up 200,000 short processes' '
+	python3 -c "import short_processes
+short_processes.write(\"in\", 200000)
+short_processes.write(\"other\", 10, first_pid=1000)"
+'
+
+for command in "pd-cat --comm job" "pd-cat -i other" pd-buildid "pd-dump --folded" pd-unwind; do
+	test_expect_success UNSANITIZED "$command stays under 32 MiB" '
+		env time -f %M -o peak $command -q --report r.json -i in >/dev/null &&
+		cat peak &&
+		test "$(report_value r.json "input[\"samples\"]")" -ge 250000 &&
+		test "$(cat peak)" -le 32768
+	'
+done
+
+test_done

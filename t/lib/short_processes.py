@@ -1,0 +1,59 @@
+"""A server whose children are short, and whose children's last records come in every order."""
+
+import struct
+
+from perfdata import *
+
+SERVER = 4_200_000
+LAYOUT = IDENTIFIER | IP | TID | TIME | CPU | PERIOD | CALLCHAIN
+PLACEHOLDER_PID, PLACEHOLDER_TIME = 0x5A5A5A5A, 0x6B6B6B6B6B6B6B00
+
+
+def child_templates(c):
+    """Returns the records of a child's start, and four endings. They take times 0 to 9."""
+    pid, time = PLACEHOLDER_PID, PLACEHOLDER_TIME
+
+    def taken():
+        data, c.records = b"".join(c.records), []
+        return data
+
+    c.fork(time, pid, SERVER)
+    c.comm(time + 1, pid, "job", is_exec=True)
+    c.mmap(time + 2, pid, 0x500000, 0x1000, "/job", build_id="bb" * 20)
+    c.mmap(time + 3, pid, 0x700000, 0x1000, "//anon", inode=(0, 0, 0))
+    c.sample(time + 4, pid, 0x500010)
+    start, endings = taken(), []
+    for after_exit in (lambda: None, lambda: c.sample(time + 6, pid, 0x500020),
+                       lambda: c.comm(time + 6, pid, "done"),
+                       lambda: c.mmap(time + 6, pid, 0x600000, 0x1000, "/job", build_id="bb" * 20)):
+        c.exit(time + 5, pid)
+        after_exit()
+        endings.append(taken())
+    return start, endings
+
+
+def filled(template, pid, time):
+    """`time` is a multiple of 256, and each record keeps its own lowest byte."""
+    return (template.replace(struct.pack("<I", PLACEHOLDER_PID), struct.pack("<I", pid))
+            .replace(struct.pack("<Q", PLACEHOLDER_TIME)[1:], struct.pack("<Q", time)[1:]))
+
+
+def write(path, count, first_pid=SERVER + 1):
+    """Each child starts before the one before it ends, so two are alive at a time."""
+    c = Capture()
+    c.event(LAYOUT, [1])
+    c.string_feature(3, "elsewhere")
+    start, endings = child_templates(c)
+    c.comm(0, SERVER, "server")
+    c.mmap(0, SERVER, 0x10000, 0x100000, "/app", build_id="aa" * 20)
+    c.mmap(0, SERVER, 0x7000000, 0x100000, "//anon", inode=(0, 0, 0))
+    with open(path, "wb") as out:
+        out.write(c.pipe_bytes())
+        for i in range(count + 1):
+            time = 10**12 + i * 2**20
+            if i < count:
+                out.write(filled(start, first_pid + i, time))
+            if i:
+                out.write(filled(endings[i % len(endings)], first_pid + i - 1, time))
+            if i % 100 == 99:
+                out.write(c.record(ROUND))
