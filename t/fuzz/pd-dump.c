@@ -18,9 +18,9 @@ const struct fuzz_target fuzz_target = {
 		DUMP " --json",
 		DUMP " --header --stats",
 		DUMP " --header --stats --json",
-		DUMP " --no-hex --unsorted --srcline --root .",
+		DUMP " --no-hex --unsorted --srcline --inline --root .",
 		DUMP " --json --symbols --root . --guest-root 100=.",
-		"-i a.data -o out.data --tee out.txt --folded --weight=period --root .",
+		"-i a.data -o out.data --tee out.txt --folded --weight=period --inline --root .",
 		NULL,
 	},
 };

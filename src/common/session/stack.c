@@ -46,16 +46,19 @@ static inline void find_in_process(struct session *session, const struct machine
 				   pid_t pid, u64 ip, bool is_caller, struct frame *frame)
 {
 	const u64 space = (u64)machine->pid << 32 | (u32)pid;
-	struct cached_frame *entry = &session->frame_cache[hash_slot(ip + space, FRAME_CACHE_BITS)];
+	/* A call may be the last instruction of its mapping, so its return address is not used. */
+	const u64 address = ip - is_caller;
+	struct cached_frame *entry =
+		&session->frame_cache[hash_slot(address + space, FRAME_CACHE_BITS)];
 
-	if (unlikely(entry->ip != ip || entry->address_space != space ||
+	if (unlikely(entry->ip != address || entry->address_space != space ||
 		     entry->generation != session->frame_generation)) {
-		*entry = (struct cached_frame){ ip, space, session->frame_generation };
+		*entry = (struct cached_frame){ address, space, session->frame_generation };
 		look_up(session, entry, machine, pid);
 	}
 	frame->object = entry->object;
 	frame->ip = ip;
-	frame->offset = entry->offset;
+	frame->offset = entry->offset + is_caller;
 	frame->is_caller = is_caller;
 }
 

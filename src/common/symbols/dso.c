@@ -208,6 +208,8 @@ static struct dso *get_from_elf(struct dso_cache *cache, struct binaries *binari
 	struct dso_key key;
 	struct dso *dso;
 
+	if (files.code < 0 && files.debug < 0)
+		return NULL;
 	key_init(&key, binary);
 	key.code_size = status_of(files.code).st_size;
 	key.debug_size = status_of(files.debug).st_size;
