@@ -126,7 +126,8 @@ bool path_is_jit_image(const char *path)
 {
 	const char *name = last_component(path);
 
-	return name[0] == 'j' && !fnmatch("jitted-+([0-9])?(-+([0-9])).so", name, FNM_EXTMATCH);
+	return strstr(name, "jitted-") &&
+	       !fnmatch("?(pd-)jitted-+([0-9])?(-+([0-9a-f])).so", name, FNM_EXTMATCH);
 }
 
 /* See jit_repipe_code_load() in perf's util/jitdump.c, which makes up the generation. */
