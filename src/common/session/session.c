@@ -49,6 +49,7 @@ struct error *session_finish(struct session *session)
 
 	err = error_first(err, deferred_finish(&session->deferred));
 	unfinished_warn(session);
+	err = error_first(err, error_take(&session->table_error));
 	return error_first(err, error_take(&session->malformed));
 }
 
@@ -66,6 +67,7 @@ void session_release(struct session *session)
 	identifier_release(&session->identifier);
 	ordered_events_release(&session->ordered);
 	error_clear(&session->malformed);
+	error_clear(&session->table_error);
 	machines_release(&session->machines);
 	unwinder_release(&session->unwinder);
 	HASH_RELEASE(session->objects, free_object);

@@ -92,6 +92,7 @@ struct session {
 	struct counter_totals counters;
 	struct unwinder unwinder;
 	struct unwind_counts unwind_counts;
+	struct error *table_error;     /* The first failure of the system while a table was read. */
 	size_t nr_events_without_regs; /* So many of the first events sample no user registers. */
 
 	/* These keep recent results. An entry is stale if it has an earlier generation. */

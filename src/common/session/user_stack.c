@@ -1,5 +1,6 @@
 #include "session/user_stack.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 #include "session/stack.h"
@@ -73,6 +74,18 @@ void object_unwinding_free(struct object_unwinding *unwinding)
 	free(unwinding);
 }
 
+/*
+ * A failing system makes a binary seem to lack its table. pd-unwind would drop the copies for good,
+ * so the run must fail. The libraries report such a failure only through errno.
+ */
+static void note_system_failure(struct session *session, const struct binary *binary)
+{
+	if (errno == ENOMEM && elf_errno())
+		out_of_memory();
+	if ((errno == EIO || errno == EMFILE || errno == ENFILE) && !session->table_error)
+		session->table_error = error_errno("cannot read %s", binary->name.path);
+}
+
 /* The binary keeps its own descriptors, from which its symbols may be read later. */
 static struct unwind_table *read_table(struct session *session, struct binary *binary)
 {
@@ -80,8 +93,12 @@ static struct unwind_table *read_table(struct session *session, struct binary *b
 					   fcntl(binary->files.debug, F_DUPFD_CLOEXEC, 0) };
 	on_scope_exit(binary_files_close) struct binary_files files =
 		finder_open_files(session->dsos->finder, binary, held, true);
-	struct unwind_table *table = unwind_table_read(files);
+	struct unwind_table *table;
 
+	if (files.code >= 0)
+		errno = 0;
+	table = unwind_table_read(files);
+	note_system_failure(session, binary);
 	if (!table && files.code >= 0)
 		binary_set_problem(binary,
 				   "its file or its unwinding table is damaged or unreadable");

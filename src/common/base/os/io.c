@@ -45,13 +45,18 @@ ssize_t read_at(int fd, void *data, size_t size, u64 offset)
 
 u64 size_without_holes(int fd)
 {
+	const int saved_errno = errno;
 	off_t at = 0, hole;
 	u64 total = 0;
 
 	for (; (at = lseek(fd, at, SEEK_DATA)) >= 0 && (hole = lseek(fd, at, SEEK_HOLE)) > at;
 	     at = hole)
 		total += hole - at;
-	return at < 0 && errno == ENXIO ? total : total + lseek(fd, 0, SEEK_END);
+	if (at >= 0 || errno != ENXIO)
+		total += lseek(fd, 0, SEEK_END);
+	/* The last seek for data fails by design, which must not hide an earlier failure. */
+	errno = saved_errno;
+	return total;
 }
 
 /* Returns true if a failed write should be retried. Waits if a non-blocking `fd` is full. */
