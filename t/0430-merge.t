@@ -20,15 +20,21 @@ merges() {
 		for_each_perf shows_union "$@"
 }
 
-# Once a capture has a build id for a file, even the vdso, perf looks for that file in its cache.
-cache_files_of() {
-	pd-buildid -q -i "$1" >/dev/null
-}
+# Once a capture has the vdso's build id, perf looks for the vdso only in its cache.
+test_expect_success RECORD 'cache the vdso' '
+	python3 - >vdso <<-\EOF &&
+	import ctypes, re, sys
+	found = re.search(r"^(\w+)-(\w+) .*\[vdso\]$", open("/proc/self/maps").read(), re.M)
+	start, end = (int(address, 16) for address in found.groups())
+	sys.stdout.buffer.write(ctypes.string_at(start, end - start))
+	EOF
+	install -D vdso "$(dirname "$(cache_entry .debug vdso)")/vdso"
+'
 
 record() {
 	name=$1
 	shift
-	perf record -q -o "$name.data" "$@" -- toy-jit fresh 2 30 && cache_files_of "$name.data"
+	perf record -q -o "$name.data" "$@" -- toy-jit fresh 2 30
 }
 
 test_expect_success RECORD 'recordings of one event become one profile' '
@@ -59,7 +65,6 @@ test_expect_success RECORD 'inputs and output may be pipes, and be filtered' '
 
 test_expect_success RECORD,NEWER_PERF 'recordings of different perfs merge' '
 	"$PD_NEWER_PERF" record -q -e cpu-clock -g -o newer.data -- toy-jit fresh 2 30 &&
-	cache_files_of newer.data &&
 	pd-cat a.data newer.data >merged.data &&
 	perf=$PD_NEWER_PERF && shows_union a.data newer.data
 '
@@ -71,7 +76,6 @@ test_expect_success RECORD 'two attachments to a process that changed in between
 	perf record -q -e cpu-clock -p $busy -o first.data -- await-cpu $busy 10 &&
 	: >stop && eventually grep -q toy_0 /proc/$busy/comm &&
 	perf record -q -e cpu-clock -p $busy -o second.data -- await-cpu $busy 10 &&
-	cache_files_of first.data && cache_files_of second.data &&
 	merges first.data second.data
 '
 
@@ -81,7 +85,7 @@ test_expect_success RECORD 'two builds at one path keep their own symbols' '
 			int main(void) { $build(); }" >app.c &&
 		rm -f app && cc -Wl,--build-id -o app app.c &&
 		perf record -q -e cpu-clock -o $build.data -- ./app &&
-		cache_files_of $build.data || return 1
+		perf buildid-cache -a app || return 1
 	done &&
 	merges one.data three.data &&
 	grep -q " one+0x" actual && grep -q " three+0x" actual
