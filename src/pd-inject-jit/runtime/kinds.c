@@ -6,6 +6,11 @@
 #include "base/text.h"
 
 #define JCMD "run jcmd PID Compiler.perfmap just before the recording ends"
+#define DOTNET_ADVICE                                                              \
+	"start .NET with DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=2 " \
+	"DOTNET_EnableWriteXorExecute=0",                                          \
+		"start .NET with DOTNET_PerfMapStubGranularity=2",                 \
+		"start .NET with DOTNET_PerfMapEnabled=1, whose dump also lists precompiled code"
 #define LET_IT_EXIT "let it exit normally before the recording ends"
 
 /* docs/runtimes.md has the same commands, with what each achieves. */
@@ -25,11 +30,10 @@ static const struct runtime_kind kinds[] = {
 	  { [ADVICE_UNWRITTEN] =
 		    "CPython buffers its dump, and forked workers do not flush it; -X perf "
 		    "writes every function at once, though its stacks need frame pointers" } },
-	{ { "libcoreclr" },
-	  { "start .NET with DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=2 "
-	    "DOTNET_EnableWriteXorExecute=0",
-	    "start .NET with DOTNET_PerfMapStubGranularity=2",
-	    "start .NET with DOTNET_PerfMapEnabled=1, whose dump also lists precompiled code",
+	{ { "libcoreclr" }, { DOTNET_ADVICE } },
+	/* .NET keeps its code in this memfd only while write-xor-execute is on. */
+	{ { "memfd:doublemapper" },
+	  { DOTNET_ADVICE,
 	    ".NET leaves out some helpers unless it has DOTNET_EnableWriteXorExecute=0" } },
 	{ { "mono" }, { "start mono with --jitmap", "start mono with --jitmap too" } },
 	{ { "beam" }, { "start erl with +JPperf true" } },

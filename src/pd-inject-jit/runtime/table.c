@@ -222,7 +222,7 @@ bool runtimes_note(struct runtime_table *runtimes, struct jit_env *env, const st
 		return false;
 	}
 
-	if (is_executable && change->mapping.kind == MAPPING_FILE)
+	if (is_executable)
 		note_binary(runtimes, runtime, change, mmap->path);
 	if (is_marker || (is_executable && change->mapping.kind == MAPPING_ANONYMOUS))
 		runtime = runtime_for(runtimes, env, rec, change->pid);
