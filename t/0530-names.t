@@ -7,7 +7,7 @@ test_description='Inlined calls, unusual binaries, hybrid events and samples wit
 # shellcheck source=t/lib/names.sh
 . "$lib/names.sh"
 
-objcopy --help | grep -q "compress-debug-sections.*zstd" && test_set_prereq OBJCOPY_ZSTD
+objcopy --help | grep "compress-debug-sections.*zstd" >/dev/null && test_set_prereq OBJCOPY_ZSTD
 
 # address BINARY SYMBOL [OFFSET]
 address() {
