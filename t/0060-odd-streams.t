@@ -233,7 +233,8 @@ test_expect_success UNSANITIZED 'an output is synced before its rename, and a fa
 	int fsync(int fd) { errno = EIO; return -1; }" >fsync.c &&
 	cc -shared -fPIC -o fsync.so fsync.c &&
 	echo old >target &&
-	test_expect_code 4 env LD_PRELOAD=./fsync.so pd-cat first -o target 2>err &&
+	cat direct-0 | test_expect_code 4 env LD_PRELOAD=./fsync.so pd-cat -o target 2>err &&
+	is "$(inspect-capture samples target.partial)" 2 &&
 	grep "cannot write target" err &&
 	is "$(cat target)" old
 '

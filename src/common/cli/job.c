@@ -126,10 +126,10 @@ must_check static struct error *finish_capture(struct job *job, struct error *ou
 	const struct writer *w = &job->writer;
 	struct error *err = writer_finish(&job->writer);
 
+	if (!err)
+		err = outcome ? output_commit_partial(output) : output_commit(output);
 	if (err)
 		keep_unfinished(job, err);
-	else
-		err = outcome ? output_commit_partial(output) : output_commit(output);
 	report_stream(&job->report, "output",
 		      &(struct stream_summary){ output->name, w->mode, w->sink.written,
 						w->nr_records, w->nr_samples });

@@ -101,7 +101,7 @@ static u64 time_in_merge(const struct merge *merge, const struct capture *captur
 {
 	struct cursor body = record_body(rec);
 
-	if (time_is_made_up(rec->time) && capture->last_time &&
+	if (rec->event && time_is_made_up(rec->time) && capture->last_time &&
 	    capture->last_time < merge->last_time &&
 	    may_be_in_other_inputs(merge, capture, sample_id_decode(rec).pid))
 		return capture->last_time;

@@ -43,8 +43,8 @@ static bool belongs_at_start(struct header *header, struct record *rec)
 		header_attribute(header, rec);
 		return !rec->time && rec->type != RECORD_SAMPLE;
 	}
-	if (rec->type == RECORD_ATTR)
-		malformed = pipe_header_absorb(header, rec);
+	/* A malformed record stays where it is, so that the records before it are not lost. */
+	malformed = pipe_header_absorb(header, rec);
 	return !malformed && !is_data(rec->type);
 }
 

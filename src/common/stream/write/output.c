@@ -125,9 +125,6 @@ struct error *output_open(struct output *out, const char *path, struct protected
 /* Closes the output and renames it to `path`. If that is NULL, the temporary name stays. */
 must_check static struct error *commit_as(struct output *out, const char *path)
 {
-	/* Unsynced, a power cut could leave an empty file in place of the old one. */
-	if (out->temporary_path && fsync(out->fd) && errno != EINVAL && errno != ENOSYS)
-		return error_errno("cannot write %s", out->name);
 	if (close(take_fd(&out->fd)) && errno != EINTR)
 		return error_errno("cannot write %s", out->name);
 	if (out->temporary_path) {
@@ -143,6 +140,9 @@ must_check static struct error *commit_as(struct output *out, const char *path)
 
 struct error *output_commit(struct output *out)
 {
+	/* Unsynced, a power cut could leave an empty file in place of the old one. */
+	if (out->temporary_path && fsync(out->fd) && errno != EINVAL && errno != ENOSYS)
+		return error_errno("cannot write %s", out->name);
 	return commit_as(out, out->path);
 }
 

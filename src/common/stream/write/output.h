@@ -28,7 +28,7 @@ bool outputs_collide(const struct output *a, const struct output *b);
 
 bool output_is_among(const struct output *out, struct protected_files files);
 
-/* Closes the output and renames a temporary file to its final name. */
+/* Closes the output, and syncs and renames a temporary file. A failed sync leaves it open. */
 must_check struct error *output_commit(struct output *out);
 
 /* Commits a failed run's output as FILE.partial, and updates out->name. */
