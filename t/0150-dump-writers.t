@@ -9,7 +9,7 @@ test_description="jitdumps as real runtimes name, map and write them"
 scenario() {
 	rm -rf dumps && mkdir dumps && {
 		cat <<-\EOF
-			T = 10**11
+			T = 10**10
 			c.event()
 			c.comm(T - 1, GONE, "runtime", is_exec=True)
 			c.mmap(T, GONE, 0x10000, 0x10000, "//anon")
@@ -51,6 +51,15 @@ test_expect_success PERF "JavaScriptCore's file names are markers, and similar n
 test_expect_success PERF 'uninitialized flags do not mean CPU cycles' '
 	scenario --strict <<-\EOF &&
 	d = Dump(GONE, "dumps", flags=0xf5880666c26d)
+	marker(d.path)
+	run(d, "f")
+	EOF
+	names_are out.data f
+'
+
+test_expect_success PERF 'a header that is written well before the marker does not shift the clock' '
+	scenario --strict <<-\EOF &&
+	d = Dump(GONE, "dumps", time=T - 10**8)
 	marker(d.path)
 	run(d, "f")
 	EOF

@@ -110,6 +110,10 @@ bool jitdump_clock_align(struct jitdump_clock *clock, struct jit_env *env,
 	}
 
 	gap = (s64)(start + clock->offset - marker->time);
+	/* .NET syncs its header to disk before it maps the dump, so the marker may well be later.
+	 */
+	if (gap < 0 && (s64)(first_time + clock->offset - marker->time) >= -(s64)NSEC_PER_MSEC)
+		gap = 0;
 	if (marker_has_time &&
 	    (is_in_time_namespace(host, file, header, clock->offset, gap) ||
 	     (clock->method == ALIGN_MEASURED && has_drifted(host, marker, gap))))
