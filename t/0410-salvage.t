@@ -85,7 +85,7 @@ test_expect_success RECORD 'the inside of a cut record is not taken for records'
 	perf record -q -e cpu-clock -g -o - -- toy-jit fresh 1 1 >real.data &&
 	python_with_capture <<-\EOF
 	data = open("real.data", "rb").read()
-	for size in range(200, min(len(data), 12000), 29):
+	for size in range(200, min(len(data), 12000), 29 * int(os.environ.get("PD_CUT_STEP", 1))):
 	    plain, salvaged = (subprocess.run(["pd-cat", *options], input=data[:size], capture_output=True)
 	                       for options in ([], ["--salvage"]))
 	    assert (salvaged.returncode, salvaged.stdout) == (0, plain.stdout), size
