@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any, Callable, Optional
@@ -55,7 +56,7 @@ def need(*captures: str) -> None:
 def check_names(capture: str, least_in_jit: int) -> None:
     """perf must read every sample of "out", and name 99% of those in JIT code."""
     lines = output_of("perf script -i out -G -F ip,sym,dso").splitlines()
-    in_jit = [line for line in lines if "/jitted-" in line or "/tmp/perf-" in line]
+    in_jit = [line for line in lines if "jitted-" in line or "/tmp/perf-" in line]
     require(len(lines) == stats(capture)["samples"], "samples are missing")
     require(len(in_jit) >= least_in_jit, "too few samples are in JIT code")
     require(sum("[unknown]" in line for line in in_jit) <= len(in_jit) / 100, "JIT code is unnamed")
@@ -143,6 +144,28 @@ def many_functions(table: Table) -> None:
     remove("jitted-*.so", "ours", "theirs", "baseline")
 
 
+def attaching(table: Table) -> None:
+    """Two seconds of a Node.js that has compiled 20,000 functions, and goes on calling 50."""
+    if not table.with_perf:
+        return
+    remove("attached")
+    with subprocess.Popen(["node", "--perf-prof", "--interpreted-frames-native-stack",
+                           Path(__file__).with_name("attach.js"), "50"],
+                          stdout=subprocess.PIPE) as node:
+        try:
+            require(bool(node.stdout and node.stdout.readline()), "Node.js did not start")
+            output_of(f"{RECORD} -F 99 -g -p {node.pid} -- sleep 2 | tee attach | pd-inject-jit --cache attached > out")
+        finally:
+            node.kill()
+    check_names("attach", 50)
+    growth = Path("out").stat().st_size / Path("attach").stat().st_size
+    cache = int(output_of("du -sk attached").split()[0])
+    table.row(f"attached to 20,000 functions, the output is {growth:.2f} times the input (2), "
+              f"and the cache takes {cache} KiB (512)", "", "", "", "", *([""] if table.baseline else []),
+              holds=growth <= 2 and cache <= 512)
+    remove("attach", "attached", f"jit-{node.pid}.dump")
+
+
 def dumping(table: Table) -> None:
     need("small.pipe")
     output_of("cat small.pipe | pd-inject-jit | pd-buildid --root / > small")
@@ -177,7 +200,7 @@ def live(table: Table) -> None:
 
 
 def main() -> int:
-    parts = {part.__name__: part for part in (copying, many_functions, dumping, live)}
+    parts = {part.__name__: part for part in (copying, many_functions, attaching, dumping, live)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("directory", type=Path, help="scratch space, where the recordings are kept")
     parser.add_argument("--runs", type=int, default=21)

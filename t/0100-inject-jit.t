@@ -35,7 +35,7 @@ count() {
 }
 
 for order in ">" "<"; do
-	test_expect_success PERF "byte order $order: a complete dump is merged in time, rounds kept" '
+	test_expect_success PERF "byte order $order: a complete dump is merged in time, and rounds go on" '
 		scenario <<-\EOF &&
 		for i in range(1, 6):
 		    d.load(T + 100 * i, 0x10000, 0x20, f"f{i}")
@@ -45,14 +45,14 @@ for order in ">" "<"; do
 		c.sample(T + 900, GONE, 0x10020)
 		EOF
 		names_are out.data "[unknown] f1 f1 f2 f2 f3 f3 f4 f4 f5 [unknown]" &&
-		is "$(inspect-capture rounds out.data) $(count images) $(count functions)" "5 1 5" &&
+		is "$(inspect-capture rounds out.data) $(count images) $(count functions)" "1 5 5" &&
 		is "$(count jit_samples_unnamed) of $(count jit_samples)" "2 of 11"
 	'
 done
 
 test_expect_success 'a mapping states the image by its real path and build id' '
 	inspect-capture mmaps out.data >mmaps &&
-	grep -m 1 jitted mmaps >first &&
+	grep -m 1 " 0x20 .*jitted" mmaps >first &&
 	read -r time pid start size id path <first &&
 	is "$time $pid $start $size" "1000000100 $GONE 0x10000 0x20" &&
 	is "$(build_id_of "$path")" "$id" &&
@@ -69,7 +69,7 @@ test_expect_success 'equal code under another name gets another build id' '
 	scenario <<-\EOF &&
 	for i in range(1, 6):
 	    d.load(T + 100 * i, 0x10000, 0x20, f"g{i}")
-	c.sample(T + 900, GONE, 0x10000)
+	c.sample(T + 101, GONE, 0x10000)
 	EOF
 	is "$(count images)" 1 &&
 	! test -e "$path"
@@ -256,17 +256,17 @@ test_expect_success PERF 'while a runtime buffers, records pass at once and only
 	        return began
 
 	    first = run_for_five_rounds()
-	    assert (tool.count(SAMPLE), tool.count(ROUND), tool.count(MMAP2)) == (5, 1, 1)
+	    assert (tool.count(SAMPLE), tool.count(ROUND), tool.count(MMAP2)) == (5, 0, 1)
 
 	    # A later record shows that the dump covers all of that.
 	    d.load(first, 0x10000, 0x20, "first")
 	    d.load(now(), 0x20000, 0x20, "later")
 	    c.round()
 	    tool.sync()
-	    assert (tool.count(ROUND), tool.count(MMAP2)) == (2, 2)
+	    assert (tool.count(ROUND), tool.count(MMAP2)) == (1, 3)  # The marker, an anchor and "first".
 
 	    second = run_for_five_rounds()
-	    assert tool.count(ROUND) <= 3
+	    assert tool.count(ROUND) == 1
 	    d.load(second, 0x10000, 0x20, "second")
 	finally:
 	    runtime.kill()
@@ -296,7 +296,7 @@ test_expect_success PERF '--max-delay lets rounds go, even while no input comes'
 	    c.sample(now(), pid, 0x10000)
 	    c.round()
 	tool.sync()
-	while tool.count(ROUND) < 2:
+	while tool.count(ROUND) < 1:
 	    assert select.select([tool.process.stdout], [], [], 30)[0]
 	    tool.received += os.read(tool.process.stdout.fileno(), 1 << 20)
 	assert now() - began > 5 * 10**8
@@ -374,13 +374,13 @@ test_expect_success "another architecture's code gets an image of its class and 
 	    d.lines(20, 0x10000, [(0x10000, 7, "a.js")])
 	    d.load(20, 0x10000, 0x20, "code")
 	    c.mmap(10, GONE + i, 0x7000000, 0x1000, d.path)
-	c.sample(30, GONE, 0x10000)
+	    c.sample(30, GONE + i, 0x10000)
 	c.save("in.data")
 	EOF
 	inject &&
-	readelf -h --debug-dump=decodedline .debug/.jit/*/jitted-$GONE.so >arm 2>&1 &&
+	readelf -h --debug-dump=decodedline .debug/.jit/*/pd-jitted-$GONE-*.so >arm 2>&1 &&
 	grep ELF32 arm && grep ARM arm && grep "a.js  *7 " arm && ! grep -i warning arm &&
-	readelf -h --debug-dump=decodedline .debug/.jit/*/jitted-$((GONE + 1)).so >s390 2>&1 &&
+	readelf -h --debug-dump=decodedline .debug/.jit/*/pd-jitted-$((GONE + 1))-*.so >s390 2>&1 &&
 	grep "big endian" s390 && grep "S/390" s390 && grep "a.js  *7 " s390
 '
 
@@ -433,7 +433,7 @@ test_expect_success PERF 'code from before an attachment does not hide a library
 	names_are out.data "[unknown] alive"
 '
 
-test_expect_success PERF '200,000 loads at one address make one mapping each' '
+test_expect_success PERF '200,000 loads at one address make one mapping for each that is hit, or with --all for each' '
 	scenario <<-\EOF &&
 	for i in range(200000):
 	    d.load(T + 10 + 2 * i, 0x10000, 0x10, f"f{i}")
@@ -441,21 +441,176 @@ test_expect_success PERF '200,000 loads at one address make one mapping each' '
 	    c.sample(T + 11 + 2 * i, GONE, 0x10000)
 	EOF
 	names_are out.data "f0 f199999" &&
-	is "$(count mappings_injected)" 200000
+	is "$(count mappings_injected) $(count functions_injected) $(count functions)" "2 2 200000" &&
+	inject --all &&
+	names_are out.data "f0 f199999" &&
+	is "$(count mappings_injected)" 200000 &&
+	test "$(count images)" -lt 1500
 '
 
-test_expect_success PERF '50,000 functions share a few images' '
-	scenario <<-\EOF &&
+test_expect_success PERF 'with --all, 50,000 functions share a few images' '
+	scenario --all <<-\EOF &&
 	for i in range(50000):
 	    d.load(T + 10 + i, 0x100000 + 0x200 * i, 0x200, f"f{i}")
 	for i in 0, 25000, 49999:
 	    c.sample(2 * T + i, GONE, 0x100000 + 0x200 * i)
 	EOF
 	names_are out.data "f0 f25000 f49999" &&
-	is "$(count images)" 4
+	is "$(count images)" 8
+'
+
+injected() {
+	readelf -sW .debug/.jit/*/elf | awk '$4 == "FUNC" { print $NF }' | sort | xargs
+}
+
+test_expect_success 'only what a sample, a caller, a branch or a register hits is injected' '
+	scenario <<-\EOF &&
+	for i, name in enumerate("leaf caller idle ends_in_a_call below_kernel from to".split()):
+	    d.load(T + 10, 0x10000 + 0x100 * i, 0x20, name)
+	c.sample(T + 20, GONE, 0x10000, [0x10105, 0x10320])
+	c.sample(T + 21, GONE, 2**64 - 2**30, misc=1, chain=[2**64 - 128, 2**64 - 2**30, CONTEXT_USER, 0x10400])
+	EOF
+	is "$(injected)" "below_kernel caller ends_in_a_call leaf" &&
+	python_with_capture <<-\EOF &&
+	c.event(IP | TID | TIME | BRANCH_STACK | REGS_USER)
+	d = Dump(GONE)
+	c.mmap(1, GONE, 0x7000000, 0x1000, d.path)
+	for address, name in (42, "register"), (0x10000, "from"), (0x10100, "to"), (0x10200, "idle"):
+	    d.load(10, address, 0x20, name)
+	c.sample(20, GONE, 0x400000, branch=(0x10000, 0x10100))
+	c.save("in.data")
+	EOF
+	inject && is "$(injected)" "from register to"
+'
+
+test_expect_success PERF "a caller's address that changes hands gets each name" '
+	scenario <<-\EOF &&
+	for i in range(3):
+	    d.load(T + 100 * i + 10, 0x10000, 0x20, f"f{i}")
+	    c.sample(T + 100 * i + 20, GONE, 0x400000, [0x10005])
+	c.mmap(T + 300, GONE, 0x10000, 0x20000, "//anon")
+	c.sample(T + 310, GONE, 0x400000, [0x10005])
+	EOF
+	is "$(perf script -i out.data -F ip,sym | grep -o "f[0-9]$" | xargs)" "f0 f1 f2 f2"
+'
+
+for unknown in "c.event(IP | TID | TIME | STACK_USER)" "c.event(); c.add(70, bytes(8))"; do
+	test_expect_success "$unknown: what is live during the recording is injected" '
+		python_with_capture <<-EOF &&
+		$unknown
+		d = Dump(GONE)
+		for time, address, name in (10, 0, "dead"), (11, 0, "old"), (11, 0x100, "idle"), (30, 0, "new"):
+		    d.load(time, 0x10000 + address, 0x20, name)
+		c.mmap(0, GONE, 0x7000000, 0x1000, d.path)
+		c.mmap(0, GONE, 0x10000, 0x1000, "//anon")
+		c.comm(20, GONE, "first")
+		c.comm(40, GONE, "last")
+		c.save("in.data")
+		EOF
+		inject && is "$(injected)" "idle new old" &&
+		inject --all && is "$(injected)" "dead idle new old"
+	'
+done
+
+test_expect_success 'callers without a name are counted, apart from the samples and from data' '
+	scenario --max-unnamed 0 <<-\EOF &&
+	d.load(T + 10, 0x10000, 0x20, "named")
+	c.mmap(T + 11, GONE, 0x50000, 0x1000, "[stack]", prot=3)
+	for i in range(10):
+	    c.sample(T + 20 + i, GONE, 0x10000, [0x10005, 0x11005, 0x11005, 0x50005])
+	EOF
+	grep "pid $GONE: 20 of 30 callers in JIT code have no name" err &&
+	is "$(count jit_callers_unnamed) $(count jit_callers) $(count jit_samples)" "20 30 10" &&
+	test_expect_code 1 pd-inject-jit --strict <in.data >out.data
+'
+
+test_expect_success PERF 'code that the capture shows to be gone gives no name' '
+	for all in "" --all; do
+		scenario $all <<-\EOF &&
+		c.mmap(T + 2, GONE, 0x20000, 0x1000, "/memfd:code (deleted)", inode=(0, 1, 7))
+		c.mmap(T + 2, GONE, 0x30000, 0x1000, "/memfd:code (deleted)", inode=(0, 1, 7), pgoff=0x1000)
+		places = dict(freed=0x10000, moved=0x11000, cut=0x12000, outer=0x13000, swapped=0x20000, kept=0x30000)
+		for name, address in places.items():
+		    d.load(T + 10, address, 0x100, name)
+		    c.sample(T + 20, GONE, address + 0x80)
+		c.mmap(T + 30, GONE, 0x10000, 0x1000, "//anon", prot=0)
+		c.mmap(T + 31, GONE, 0x10000, 0x1000, "//anon")
+		d.move(T + 32, 0x11000, 0x18000, 0x100)
+		d.load(T + 33, 0x12000, 0x10, "shorter")
+		d.load(T + 34, 0x13010, 0x10, "stub")
+		c.mmap(T + 35, GONE, 0x20000, 0x1000, "/memfd:code (deleted)", inode=(0, 1, 8))
+		c.mmap(T + 36, GONE, 0x30000, 0x1000, "/memfd:code (deleted)", inode=(0, 1, 7), pgoff=0x1000)
+		for address in places.values():
+		    c.sample(T + 40, GONE, address + 0x80)
+		EOF
+		names_are out.data "freed moved cut outer swapped kept [unknown] [unknown] [unknown] outer [unknown] kept" &&
+		is "$(count jit_samples_unnamed)" 4 || return 1
+	done
+'
+
+objdump -i | grep -q x86-64 && test_set_prereq X86_OBJDUMP
+
+test_expect_success X86_OBJDUMP 'a disassembler names a callee rightly or not at all' '
+	scenario <<-\EOF &&
+	calls = b"".join(b"\xe8" + c.pack("i", to - 0x11000 - 5 * i) for i, to in enumerate([0x13000, 0x12000, 0x10800, 0x14000], 1))
+	d.add(0, T + 10, c.pack("2I4Q", GONE, GONE, 0x11000, 0x11000, len(calls), 0) + b"caller\0" + calls)
+	d.load(T + 10, 0x12000, 0x20, "idle")
+	d.load(T + 10, 0x13000, 0x20, "callee")
+	c.sample(T + 20, GONE, 0x13000, [0x11005])
+	EOF
+	objdump --disassemble=caller .debug/.jit/*/elf >code &&
+	is "$(sed -n "s/.*call .*<\([^+>-]*\).*/\1/p" code | xargs)" "callee [unknown] [unknown] [unknown]"
+'
+
+test_expect_success PERF 'on an endless stream rounds go on, and images stay few' '
+	scenario <<-\EOF &&
+	for i in range(1, 3001):
+	    d.load(T * i // 10 + T, 0x10000 + 0x40 * i, 0x20, f"f{i}")
+	    c.sample(T * i // 10 + T + 1, GONE, 0x10000 + 0x40 * i)
+	    c.round()
+	EOF
+	names_are out.data "$(seq -f f%g 3000 | xargs)" &&
+	test "$(inspect-capture rounds out.data)" -ge 12 && test "$(count images)" -le 20
+'
+
+test_expect_success UNSHARE,PERF 'a full TMPDIR costs the counts, and no sample or name' '
+	scenario <<-\EOF &&
+	d.load(T + 10, 0x10000, 0x20, "hit")
+	c.sample(T + 20, GONE, 0x10000)
+	c.records += c.records[-1:] * 150000
+	EOF
+	mkdir full &&
+	unshare -m sh -c "mount -t tmpfs -o size=4k none full && TMPDIR=full pd-inject-jit -i in.data -o out.data" 2>err &&
+	grep "No space left.*all live functions were injected" err &&
+	is "$(perf script -i out.data -G -F ip,sym | grep -c hit)" 150001
+'
+
+test_expect_success UNSANITIZED 'memory follows the live functions and children, while rounds are withheld too' '
+	for count in 15000 60000; do
+		python_with_capture $count <<-\EOF &&
+		pid, T, count = os.getpid(), time.clock_gettime_ns(time.CLOCK_MONOTONIC), int(sys.argv[1])
+		c.event()
+		d = Dump(pid)
+		c.mmap(T, pid, 0x7000000, 0x1000, d.path)
+		for i in range(count):
+		    d.load(T + 1, 0x10000, 0x20, "f" * 200)
+		    c.fork(T + 10 + 10 * i, GONE + i, pid)
+		    c.exit(T + 11 + 10 * i, GONE + i)
+		    c.round(i % 20 == 0)
+		c.save("in.data")
+		import subprocess
+		subprocess.run(f"env time -f %M -o kib.{count} pd-inject-jit -i in.data -o out.data".split(), check=True)
+		EOF
+		cat kib.$count || return 1
+	done &&
+	test "$(cat kib.60000)" -lt $(($(cat kib.15000) + 4096))
 '
 
 test_expect_success 'a cache that cannot be written gives 4, and costs no record' '
+	scenario <<-\EOF &&
+	d.load(T + 10, 0x10000, 0x20, "hit")
+	c.sample(T + 20, GONE, 0x10000)
+	EOF
 	: >not-a-directory &&
 	test_expect_code 4 pd-inject-jit --cache not-a-directory <in.data >out.data 2>err &&
 	grep "Not a directory" err &&

@@ -161,7 +161,7 @@ test_expect_success PERF "a module's lines may all come before its functions, an
 '
 
 address_of() {
-	readelf -s .debug/.jit/*/jitted-*.so | awk -v name="$1" '$NF == name { print $2 }'
+	readelf -s .debug/.jit/*/pd-jitted-*.so | awk -v name="$1" '$NF == name { print $2 }'
 }
 
 for width in 4 8; do
@@ -185,7 +185,7 @@ for width in 4 8; do
 		c.save("in.data")
 		EOF
 		inject --strict &&
-		readelf --debug-dump=frames .debug/.jit/*/jitted-*.so >frames &&
+		readelf --debug-dump=frames .debug/.jit/*/pd-jitted-*.so >frames &&
 		is "$(grep -oE "pc=[0-9a-f]+|cfa_offset: [0-9]+" frames | xargs)" \
 			"pc=$(address_of f65536) cfa_offset: 32 pc=$(address_of f65792) cfa_offset: 48"
 	'

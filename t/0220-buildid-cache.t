@@ -101,8 +101,8 @@ test_expect_success '--prune removes old JIT images and abandoned files, and not
 		c.save("jit.data")
 		EOF
 	done &&
-	old=$(inspect-capture mmaps old.data | awk "/jitted/ { print \$5 }") &&
-	new=$(inspect-capture mmaps new.data | awk "/jitted/ { print \$5 }") &&
+	old=$(inspect-capture mmaps old.data | awk "/jitted/ { print \$5 }" | sort -u) &&
+	new=$(inspect-capture mmaps new.data | awk "/jitted/ { print \$5 }" | sort -u) &&
 	: >".debug$PWD/a.so/elf.1.pd-tmp" &&
 	find .debug ! -path "*$new*" -exec touch -h -d "10 days ago" {} + &&
 	: >".debug$PWD/a.so/elf.2.pd-tmp" &&

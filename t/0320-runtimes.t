@@ -41,7 +41,7 @@ stacks_are() {
 		awk -v hot="$1" -v outermost="$2" 'BEGIN { RS = ""; FS = "\n" }
 			{ in_jit = unnamed = 0
 			  for (i = 1; i <= NF; i++)
-				if ($i ~ /jitted-[0-9]+\.so|\/perf-[0-9]+\.map|\/memfd:|\/dev\/zero|\.dll\)/) {
+				if ($i ~ /jitted-[0-9a-f-]+\.so|\/perf-[0-9]+\.map|\/memfd:|\/dev\/zero|\.dll\)/) {
 					in_jit = 1; unnamed += $i ~ /\[unknown\]/ }
 			  jit += in_jit; named += in_jit && !unnamed }
 			$0 ~ hot { stacks++; whole += $0 ~ outermost }
@@ -98,7 +98,7 @@ reaches_native_frames() {
 # In app.js, fibonacci is on lines 5 to 7 and countPrimes on lines 10 to 19.
 has_right_lines() {
 	# The lines of node's own binary would take addr2line a minute.
-	images=$(inspect-capture mmaps out.data | grep -o "jitted-[0-9]*\.so$" | sort -u | paste -sd ,) &&
+	images=$(inspect-capture mmaps out.data | grep -o "pd-jitted-[0-9a-f-]*\.so$" | sort -u | paste -sd ,) &&
 		user_script -i out.data -G --no-demangle -F ip,sym,srcline --dsos "$images" >lines &&
 		awk '/^ *[0-9a-f]+ / { low = /:\*fibonacci/ ? 5 : /:\*countPrimes/ ? 10 : 0; next }
 			low { split($1, at, ":"); all++; seen[at[2]]

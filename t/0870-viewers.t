@@ -1,7 +1,7 @@
 #!/bin/bash
 # shellcheck disable=SC2016,SC2034
 
-test_description="the pipeline's output in hotspot, and pd-cat --for-viewer"
+test_description="the pipeline's output in hotspot and samply, and pd-cat --for-viewer"
 # shellcheck source=t/lib/harness.sh
 . "$(dirname "$0")/lib/harness.sh"
 # shellcheck source=t/lib/pipeline.sh
@@ -10,6 +10,13 @@ test_description="the pipeline's output in hotspot, and pd-cat --for-viewer"
 for candidate in /usr/lib/*/libexec/hotspot-perfparser /usr/libexec/hotspot-perfparser; do
 	test -x "$candidate" && perfparser=$candidate && test_set_prereq HOTSPOT
 done
+
+viewers=$perfparser
+for candidate in ${PD_VIEWERS:+"$PD_VIEWERS"/hotspot-perfparser "$PD_VIEWERS"/samply}; do
+	viewers="$viewers $candidate"
+done
+test -n "$viewers" && test_set_prereq VIEWER
+test -n "$PD_VIEWERS" && test_set_prereq NEWER_VIEWERS
 
 # hotspot_folds CAPTURE: into hotspot.txt.
 hotspot_folds() {
@@ -28,60 +35,94 @@ total() {
 	awk '{ sum += $NF } END { print sum }' "$1"
 }
 
-# hotspot_agrees PATTERN: it has all the samples of out.data, and ours for these functions.
-hotspot_agrees() {
-	pd-cat --for-viewer=hotspot out.data -o hotspot.data &&
-		hotspot_folds hotspot.data &&
-		! grep "order violation" parser.err &&
-		pd-dump -q --folded -i out.data >ours.txt &&
-		is "$(total hotspot.txt)" "$(total ours.txt)" &&
-		leaves "$1" ours.txt >expected &&
-		leaves "$1" hotspot.txt >actual &&
-		test "$(wc -l <expected)" -ge 2 &&
-		test_cmp expected actual
+whole_stacks() {
+	awk '/node::Start/ { sum += $NF } END { print sum + 0 }' "$1"
 }
 
-# made_up SAMPLE-TYPE: into out.data, with a function inside a binary and one inside a shared file.
+# jit_frames PATTERN FOLDED-STACKS: how many samples have each sequence of matching frames.
+jit_frames() {
+	awk -v pattern="$1" '{ count = $NF; sub(/ [0-9]+$/, ""); stack = ""
+			for (i = split($0, frames, ";"); i; i--) if (frames[i] ~ pattern) stack = stack ";" frames[i]
+			if (stack) samples[stack] += count }
+		END { for (stack in samples) print stack, samples[stack] }' "$2" | sort
+}
+
+# viewers_agree PATTERN [leaves]: each viewer has perf's samples in out.data, and its whole stacks and
+# its frames for the functions that match; or only its leaves for those.
+viewers_agree() {
+	# samply would read a dump itself.
+	rm -f jit-*.dump &&
+		perf script --kallsyms /dev/null -i out.data --no-inline --max-stack 1024 -F comm,ip,sym |
+		fold-script | cut -d ";" -f 2- >perf.txt &&
+		"${2:-jit_frames}" "$1" perf.txt >expected &&
+		test "$(wc -l <expected)" -ge 2 || return 1
+	for viewer in $viewers; do
+		case $viewer in
+		*samply) fold-samply "$viewer" out.data ;;
+		*) "$viewer" --input out.data --max-frames 1024 2>parser.err | fold-hotspot ;;
+		esac >viewer.txt &&
+			is "$(total viewer.txt)" "$(total perf.txt)" &&
+			"${2:-jit_frames}" "$1" viewer.txt >actual &&
+			test_cmp expected actual &&
+			{ test -n "$2" || test "$(whole_stacks viewer.txt)" -ge "$(whole_stacks perf.txt)"; } ||
+			return 1
+	done
+}
+
+# made_up SAMPLE-TYPE IMAGE: into out.data, with functions in anonymous memory, inside a binary
+# that is mapped twice, inside one that is mapped once, and inside a shared file.
 made_up() {
-	python_with_capture "$1" <<-\EOF &&
-		T, d = 10**9, Dump(GONE)
+	python_with_capture "$@" <<-\EOF
 		c.event(eval(sys.argv[1]))
-		c.string_feature(3, os.uname().nodename)
-		c.mmap(T, GONE, 0x7000000, 0x1000, d.path)
-		c.mmap(T + 1, GONE, 0x10000, 0x10000, "//anon")
-		c.mmap(T + 2, GONE, 0x400000, 0x10000, "/runtime")
-		c.mmap(T + 3, GONE, 0x800000, 0x10000, "/runtime")
-		c.mmap(T + 4, GONE, 0xc00000, 0x10000, "/code")
-		c.records[-1] = c.records[-1][:68] + c.pack("I", 1) + c.records[-1][72:]  # MAP_SHARED
-		for i, address in enumerate([0x10000, 0x10100, 0x10000, 0x401000, 0xc00000]):
-		    d.load(T + 100 * i + 10, address, 0x20, f"f{i}")
-		    if not c.events[0].sample_type & STACK_USER:
-		        c.sample(T + 100 * i + 20, GONE, address)
-		c.comm(T + 1000, GONE, "last")
-		c.save("in.data")
+		c.mmap(1, GONE, 0x10000, 0x10000, "//anon")
+		c.mmap(2, GONE, 0x400000, 0x10000, "/runtime")
+		c.mmap(3, GONE, 0x800000, 0x10000, "/runtime")
+		c.mmap(4, GONE, 0xa00000, 0x10000, "/library")
+		c.mmap(5, GONE, 0xc00000, 0x10000, "/code", flags=1)
+		for i, address in enumerate([0x10000, 0x10100, 0x801000, 0xa01000, 0xc00000], 1):
+		    c.mmap(10 * i, GONE, address, 0x20, "/.jit/ab/" + sys.argv[2], 0x100 * i, "ab" * 20)
+		c.save("out.data")
 	EOF
-		pd-inject-jit -i in.data -o out.data
+}
+
+image_starts() {
+	inspect-capture mmaps "$1" | awk '/jitted/ { print $3 }' | xargs
 }
 
 image_paths() {
 	inspect-capture mmaps "$1" | grep -o "/\.jit/.*" | sort -u >paths
 }
 
-test_expect_success PERF 'for hotspot, each function has a path, and none splits a binary' '
-	made_up "IP | TID | TIME" &&
-	names_are out.data "f0 f1 f2 f3 f4" &&
+test_expect_success 'for hotspot, each function of an old image has a path, and none splits a binary' '
+	made_up "IP | TID | TIME" jitted-1.so &&
 	pd-cat --for-viewer=hotspot out.data -o hotspot.data --report r.json &&
-	is "$(report_value r.json "counts[\"records_left_out\"]")" 1 &&
-	names_are hotspot.data "f0 f1 f2 [unknown] f4" &&
+	is "$(report_value r.json "counts[\"records_left_out\"]")" 2 &&
+	is "$(image_starts hotspot.data)" "0x10000 0x10100 0xc00000" &&
 	image_paths hotspot.data &&
-	has_lines 4 paths
+	has_lines 3 paths
 '
 
-test_expect_success PERF 'for samply, the paths stay' '
+test_expect_success 'for samply, the paths stay' '
 	pd-cat --for-viewer=samply out.data -o samply.data &&
-	names_are samply.data "f0 f1 f2 [unknown] f4" &&
+	is "$(image_starts samply.data)" "0x10000 0x10100 0xc00000" &&
 	image_paths samply.data &&
 	has_lines 1 paths
+'
+
+test_expect_success 'a new image keeps its path, and its functions over a second copy' '
+	made_up "IP | TID | TIME" pd-jitted-1-ab.so &&
+	pd-cat --for-viewer=hotspot out.data -o hotspot.data &&
+	is "$(image_starts hotspot.data)" "0x10000 0x10100 0x801000 0xc00000" &&
+	image_paths hotspot.data &&
+	has_lines 1 paths
+'
+
+test_expect_success HOTSPOT "a capture of 4db1b9a gets its names in hotspot" '
+	tar -xzf "$top/t/fixtures/released/4db1b9a/files.tar.gz" &&
+	mkdir -p sysroot/mnt && mv stored sysroot/mnt &&
+	pd-cat --for-viewer=hotspot sysroot/mnt/stored/named.data -o hotspot.data &&
+	"$perfparser" --sysroot "$PWD/sysroot" --input hotspot.data 2>parser.err | fold-hotspot >hotspot.txt &&
+	grep from_the_dump hotspot.txt && grep from_the_map hotspot.txt
 '
 
 test_expect_success 'an unknown viewer is refused, with the known ones' '
@@ -90,30 +131,64 @@ test_expect_success 'an unknown viewer is refused, with the known ones' '
 '
 
 test_expect_success 'with user stacks, the unwinder keeps every function' '
-	made_up "IP | TID | TIME | STACK_USER" &&
+	made_up "IP | TID | TIME | STACK_USER" jitted-1.so &&
 	pd-cat --for-viewer=samply out.data -o samply.data &&
 	inspect-capture mmaps samply.data >mmaps &&
 	grep "801000.*jitted-" mmaps
 '
 
-for recorder in ${perfs:-perf}; do
-	label=$("$recorder" --version 2>/dev/null)
-	for options in "-g" "-F 500 --call-graph dwarf"; do
-		test_expect_success HOTSPOT,RECORD,NODE "$label record $options: hotspot names Node.js" '
-			pipeline $options -- node --perf-prof "${node_app[@]}" 0.5 &&
-			hotspot_agrees "^JS:.*(fibonacci|countPrimes|longestCollatz)"
-		'
-	done
-done
-
-recorder=perf
-
-test_expect_success HOTSPOT,RECORD 'hotspot follows code that is new or moved, or is in a perf map' '
-	for mode in fresh move map; do
-		pipeline --no-buffering -- toy-jit $mode 10 15 &&
-		hotspot_agrees "^toy_[0-9]" || return 1
-	done
+test_expect_success NEWER_VIEWERS 'the newer hotspot and samply judge the tests below too' '
+	"$PD_VIEWERS/hotspot-perfparser" --version && "$PD_VIEWERS/samply" --version
 '
+
+test_expect_success VIEWER,PERF 'functions that touch, overlap and are announced again keep their names' '
+	python_with_capture <<-\EOF &&
+	import random
+	random.seed(17)
+	T, AREA, d, live = 10**9, 0x7f0000000000, Dump(GONE), {}
+	c.event()
+	c.string_feature(3, os.uname().nodename)
+	c.string_feature(5, "6.1")
+	c.string_feature(6, "x86_64")
+	c.comm(T, GONE, "runtime", is_exec=True)
+	c.mmap(T + 1, GONE, 0x7000000, 0x1000, d.path)
+	c.mmap(T + 2, GONE, AREA, 0x2000, "//anon")
+	for i in range(1, 600):
+	    now = T + 10**7 * i
+	    start = AREA + 16 * random.randrange(64 if i % 2 else 480)
+	    end = start + 16 * random.randint(1, 8)
+	    live = {a: b for a, b in live.items() if b <= start or end <= a} | {start: end}
+	    d.load(now, start, end - start, f"toy_{i}")
+	    if i % 50 == 0:
+	        c.mmap(now + 1, GONE, AREA + 0x1000 * (i // 50 % 2), 0x1000, "//anon")
+	    for j in range(3):
+	        leaf, caller = (a + 1 + random.randrange(b - a - 1) for a, b in random.choices([*live.items()], k=2))
+	        c.sample(now + 10**6 * (j + 1), GONE, leaf, [caller])
+	    c.round(i % 7 == 0)
+	c.save("in.data")
+	EOF
+	pd-inject-jit --strict -i in.data -o out.data &&
+	viewers_agree "^toy_[0-9]"
+'
+
+test_expect_success VIEWER,RECORD,NODE 'the viewers name Node.js, and its stacks' '
+	pipeline -F 2000 -g -- node --perf-prof "${node_app[@]}" 0.5 &&
+	viewers_agree "^JS:.*(fibonacci|countPrimes|longestCollatz)"
+'
+
+# Each unwinder loses a few stacks in prologues, by luck, so only the leaves are compared.
+test_expect_success VIEWER,RECORD,NODE 'they name it with user stacks too' '
+	pipeline -F 300 --call-graph dwarf,16384 -- \
+		node --perf-prof --perf-prof-unwinding-info "${node_app[@]}" 0.5 &&
+	viewers_agree "^JS:.*(fibonacci|countPrimes|longestCollatz)" leaves
+'
+
+for mode in fresh reuse move map; do
+	test_expect_success VIEWER,RECORD "the viewers follow toy-jit $mode" '
+		pipeline --no-buffering -- toy-jit $mode 10 10 &&
+		toy_is_right && viewers_agree "^toy_[0-9]"
+	'
+done
 
 test_expect_success HOTSPOT,RECORD 'as it is, the output gives hotspot every sample, and a deleted program' '
 	echo "int main(void) { for (volatile long i = 0; i < 100000000; i++); }" >spin.c &&

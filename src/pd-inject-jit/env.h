@@ -14,8 +14,10 @@ struct jit_env {
 	struct pid_namespaces pid_namespaces;
 	struct cycle_clock cycles;
 	bool has_user_stacks; /* Whether samples copy the stack, so images must be unwindable. */
+	bool has_traces;      /* Whether there is AUX data, whose decoder reads the code. */
 	u64 poll;	      /* The input batch for which /proc and the dumps are being polled. */
 
+	struct function_store functions;
 	struct image_store images;
 	struct order queue; /* The replay_items that wait to be replayed in order of time. */
 	u64 replayed_until;

@@ -11,6 +11,18 @@
 
 #define QUEUE_MEMORY (4 * MIB)
 
+/*
+ * Open images are written when a round passes. To keep them few, rounds wait for a time that
+ * grows with each write, or until this much input has gone by.
+ */
+#define FIRST_IMAGE_WAIT_NS (100 * NSEC_PER_MSEC)
+#define MAX_IMAGE_WAIT_NS (30 * NSEC_PER_SEC)
+#define MAX_WAITING_BYTES (32 * MIB)
+#define MAX_WAITING_BYTES_WITH_STACKS (256 * MIB)
+
+/* This software event carries the stacks of perf record --off-cpu. */
+#define CONFIG_BPF_OUTPUT 10
+
 /* --max-delay is checked this often while no input comes. */
 #define IDLE_MS 50
 
@@ -28,6 +40,8 @@ must_check static struct error *begin(void *state, struct filter *filter)
 	filter->idle_ms = injector->max_delay == NO_LIMIT ? 0 : IDLE_MS;
 	injector->record.swap = filter->reader.header.swap;
 	replay_init(&injector->replay, env, &filter->job.writer, injector->record.swap);
+	if (injector->all)
+		jit_machine_choose(&injector->replay.jit, ALL_FUNCTIONS);
 	host_init(&env->host, &filter->reader.header, &filter->reader.input.identity);
 	order_init(&env->queue, QUEUE_MEMORY);
 	env->queue.may_grow = true;
@@ -38,33 +52,59 @@ must_check static struct error *begin(void *state, struct filter *filter)
 /* Recognizes an image that this tool or perf inject wrote. */
 static bool is_jit_image(const char *path)
 {
-	return !fnmatch("jitted-+([0-9])?(-+([0-9])).so", last_component(path), FNM_EXTMATCH);
+	return !fnmatch("?(pd-)jitted-+([0-9])?(-+([0-9a-f])).so", last_component(path),
+			FNM_EXTMATCH);
+}
+
+/* Looks for events whose samples hit functions that only a later tool can work out. */
+static void note_events(struct injector *injector)
+{
+	const struct header *header = &injector->filter->reader.header;
+	struct jit_env *env = &injector->env;
+
+	while (injector->nr_events_seen < header->nr_events) {
+		const struct event *event = header->events[injector->nr_events_seen++];
+		const bool is_off_cpu = attr_get(&event->attr, ATTR_TYPE) == EVENT_TYPE_SOFTWARE &&
+					attr_get(&event->attr, ATTR_CONFIG) == CONFIG_BPF_OUTPUT;
+
+		env->has_user_stacks |= !!(event->sample_type & SAMPLE_STACK_USER);
+		env->has_traces |= !!(event->sample_type & SAMPLE_AUX);
+		if (env->has_user_stacks || env->has_traces || is_off_cpu)
+			jit_machine_choose(&injector->replay.jit, LIVE_FUNCTIONS);
+	}
 }
 
 static void classify_mapping(struct injector *injector, const struct mmap *mmap,
 			     struct change *change)
 {
-	const struct header *header = &injector->filter->reader.header;
-	struct jit_env *env = &injector->env;
 	struct mapping *mapping = &change->mapping;
 
 	if (mapping->kind == MAPPING_FILE && is_jit_image(mmap->path))
-		mapping->object = mmap_writer_skip_pid(&injector->replay.mmaps, change->pid);
+		mapping->object = jit_machine_skip_pid(&injector->replay.jit, change->pid);
 	else if (mapping->kind == MAPPING_FILE &&
-		 is_raw_code_file(env, mmap, runtimes_find(&injector->runtimes, change->pid)))
+		 is_raw_code_file(&injector->env, mmap,
+				  runtimes_find(&injector->runtimes, change->pid)))
 		mapping->kind = MAPPING_ANONYMOUS;
-	else if (mapping->kind == MAPPING_FILE)
-		mapping->object =
-			tagged_object((uintptr_t)hash_bytes(mmap->path, strlen(mmap->path)) << 2,
-				      OBJECT_PATH_HASH);
+}
 
-	for (; injector->nr_events_seen < header->nr_events; injector->nr_events_seen++)
-		env->has_user_stacks |= !!(header->events[injector->nr_events_seen]->sample_type &
-					   SAMPLE_STACK_USER);
-	/* Unwinding tables may be mapped over anonymous data, which nothing looks up. */
-	if (env->has_user_stacks &&
-	    (mapping->kind != MAPPING_ANONYMOUS || (mmap->prot & PROT_EXEC)))
-		machine_apply(&env->images.used_addresses, change);
+/* Returns the pgoff that queue.h describes. Private memory is known only by its address. */
+static u64 memory_position(const struct mmap *mmap, enum mapping_kind kind)
+{
+	if (kind != MAPPING_ANONYMOUS)
+		return ((u64)hash_bytes(mmap->path, strlen(mmap->path)) << 32) + mmap->pgoff;
+	return mmap->inode.number ? hash_slot(mmap->inode.number, 64) + mmap->pgoff : mmap->start;
+}
+
+/* Queues the whole range of an anonymous MMAP that may hold code, or that ends code. */
+must_check static struct error *push_area(struct jit_env *env, const struct mmap *mmap,
+					  struct replay_item item)
+{
+	if (item.change.kind != CHANGE_MAP || item.change.mapping.kind != MAPPING_ANONYMOUS ||
+	    (mmap->prot && !(mmap->prot & PROT_EXEC)))
+		return NULL;
+	item.kind = mmap->prot ? REPLAY_CODE_AREA : REPLAY_INACCESSIBLE;
+	item.change.mapping.pgoff = memory_position(mmap, MAPPING_ANONYMOUS);
+	return replay_push(&env->queue, &item);
 }
 
 must_check static struct error *on_change(struct injector *injector, const struct record *rec)
@@ -72,7 +112,7 @@ must_check static struct error *on_change(struct injector *injector, const struc
 	struct writer *writer = &injector->filter->job.writer;
 	struct jit_env *env = &injector->env;
 	struct replay_item item = { REPLAY_CHANGE };
-	const struct mapping *mapping = &item.change.mapping;
+	struct mapping *mapping = &item.change.mapping;
 	struct mmap mmap = { 0 };
 	struct error *err;
 
@@ -86,8 +126,7 @@ must_check static struct error *on_change(struct injector *injector, const struc
 	}
 	if (item.change.kind == CHANGE_MAP)
 		classify_mapping(injector, &mmap, &item.change);
-	else if (item.change.kind == CHANGE_EXIT)
-		machine_apply(&env->images.used_addresses, &item.change);
+	err = push_area(env, &mmap, item);
 
 	if (runtimes_note(&injector->runtimes, env, rec, &mmap, &item)) {
 		mmap.start = mapping->start;
@@ -99,24 +138,26 @@ must_check static struct error *on_change(struct injector *injector, const struc
 	} else {
 		writer_pass(writer, rec);
 	}
-	return replay_push(&env->queue, &item);
+	if (item.change.kind == CHANGE_MAP)
+		mapping->pgoff = memory_position(&mmap, mapping->kind);
+	return err ? err : replay_push(&env->queue, &item);
 }
 
-must_check static struct error *on_sample(struct injector *injector, const struct record *rec)
+static void on_sample(struct injector *injector, const struct record *rec)
 {
 	struct runtime_table *runtimes = &injector->runtimes;
 	struct sample_id id;
 
 	writer_pass(&injector->filter->job.writer, rec);
-	if (unlikely(!rec->event))
-		return NULL;
+	/* A sample that comes before its attr (--overwrite) may have hit any function. */
+	if (unlikely(!rec->event)) {
+		jit_machine_choose(&injector->replay.jit, LIVE_FUNCTIONS);
+		return;
+	}
 	id = sample_id_decode(rec);
 	if (unlikely(runtimes->nr_unsampled) && id.pid != runtimes->last_sampled)
 		runtimes_note_sampled(runtimes, id.pid);
-	if (record_cpumode(rec) != CPUMODE_USER)
-		return NULL;
-	return counter_note(&injector->replay.counter, &injector->env.queue,
-			    (struct run_sample){ id.time, id.ip, id.pid });
+	counter_note(&injector->replay.counter, rec, &id);
 }
 
 static bool is_overdue(const struct injector *injector)
@@ -129,26 +170,65 @@ static bool is_overdue(const struct injector *injector)
 			injector->max_delay * NSEC_PER_SEC);
 }
 
-/* Injects the functions known so far, and sets `*may_pass` if the round is then complete. */
+static bool images_are_due(const struct injector *injector)
+{
+	const struct round_pacer *pacer = &injector->pacer;
+	const u64 waiting_bytes = pacer->bytes - pacer->passed_bytes;
+	const u64 since = MAX(injector->images_written_at, injector->replay.jit.recording_start);
+
+	/* Unwinders cope badly with images whose addresses interleave, so those wait longest. */
+	if (injector->env.has_user_stacks)
+		return waiting_bytes >= MAX_WAITING_BYTES_WITH_STACKS ||
+		       injector->in.newest - since >= MAX_IMAGE_WAIT_NS;
+	return waiting_bytes >= MAX_WAITING_BYTES || pacer->settled_bytes == pacer->bytes ||
+	       injector->in.newest - since >= injector->image_wait;
+}
+
+/* Tells whether a round that is complete should wait all the same. */
+static bool should_wait(const struct injector *injector, bool suits_hotspot)
+{
+	const struct jit_env *env = &injector->env;
+	const bool has_functions =
+		env->functions.nr_open_sources || injector->runtimes.nr_open_dumps;
+
+	if (env->images.nr_open && !images_are_due(injector))
+		return true;
+	/* A capture that has images already has been through this. */
+	return !suits_hotspot && has_functions && !injector->replay.jit.skipped;
+}
+
+/* Replays what is known so far. If a round may pass, writes what must precede it. */
 must_check static struct error *catch_up(struct injector *injector, bool *may_pass)
 {
+	const bool is_late = is_overdue(injector);
+	struct jit_machine *jit = &injector->replay.jit;
 	struct jit_env *env = &injector->env;
 	u64 known_until = injector->in.horizon;
+	bool suits_hotspot;
 	struct error *err;
 
 	env->poll = injector->filter->batch;
-	if ((err = runtimes_advance(&injector->runtimes, env,
-				    is_overdue(injector) ? OVERDUE : CAN_WAIT, &known_until)) ||
+	if ((err = runtimes_advance(&injector->runtimes, env, is_late ? OVERDUE : CAN_WAIT,
+				    &known_until)) ||
 	    (err = replay_until(&injector->replay, known_until)))
 		return err;
 
-	*may_pass = known_until >= injector->out.next_horizon;
-	if (*may_pass) {
-		rounds_note(&injector->out, injector->in.newest);
-		rounds_finish(&injector->out);
-		injector->replay.mmaps.earliest = injector->out.horizon;
-		injector->withheld_since = 0;
+	suits_hotspot = pacer_allows_round(&injector->pacer, known_until, injector->in.newest);
+	*may_pass = known_until >= injector->out.next_horizon &&
+		    (is_late || !should_wait(injector, suits_hotspot));
+	if (!*may_pass)
+		return NULL;
+	if (env->images.nr_open) {
+		injector->images_written_at = injector->in.newest;
+		injector->image_wait =
+			MIN(MAX(4 * injector->image_wait, FIRST_IMAGE_WAIT_NS), MAX_IMAGE_WAIT_NS);
 	}
+	mmap_writer_flush(&jit->injection.mmaps);
+	rounds_note(&injector->out, injector->in.newest);
+	rounds_finish(&injector->out);
+	jit->earliest = injector->out.horizon;
+	injector->pacer.passed_bytes = injector->pacer.bytes;
+	injector->withheld_since = 0;
 	return NULL;
 }
 
@@ -163,7 +243,13 @@ must_check static struct error *on_round(struct injector *injector, const struct
 		writer_pass(&injector->filter->job.writer, rec);
 	else if (!injector->withheld_since)
 		injector->withheld_since = clock_now(CLOCK_MONOTONIC);
-	injector->nr_rounds_withheld += !may_pass;
+	if (!may_pass) {
+		injector->last_round_count =
+			injector->env.replayed_until < injector->out.next_horizon ?
+				&injector->nr_rounds_withheld :
+				&injector->nr_rounds_merged;
+		++*injector->last_round_count;
+	}
 	return err;
 }
 
@@ -178,7 +264,7 @@ must_check static struct error *on_idle(void *state)
 	if (may_pass) {
 		finished_round_put(&injector->record);
 		writer_put(&injector->filter->job.writer, &injector->record);
-		injector->nr_rounds_withheld--;
+		--*injector->last_round_count;
 	}
 	return err;
 }
@@ -186,16 +272,25 @@ must_check static struct error *on_idle(void *state)
 must_check static struct error *on_record(void *state, const struct record *rec)
 {
 	struct injector *injector = state;
+	struct jit_machine *jit = &injector->replay.jit;
 	struct jit_env *env = &injector->env;
 
 	rounds_note(&injector->in, rec->time);
-	if (unlikely(rec->time < injector->replay.recording_start) && rec->time)
-		injector->replay.recording_start = rec->time;
-	if (likely(rec->type == RECORD_SAMPLE))
-		return on_sample(injector, rec);
-	if (rec->type == RECORD_FINISHED_ROUND)
+	if (unlikely(rec->time < jit->recording_start) && rec->time)
+		jit->recording_start = rec->time;
+	if (unlikely(rec->type == RECORD_FINISHED_ROUND))
 		return on_round(injector, rec);
+	injector->pacer.bytes += rec->size;
+	if (likely(rec->type == RECORD_SAMPLE || rec->type == RECORD_CALLCHAIN_DEFERRED)) {
+		on_sample(injector, rec);
+		return NULL;
+	}
 
+	note_events(injector);
+	if (rec->type == RECORD_AUXTRACE_INFO) {
+		env->has_traces = true;
+		jit_machine_choose(jit, LIVE_FUNCTIONS);
+	}
 	if (rec->type == RECORD_NAMESPACES)
 		pid_namespaces_note(&env->pid_namespaces, rec);
 	if (rec->type == RECORD_TIME_CONV && !env->cycles.mult)
@@ -214,15 +309,18 @@ must_check static struct error *end(void *state)
 	env->poll = injector->filter->batch + 1;
 	err = runtimes_advance(&injector->runtimes, env, LAST_CHANCE, &known_until);
 	err = error_first(err, replay_until(&injector->replay, injector->in.newest));
+	mmap_writer_flush(&injector->replay.jit.injection.mmaps);
 	summarize(report, &injector->runtimes, &injector->replay, injector->max_unnamed);
 	report_count(report, "mappings_trimmed", injector->nr_trimmed);
+	report_count(report, "rounds_merged", injector->nr_rounds_merged);
 	report_count(report, "rounds_withheld", injector->nr_rounds_withheld);
 	err = error_first(err, error_take(&env->images.error));
 
+	image_store_release(&env->images, &env->functions);
+	function_store_release(&env->functions);
 	runtimes_release(&injector->runtimes);
 	replay_release(&injector->replay);
 	buffer_release(&injector->record);
-	image_store_release(&env->images);
 	pid_namespaces_release(&env->pid_namespaces);
 	order_release(&env->queue);
 	return err;

@@ -11,6 +11,8 @@ int main(int argc, char **argv)
 {
 	struct injector injector = { .max_delay = NO_LIMIT, .max_unnamed = 100 };
 	const struct cli_option own[] = {
+		{ "all", .help = "inject every function, not only those that samples hit",
+		  .set = option_set_flag, &injector.all },
 		{ "cache", 0, "DIR", .help = "write the images there (default: perf's, ~/.debug)",
 		  .set = option_set_string, &injector.cache_directory },
 		{ "jit-dir", 0, "DIR", .help = "look for dumps and perf maps in DIR too",

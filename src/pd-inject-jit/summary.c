@@ -20,16 +20,18 @@ static void warn_and_advise(struct given_advice *given, const char *what, const 
 	diag_unresolved(what, "%s%s%s", cause, advice ? "; " : "", advice ? advice : "");
 }
 
-/* Returns the runtime whose files name the code of `pid`, which for a worker is its parent. */
-static const struct runtime *find_writer(const struct runtime_table *runtimes, pid_t pid)
+/* Returns the runtime whose files name a process's code, which for a worker is its parent. */
+static const struct runtime *find_writer(const struct runtime_table *runtimes,
+					 const struct jit_samples *counts)
 {
-	const struct runtime *runtime = runtimes_find(runtimes, pid), *parent;
+	const struct runtime *runtime = runtimes_find(runtimes, counts->pid), *parent;
 
-	if (!runtime || runtime->has_marker || runtime->has_dump || runtime->map.path)
+	if (runtime && (runtime->has_marker || runtime->has_dump || runtime->map.path))
 		return runtime;
-	parent = runtime->parent_pid ? runtimes_find(runtimes, runtime->parent_pid) : NULL;
-	return parent && (parent->has_marker || parent->has_dump || parent->map.path) ? parent :
-											runtime;
+	parent = counts->parent_pid ? runtimes_find(runtimes, counts->parent_pid) : NULL;
+	if (parent && (!runtime || parent->has_marker || parent->has_dump || parent->map.path))
+		return parent;
+	return runtime;
 }
 
 struct diagnosis {
@@ -79,17 +81,28 @@ static void summarize_samples(struct report *report, const struct runtime_table 
 			      const struct sample_counter *counter, struct given_advice *given,
 			      double max_unnamed)
 {
-	u64 all = 0, unnamed = 0;
+	u64 all = counter->ended.named, unnamed = 0;
+	u64 all_callers = counter->ended.named_callers, unnamed_callers = 0;
 
 	for (const struct jit_samples *counts = counter->by_pid; counts; counts = counts->hh.next) {
 		auto_free char *what = xasprintf("pid %d", counts->pid);
 		u64 total = counts->named + counts->ambiguous + counts->unnamed;
+		u64 callers = counts->named_callers + counts->unnamed_callers;
 
 		if (counts->unnamed) {
-			const struct diagnosis found = diagnose(find_writer(runtimes, counts->pid));
+			const struct diagnosis found = diagnose(find_writer(runtimes, counts));
 			auto_free char *cause = xasprintf("%" PRIu64 " of %" PRIu64
 							  " samples in JIT code have no name: %s",
 							  counts->unnamed, total, found.cause);
+
+			warn_and_advise(given, what, cause, found.advice);
+		}
+		/* A few callers are often garbage, from a broken chain of frame pointers. */
+		if (counts->unnamed_callers > callers / 100) {
+			const struct diagnosis found = diagnose(find_writer(runtimes, counts));
+			auto_free char *cause = xasprintf(
+				"%" PRIu64 " of %" PRIu64 " callers in JIT code have no name: %s",
+				counts->unnamed_callers, callers, found.cause);
 
 			warn_and_advise(given, what, cause, found.advice);
 		}
@@ -98,9 +111,13 @@ static void summarize_samples(struct report *report, const struct runtime_table 
 			   "once, and got the last name; a jitdump has the times");
 		all += total;
 		unnamed += counts->unnamed;
+		all_callers += callers;
+		unnamed_callers += counts->unnamed_callers;
 	}
 	report_count(report, "jit_samples", all);
 	report_count(report, "jit_samples_unnamed", unnamed);
+	report_count(report, "jit_callers", all_callers);
+	report_count(report, "jit_callers_unnamed", unnamed_callers);
 	if (100 * (double)unnamed > max_unnamed * (double)all) {
 		diag_error(
 			"%.2f%% of the samples in JIT code have no name; --max-unnamed allows %g%%",
@@ -115,7 +132,8 @@ static bool may_be_sampled(const struct jitdump *dump, const struct jit_replay *
 	const struct jit_samples *counts;
 
 	HASH_FIND_INT(replay->counter.by_pid, &dump->marker.runtime->ns.pid, counts);
-	return counts || dump->has_had_children || replay->env->has_user_stacks;
+	return counts || dump->source.was_sampled || dump->has_had_children ||
+	       replay->env->has_user_stacks;
 }
 
 /* Many processes end without flushing their dumps, which matters only if names are lost. */
@@ -146,7 +164,7 @@ static void warn_of_unused(const struct named_dumps *dumps)
 					dumps->list[i].pid);
 }
 
-static void warn_of_losses(const struct jitdump *dump)
+static void warn_of_losses(const struct jitdump *dump, const struct jit_env *env)
 {
 	const char *path = dump->marker.path;
 	const pid_t pid = dump->marker.runtime->ns.pid;
@@ -164,7 +182,7 @@ static void warn_of_losses(const struct jitdump *dump)
 		warn_count(path, dump->stats.malformed, "malformed records were skipped");
 	warn_count(path, dump->stats.unknown_pid,
 		   "functions are of processes that cannot be told apart");
-	warn_count(path, dump->stats.not_unwindable,
+	warn_count(path, env->has_user_stacks ? dump->source.nr_packed : 0,
 		   "functions reuse addresses too often to be unwound through");
 	warn_count(path, dump->stats.late,
 		   "functions were written too late for their first samples");
@@ -193,7 +211,7 @@ void summarize(struct report *report, const struct runtime_table *runtimes,
 		if (dump->marker.is_assumed && !dump->next_record)
 			continue;
 		warn_of_ending(dump, replay, &given);
-		warn_of_losses(dump);
+		warn_of_losses(dump, replay->env);
 		dumps++;
 		functions += dump->stats.injected;
 		report_append(report, "dumps", describe_dump(dump));
@@ -208,8 +226,10 @@ void summarize(struct report *report, const struct runtime_table *runtimes,
 	report_count(report, "dumps", dumps);
 	report_count(report, "perf_maps", maps);
 	report_count(report, "functions", functions);
+	report_count(report, "functions_injected", replay->env->images.nr_functions);
 	report_count(report, "images", replay->env->images.nr_written);
-	report_count(report, "mappings_injected", replay->mmaps.nr_mappings);
+	report_count(report, "anchors_injected", replay->jit.injection.mmaps.nr_anchors);
+	report_count(report, "mappings_injected", replay->jit.injection.mmaps.nr_mappings);
 	summarize_samples(report, runtimes, &replay->counter, &given, max_unnamed);
 	free(given.list);
 }

@@ -30,7 +30,7 @@ remove_perf_maps() {
 jit_samples() {
 	"$perf" "$@" script --kallsyms /dev/null --no-demangle -i out.data -G --ns \
 		-F comm,time,ip,sym,dso >all.txt &&
-		grep -E "jitted-[0-9]+\.so|/tmp/perf-[0-9]+\.map|/memfd:" all.txt >jit.txt &&
+		grep -E "jitted-[0-9a-f-]+\.so|/tmp/perf-[0-9]+\.map|/memfd:" all.txt >jit.txt &&
 		test "$(wc -l <jit.txt)" -ge 20
 }
 

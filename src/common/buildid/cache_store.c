@@ -216,6 +216,14 @@ struct error *cache_add_copy(const struct cache *cache, const struct build_id *i
 			&(struct copy_source){ fd, status.st_size, id, part, path });
 }
 
+struct error *cache_add_image_debug(const struct cache *cache, const struct build_id *id,
+				    int source, cache_filler *fill, void *context)
+{
+	auto_free char *entry = image_entry(id);
+
+	return put_part(cache, id, entry, PART_DEBUG, source, fill, context);
+}
+
 struct error *cache_add_image(const struct cache *cache, const struct build_id *id,
 			      const char *name, int source, cache_filler *fill, void *context,
 			      char **path)

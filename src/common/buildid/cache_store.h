@@ -12,6 +12,10 @@ must_check struct error *cache_add_copy(const struct cache *cache, const struct 
 
 typedef must_check struct error *cache_filler(void *context, int fd);
 
+/* Adds a JIT image's debug file, as cache_add_image() then adds the image. */
+must_check struct error *cache_add_image_debug(const struct cache *cache, const struct build_id *id,
+					       int source, cache_filler *fill, void *context);
+
 /*
  * Adds the JIT image that `fill` writes, readable by no more people than the open file
  * `source`. `*path` gets the image's path, which ends in `name`. The caller frees it.

@@ -35,20 +35,40 @@ static bool maps_an_image(const struct change *change, const struct mmap *mmap)
 	       strstr(mmap->path, "/" CACHE_IMAGES "/");
 }
 
+/* Later images are named pd-jitted-*, and their mappings suit the viewers as they are. */
+static bool is_old_image(const struct mmap *mmap)
+{
+	return starts_with(last_component(mmap->path), "jitted-");
+}
+
+/* Tells whether the process maps the byte that `file` has at `address` a second time. */
+static bool is_mapped_twice(const struct process *process, const struct mapping *file, u64 address)
+{
+	const u64 position = file->pgoff + (address - file->start);
+	const struct mapping *other;
+
+	for (u64 at = 0; (other = maps_find_overlap(process->maps, at, UINT64_MAX));
+	     at = other->end)
+		if (other != file && position - other->pgoff < other->end - other->start)
+			return true;
+	return false;
+}
+
 /*
  * Returns true if a JIT image is mapped inside a binary, as V8's built-in functions are. Such a
- * mapping makes samply forget the binary, and hotspot misname the rest of it. With user stacks
- * recorded, the images cover a second copy of that code instead, and the unwinder needs them.
+ * mapping makes samply forget the binary, and hotspot misname the rest of it. An image over
+ * a second copy of that code does no harm, and with user stacks the unwinder needs it.
  */
 static bool splits_a_binary(const struct viewer *viewer, const struct record *rec,
-			    const struct change *change)
+			    const struct change *change, const struct mmap *mmap)
 {
 	const struct process *process = machine_find(&viewer->machine, change->pid);
 	const struct mapping *there =
 		process ? maps_find(process->maps, change->mapping.start) : NULL;
 
 	return there && there->kind == MAPPING_FILE &&
-	       !(rec->event->sample_type & SAMPLE_STACK_USER);
+	       !(rec->event->sample_type & SAMPLE_STACK_USER) &&
+	       (is_old_image(mmap) || !is_mapped_twice(process, there, change->mapping.start));
 }
 
 /*
@@ -90,14 +110,17 @@ bool viewer_keeps(struct viewer *viewer, struct record *rec)
 		/* A shared mapping is not a binary: some runtimes write JIT code through one. */
 		if (change.kind == CHANGE_MAP && (mmap.flags & MAP_SHARED))
 			change.mapping.kind = MAPPING_ANONYMOUS;
+		/* Positions count from a hash of the path, so that each file has its own. */
+		if (change.kind == CHANGE_MAP)
+			change.mapping.pgoff += (u64)hash_bytes(mmap.path, strlen(mmap.path)) << 32;
 		machine_apply(&viewer->machine, &change);
 		return true;
 	}
-	if (splits_a_binary(viewer, rec, &change)) {
+	if (splits_a_binary(viewer, rec, &change, &mmap)) {
 		viewer->nr_records_dropped++;
 		return false;
 	}
-	if (viewer->kind == VIEWER_HOTSPOT)
+	if (viewer->kind == VIEWER_HOTSPOT && is_old_image(&mmap))
 		respell_path(viewer, rec, mmap);
 	return true;
 }

@@ -1,7 +1,6 @@
 /*
- * --for-viewer adapts pd-inject-jit's mappings to hotspot or samply. pd-inject-jit does not
- * write them this way itself, because perf would then need a DSO for each function, and would
- * lose the names that a stripped runtime lists only in its jitdump.
+ * --for-viewer adapts JIT mappings to hotspot or samply. It is for captures from release 0.1.0,
+ * whose images are named jitted-PID.so, and for runtimes that list functions inside their binary.
  */
 #pragma once
 

@@ -1,15 +1,5 @@
 #include "builder.h"
 
-#include "machine/change.h"
-
-#define CODE_ALIGNMENT 16
-
-/* libdw takes an image to own its gaps, so a gap must be too small to hold other files. */
-#define MAX_GAP MIB
-
-/* Unwinding tables reach 2 GiB, and must lie somewhere past the code. */
-#define MAX_SPAN (256 * MIB)
-
 void builder_release(struct elf_builder *builder)
 {
 	maps_release(&builder->occupied);
@@ -20,16 +10,6 @@ void builder_release(struct elf_builder *builder)
 	buffer_release(&builder->code);
 	buffer_release(&builder->eh_frames);
 	*builder = (struct elf_builder){ 0 };
-}
-
-bool builder_has_room(const struct elf_builder *builder, u64 address, u64 size)
-{
-	u64 end = range_end(address, size);
-
-	return address <= range_end(builder->high, MAX_GAP) &&
-	       range_end(end, MAX_GAP) >= builder->low &&
-	       MAX(end, builder->high) - MIN(address, builder->low) <= MAX_SPAN &&
-	       !maps_find_overlap(builder->occupied, address, end);
 }
 
 u32 string_table_add(struct buffer *table, const char *string)
@@ -68,33 +48,33 @@ static void add_lines(struct elf_builder *builder, const struct jit_line *lines,
 	}
 }
 
-u64 builder_add(struct elf_builder *builder, const struct jit_function *function)
+void builder_add(struct elf_builder *builder, const struct jit_function *function,
+		 const struct function_contents *contents, struct span eh_frame, u32 offset,
+		 u16 column)
 {
+	/* A column needs a line. This one is what perf prints where it has none. */
+	static const struct jit_line no_source = { .file = { (const u8 *)"??", 2 } };
 	const struct elf_function added = {
-		.position = builder->keeps_addresses ? function->address :
-						       align_up(builder->high, CODE_ALIGNMENT),
+		.offset = offset,
 		.size = function->size,
 		.name = string_table_add(&builder->names, function->name),
 		.code = builder->code.size,
-		.code_size = function->code ? function->size : 0,
-		.nr_lines = function->nr_lines,
-		.eh_frame_size = builder->keeps_addresses ? function->eh_frame.size : 0,
+		.code_size = contents->code ? function->size : 0,
+		.nr_lines = MAX(contents->nr_lines, (size_t) !!column),
+		.eh_frame_size = eh_frame.size,
+		.column = column,
 	};
-	const u64 end = range_end(added.position, added.size);
+	const u64 end = (u64)offset + added.size;
 
-	builder->low = builder->nr_functions ? MIN(builder->low, added.position) : added.position;
+	builder->low = builder->nr_functions ? MIN(builder->low, offset) : offset;
 	builder->high = MAX(builder->high, end);
-	if (builder->keeps_addresses)
-		maps_insert(&builder->occupied, &(struct mapping){ added.position, end });
+	builder->has_code |= !!contents->code;
+	builder->has_source_lines |= !!contents->nr_lines;
+	maps_insert(&builder->occupied, &(struct mapping){ offset, end });
 	ARRAY_APPEND(builder->functions, builder->nr_functions, added);
-
-	/* The code is padded like the positions, so a packed image takes one write. */
-	buffer_put(&builder->code, function->code, added.code_size);
-	buffer_put_zeros(&builder->code,
-			 align_up(added.code_size, CODE_ALIGNMENT) - added.code_size);
-	buffer_put(&builder->eh_frames, function->eh_frame.data, added.eh_frame_size);
-	add_lines(builder, function->lines, function->nr_lines);
-	return added.position;
+	buffer_put(&builder->code, contents->code, added.code_size);
+	buffer_put(&builder->eh_frames, eh_frame.data, eh_frame.size);
+	add_lines(builder, contents->nr_lines ? contents->lines : &no_source, added.nr_lines);
 }
 
 size_t builder_size(const struct elf_builder *builder)

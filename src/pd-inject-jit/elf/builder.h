@@ -1,29 +1,8 @@
-/*
- * Collects the functions that will share an ELF image. A function's position is its file
- * offset plus a constant, the image's origin.
- *
- * Functions are usually packed densely. But an unwinder needs all mappings of a file to have
- * one bias, so for captures with user stacks a function's position is its address, and the
- * file has holes.
- */
+/* Collects the functions that will share an ELF image, each at a given file offset. */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/hash.h"
-#include "machine/maps.h"
-#include "pd-inject-jit/jitdump/debug_info.h"
-
-/* A builder is held in memory, so its image is written at about this size. */
-#define FULL_IMAGE_SIZE (8 * MIB)
-
-struct jit_function {
-	const char *name;
-	u64 address, size;
-	const u8 *code; /* The machine code, or NULL if it is not known. */
-	const struct jit_line *lines;
-	size_t nr_lines;
-	struct span eh_frame;
-};
+#include "pd-inject-jit/replay/function.h"
 
 struct elf_line {
 	u32 offset, number;
@@ -31,11 +10,11 @@ struct elf_line {
 };
 
 struct elf_function {
-	u64 position;
-	u32 size, name;
+	u32 offset, size, name;
 	u32 code, code_size;
 	u32 nr_lines; /* Each function's lines and eh_frame follow the previous function's. */
 	u32 eh_frame_size;
+	u32 column; /* The column of all its lines, or 0 for none. */
 };
 
 struct elf_source_file {
@@ -44,10 +23,12 @@ struct elf_source_file {
 	char name[];
 };
 
+/* A zeroed builder is empty. */
 struct elf_builder {
-	bool keeps_addresses;
-	u64 low, high; /* The range of the functions' positions. */
+	u64 low, high; /* The range of the functions' file offsets. */
 	struct maps *occupied;
+	bool has_code;
+	bool has_source_lines; /* Whether any line is from a dump, and not only for its column. */
 
 	struct elf_function *functions;
 	size_t nr_functions;
@@ -57,18 +38,11 @@ struct elf_builder {
 	struct buffer names, code, eh_frames;
 };
 
-static inline struct elf_builder builder_empty(bool keeps_addresses)
-{
-	return (struct elf_builder){ .keeps_addresses = keeps_addresses };
-}
-
 void builder_release(struct elf_builder *builder);
 
-/* Tells whether the range is near the builder's functions and overlaps none of them. */
-bool builder_has_room(const struct elf_builder *builder, u64 address, u64 size);
-
-/* Adds a function, whose size must fit 32 bits, and returns its position. */
-u64 builder_add(struct elf_builder *builder, const struct jit_function *function);
+void builder_add(struct elf_builder *builder, const struct jit_function *function,
+		 const struct function_contents *contents, struct span eh_frame, u32 offset,
+		 u16 column);
 
 /* Returns the bytes of memory that the builder holds. */
 size_t builder_size(const struct elf_builder *builder);

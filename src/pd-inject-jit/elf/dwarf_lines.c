@@ -4,6 +4,7 @@
 
 #define DWARF_VERSION 2
 #define UNIT_ABBREVIATION 1
+#define FUNCTION_ABBREVIATION 2
 
 void dwarf_sections_release(struct dwarf_sections *sections)
 {
@@ -79,12 +80,14 @@ static void put_extended(struct buffer *out, u8 opcode, u8 operand_size)
 }
 
 static void put_sequence(const struct elf_function *function, const struct elf_line *lines,
-			 u64 address, u8 address_size, struct buffer *out)
+			 u8 address_size, struct buffer *out)
 {
 	struct elf_line state = { .number = 1, .file = 1 };
 
 	put_extended(out, DW_LNE_set_address, address_size);
-	put_address(out, address, address_size);
+	put_address(out, function->offset, address_size);
+	if (function->column)
+		put_operation(out, DW_LNS_set_column, function->column);
 	for (const struct elf_line *line = lines; line < lines + function->nr_lines; line++) {
 		/* If several lines share an address, the code belongs to the last. */
 		if (line + 1 < lines + function->nr_lines && line[1].offset == line->offset)
@@ -100,15 +103,40 @@ static void put_sequence(const struct elf_function *function, const struct elf_l
 	put_extended(out, DW_LNE_end_sequence, 0);
 }
 
-/* libdw, LLVM and gimli look for a line only in a unit that claims its address. */
-static void put_unit(u64 low, u64 high, u8 address_size, struct dwarf_sections *out)
+/* Puts an entry for each function that has a column. Entries for all would slow perf down. */
+static void put_functions(const struct elf_builder *builder, u8 address_size, struct buffer *out)
 {
+	for (size_t i = 0; i < builder->nr_functions; i++) {
+		const struct elf_function *function = &builder->functions[i];
+		const char *name = (const char *)builder->names.data + function->name;
+
+		if (!function->column)
+			continue;
+		put_u8(out, FUNCTION_ABBREVIATION);
+		put_address(out, function->offset, address_size);
+		put_address(out, (u64)function->offset + function->size, address_size);
+		buffer_put_u16(out, function->column);
+		buffer_put(out, name, strlen(name) + 1);
+	}
+	put_u8(out, 0);
+}
+
+/* libdw, LLVM and gimli look for a line only in a unit that claims its address. */
+static void put_unit(const struct elf_builder *builder, u8 address_size, struct dwarf_sections *out)
+{
+	const u64 low = builder->low, high = builder->high;
 	/* clang-format off */
 	static const u8 abbreviations[] = {
-		UNIT_ABBREVIATION, DW_TAG_compile_unit, DW_CHILDREN_no,
+		UNIT_ABBREVIATION, DW_TAG_compile_unit, DW_CHILDREN_yes,
 		DW_AT_stmt_list, DW_FORM_data4,
 		DW_AT_low_pc, DW_FORM_addr,
 		DW_AT_high_pc, DW_FORM_addr,
+		DW_AT_name, DW_FORM_string,
+		0, 0,
+		FUNCTION_ABBREVIATION, DW_TAG_subprogram, DW_CHILDREN_no,
+		DW_AT_low_pc, DW_FORM_addr,
+		DW_AT_high_pc, DW_FORM_addr,
+		DW_AT_decl_column, DW_FORM_data2,
 		DW_AT_name, DW_FORM_string,
 		0, 0, 0,
 	};
@@ -123,6 +151,7 @@ static void put_unit(u64 low, u64 high, u8 address_size, struct dwarf_sections *
 	put_address(&out->info, low, address_size);
 	put_address(&out->info, high, address_size);
 	buffer_put(&out->info, "jit", sizeof("jit"));
+	put_functions(builder, address_size, &out->info);
 	set_length(&out->info, 0);
 
 	begin_unit(&out->aranges);
@@ -134,20 +163,19 @@ static void put_unit(u64 low, u64 high, u8 address_size, struct dwarf_sections *
 	set_length(&out->aranges, 0);
 }
 
-void dwarf_put_lines(const struct elf_builder *builder, u64 origin, u8 address_size, bool swap,
+void dwarf_put_lines(const struct elf_builder *builder, u8 address_size, bool swap,
 		     struct dwarf_sections *out)
 {
 	const struct elf_line *lines = builder->lines;
 
 	out->info.swap = out->line.swap = out->aranges.swap = swap;
-	put_unit(builder->low - origin, builder->high - origin, address_size, out);
+	put_unit(builder, address_size, out);
 	put_line_header(builder, &out->line);
 	for (size_t i = 0; i < builder->nr_functions; i++) {
 		const struct elf_function *function = &builder->functions[i];
 
 		if (function->nr_lines)
-			put_sequence(function, lines, function->position - origin, address_size,
-				     &out->line);
+			put_sequence(function, lines, address_size, &out->line);
 		lines += function->nr_lines;
 	}
 	set_length(&out->line, 0);

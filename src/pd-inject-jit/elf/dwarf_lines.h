@@ -9,6 +9,5 @@ struct dwarf_sections {
 
 void dwarf_sections_release(struct dwarf_sections *sections);
 
-/* A function's address in the DWARF is its position minus `origin`. */
-void dwarf_put_lines(const struct elf_builder *builder, u64 origin, u8 address_size, bool swap,
+void dwarf_put_lines(const struct elf_builder *builder, u8 address_size, bool swap,
 		     struct dwarf_sections *out);

@@ -91,7 +91,7 @@ static bool add_table(struct joined_frames *all, const struct elf_function *func
 			first_code = code;
 		if (code - first_code >= function->size)
 			return false;
-		indexed.code = function->position + (code - first_code);
+		indexed.code = function->offset + (code - first_code);
 		store_u32(out->data + at + FDE_START, indexed.code - (indexed.fde + FDE_START),
 			  out->swap);
 		ARRAY_APPEND(all->entries, all->nr_entries, indexed);

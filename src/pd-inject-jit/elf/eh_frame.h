@@ -10,7 +10,7 @@ struct span eh_frame_in_record(struct cursor record);
 size_t eh_frame_bound(const struct elf_builder *builder);
 
 /*
- * Puts .eh_frame for the position `at`, and .eh_frame_hdr for the position after it. Even an
+ * Puts .eh_frame for the file offset `at`, and .eh_frame_hdr to follow it. Even an
  * empty index is needed: only with an index does libunwind try frame pointers.
  */
 void eh_frame_put(const struct elf_builder *builder, u64 at, struct buffer *frames,

@@ -3,57 +3,84 @@
 #include "base/diag.h"
 #include "eh_frame.h"
 
-/* Unwinding tables go past a runtime's reserved code range, but within their 2 GiB reach. */
-#define NEAREST_TABLES (512 * MIB)
-#define FARTHEST_TABLES (1536 * MIB)
+/* Open images are held in memory, so they are written when they reach either of these limits. */
+#define MAX_OPEN_BYTES (8 * MIB)
+#define MAX_OPEN_IMAGES 256
 
-void image_store_release(struct image_store *store)
+/* File offsets have 32 bits, and one function of a perf map may add 1 GiB. */
+#define MAX_IMAGE_SIZE (1024 * MIB)
+
+void image_store_release(struct image_store *store, struct function_store *functions)
 {
-	for (size_t i = 0; i < store->count; i++) {
-		free(store->all[i]->elf.path);
-		free(store->all[i]);
-	}
-	free(store->all);
-	machine_release(&store->used_addresses);
+	image_store_write(store, functions);
+	image_store_sweep(store);
 	cache_release(&store->cache);
 }
 
-struct jit_image *image_store_add(struct image_store *store, const struct mmap_trailer *trailer)
+struct jit_image *image_store_open(struct image_store *store, struct code_source *source)
 {
-	struct jit_image *image = xzalloc(sizeof(*image));
+	const struct jit_image image = { store->open, store->nr_opened++, source };
 
-	image->trailer = *trailer;
-	ARRAY_APPEND(store->all, store->count, image);
-	return image;
+	source->nr_users++;
+	store->nr_open++;
+	return store->open = xmemdup(&image, sizeof(image));
 }
 
-/* Finds free addresses for the unwinding tables, which libunwind reads through a mapping. */
-static u64 place_tables(struct machine *used, pid_t pid, const struct elf_builder *builder)
+void image_store_add(struct image_store *store, struct jit_image *image,
+		     struct jit_function *function, const struct function_contents *contents,
+		     u32 offset, u16 column)
 {
-	const struct process *process = machine_find(used, pid);
-	const u64 size = eh_frame_bound(builder);
-	struct change change = { .kind = CHANGE_MAP, .pid = pid };
-	const struct mapping *obstacle;
-	u64 at = align_up(builder->high + NEAREST_TABLES, 4 * KIB);
+	struct elf_builder *builder = &image->builder;
+	struct span eh_frame = function_eh_frame(function);
 
-	while (process && at - builder->high < FARTHEST_TABLES &&
-	       (obstacle = maps_find_overlap(process->maps, at, at + size)))
-		at = align_up(MIN(obstacle->end, builder->high + FARTHEST_TABLES), 4 * KIB);
-	change.mapping = (struct mapping){ at, at + size };
-	machine_apply(used, &change);
-	return at;
+	if (!image->tables_offset || eh_frame.size > TABLES_SLOT / 8)
+		eh_frame.size = 0;
+	store->open_bytes -= builder_size(builder);
+	builder_add(builder, function, contents, eh_frame, offset, column);
+	store->open_bytes += builder_size(builder);
+	store->nr_functions++;
+	store->is_full = store->open_bytes >= MAX_OPEN_BYTES || store->nr_open >= MAX_OPEN_IMAGES ||
+			 builder->high >= MAX_IMAGE_SIZE ||
+			 eh_frame_bound(builder) > TABLES_SLOT / 2;
+	function->image = image;
+	function->image_offset = offset;
+	function->has_column = column;
 }
 
-void image_store_write(struct image_store *store, const struct elf_builder *builder,
-		       struct elf_options options, struct jit_image *image)
+void image_store_write(struct image_store *store, struct function_store *functions)
 {
-	const u64 tables = builder->keeps_addresses ?
-				   place_tables(&store->used_addresses, options.pid, builder) :
-				   0;
-	struct error *err = elf_image_write(builder, &options, tables, &store->cache, &image->elf);
+	for (struct jit_image *image; (image = store->open);) {
+		struct error *err =
+			elf_image_write(&image->builder, image->source, image->tables_offset,
+					&store->cache, &image->elf);
 
-	if (!err)
-		diag_verbose("%s: %zu functions", image->elf.path, builder->nr_functions);
-	store->nr_written += !err;
-	store->error = error_first(store->error, err);
+		if (!err)
+			diag_verbose("%s: %zu functions", image->elf.path,
+				     image->builder.nr_functions);
+		store->nr_written += !err;
+		store->error = error_first(store->error, err);
+		builder_release(&image->builder);
+		source_put(functions, image->source);
+		store->open = image->next;
+		image->next = store->written;
+		store->written = image;
+	}
+	store->nr_open = store->open_bytes = 0;
+	store->is_full = false;
+}
+
+void image_store_sweep(struct image_store *store)
+{
+	for (struct jit_image **link = &store->written, *image; (image = *link);) {
+		if (image->is_marked) {
+			image->is_marked = false;
+			link = &image->next;
+		} else {
+			*link = image->next;
+			free(image->elf.path);
+			free(image);
+		}
+	}
+	for (struct jit_image *image = store->open; image; image = image->next)
+		image->is_marked = false;
 }

@@ -1,62 +1,52 @@
-/* The ELF images that this run has made, and how a mapping refers to one. */
+/*
+ * The ELF images of this run. An image is open, and takes more functions, until it is written.
+ * perf reads a file's symbols once, so an image cannot grow after that.
+ *
+ * In an ordinary image a function's file offset is its address minus the image's base, and the
+ * gaps are holes. Unwinders need that, and a disassembler then names the right callees. Code that
+ * reuses an address needs another image, so where that goes on and on, functions are packed.
+ */
 #pragma once
 
-#include "machine/machine.h"
 #include "writer.h"
 
-/* The event and sample_id that an image's MMAP2 records copy from a record of the input. */
-struct mmap_trailer {
-	const struct event *event;
-	struct sample_id sample_id;
-};
-
-static inline struct mmap_trailer mmap_trailer_of(const struct record *rec)
-{
-	return (struct mmap_trailer){ rec->event, sample_id_decode(rec) };
-}
+/* An image for user stacks has this many bytes of addresses for its unwinding tables. */
+#define TABLES_SLOT (2 * MIB)
 
 struct jit_image {
+	struct jit_image *next;
+	u64 number; /* The count of images opened before this one. */
+	struct code_source *source;
+	struct elf_builder builder; /* The contents, while the image is open. */
 	struct elf_image elf;
-	struct mmap_trailer trailer;
-	bool looked_for_copy;
-	u64 copy_distance; /* How far v8_builtins.c shifts the image's mappings. */
+
+	bool is_packed;	   /* Whether each function has a base of its own. */
+	u64 base;	   /* The address of file offset 0, unless the image is packed. */
+	u32 tables_offset; /* The file offset of the unwinding tables, or 0. */
+	bool was_anchored, is_marked;
 };
 
 struct image_store {
 	struct cache cache;
 	struct error *error; /* The first failure to write an image. The stream goes on. */
-	struct machine used_addresses; /* The ranges that unwinding tables must avoid. */
-	struct jit_image **all;
-	size_t count, nr_written;
+	struct jit_image *open, *written;
+	size_t nr_open, open_bytes;
+	u64 nr_opened, nr_written, nr_functions;
+	bool is_full; /* Whether the open images must be written before they take more. */
 };
 
-void image_store_release(struct image_store *store);
+void image_store_release(struct image_store *store, struct function_store *functions);
 
-/* Returns a new image, which mappings may point to before its file is written. */
-struct jit_image *image_store_add(struct image_store *store, const struct mmap_trailer *trailer);
-void image_store_write(struct image_store *store, const struct elf_builder *builder,
-		       struct elf_options options, struct jit_image *image);
+/* Returns a new open image, which is a user of `source` until it is written. */
+struct jit_image *image_store_open(struct image_store *store, struct code_source *source);
 
-/*
- * A mapping's `object` is NULL or a jit_image, unless one of these low bits is set.
- * Tagging the pointer spares an allocation for each mapped file.
- */
-#define OBJECT_AMBIGUOUS 1 /* The other bits are a jit_image, for overlapping perf map lines. */
-#define OBJECT_PATH_HASH 2 /* The other bits are a hash of an ordinary file's path. */
+/* Adds `function` to an open image. `column` is 0, or the one that viewers.h describes. */
+void image_store_add(struct image_store *store, struct jit_image *image,
+		     struct jit_function *function, const struct function_contents *contents,
+		     u32 offset, u16 column);
 
-static inline void *tagged_object(uintptr_t bits, uintptr_t tag)
-{
-	return (void *)((bits & ~(uintptr_t)3) | tag); /* NOLINT(performance-no-int-to-ptr) */
-}
+/* Writes all open images into the cache. */
+void image_store_write(struct image_store *store, struct function_store *functions);
 
-static inline bool mapping_has_tag(const struct mapping *mapping, uintptr_t tag)
-{
-	return (uintptr_t)mapping->object & tag;
-}
-
-static inline struct jit_image *mapping_image(const struct mapping *mapping)
-{
-	const uintptr_t bits = (uintptr_t)mapping->object;
-
-	return bits & OBJECT_PATH_HASH ? NULL : tagged_object(bits, 0);
-}
+/* Forgets the written images that are not marked, and clears the marks. */
+void image_store_sweep(struct image_store *store);

@@ -7,25 +7,20 @@
 #include "builder.h"
 #include "buildid/cache.h"
 
+/* No function may start below this offset, which leaves room for the headers and the note. */
+#define TEXT_OFFSET 0x140
+
+/* perf with libdw finds no source line for an address below this. */
+#define TEXT_OFFSET_WITH_LINES 0x10000
+
 /* A written image, as its MMAP2 records describe it. */
 struct elf_image {
 	struct build_id id;
-	char *path; /* The file in the cache, or NULL if writing failed. */
-	u64 origin; /* The position of file offset 0 (builder.h). */
-	u64 unwind_start, unwind_size;
+	char *path; /* The file in the cache, or NULL if it is not written. */
+	u64 tables_size;
 };
 
-struct elf_options {
-	pid_t pid;
-	int source_fd; /* The jitdump or perf map that the functions came from. */
-	u32 elf_machine;
-	bool swap;
-};
-
-/*
- * Writes the image into the cache, with any unwinding tables at the position `tables`. perf
- * reads a file's symbols once, so an image cannot grow later.
- */
+/* Writes the image into the cache, with unwinding tables at `tables_offset` unless that is 0. */
 must_check struct error *elf_image_write(const struct elf_builder *builder,
-					 const struct elf_options *options, u64 tables,
+					 const struct code_source *source, u64 tables_offset,
 					 const struct cache *cache, struct elf_image *image);

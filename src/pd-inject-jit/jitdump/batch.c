@@ -2,60 +2,50 @@
 
 #include "pd-inject-jit/elf/eh_frame.h"
 
-/* Each reuse of an address costs an image. After this many batches, such code is packed. */
-#define MAX_BATCHES_FOR_REUSE 64
-
-static struct pending_image *choose_image(struct jitdump_batch *batch,
-					  const struct jit_function *function)
+void batch_release(struct jitdump_batch *batch)
 {
-	struct pending_image *chosen = batch->images, *dense = chosen + MAX_SPARSE_IMAGES;
-
-	/* The unwinding tables must fit between the code and the top of memory. */
-	if (!batch->env->has_user_stacks || function->address > INT64_MAX)
-		chosen = dense;
-	while (chosen < dense && chosen->image &&
-	       !builder_has_room(&chosen->builder, function->address, function->size))
-		chosen++;
-	if (!chosen->image) {
-		chosen->image = image_store_add(&batch->env->images, &batch->dump->marker.trailer);
-		chosen->builder = builder_empty(chosen != dense);
-		if (chosen + 1 == dense && batch->dump->nr_batches < MAX_BATCHES_FOR_REUSE)
-			batch->size += FULL_IMAGE_SIZE;
-	}
-	batch->dump->stats.not_unwindable += chosen == dense && batch->env->has_user_stacks;
-	return chosen;
+	buffer_release(&batch->item);
 }
 
 /* A function's lines and unwinding table come in records of their own, before it. */
-static void add_function(struct jitdump_batch *batch, const struct jitdump_code *code,
-			 struct replay_item *item)
+must_check static struct error *add_load(struct jitdump_batch *batch,
+					 const struct replay_item *item,
+					 const struct jitdump_code *code, struct file_range load)
 {
 	struct jitdump *dump = batch->dump;
-	struct jit_function function = { code->name, code->address, code->size, code->bytes };
-	struct pending_image *pending = choose_image(batch, &function);
-	const struct cursor debug_info = function_info_take_lines(&dump->info, code->address);
-	const struct cursor unwinding_info =
-		function_info_take_unwinding(&dump->info, code->address);
-	auto_free struct jit_line *lines = NULL;
+	struct code_source *source = &dump->source;
+	struct queued_function queued = { *item, { load } };
+	const struct cursor debug_info = function_info_take_lines(
+		&dump->info, code->address, &queued.records.debug_info.offset);
+	const struct cursor unwinding = function_info_take_unwinding(&dump->info, code->address);
+	const struct span eh_frame =
+		unwinding.left ? eh_frame_in_record(unwinding) : (struct span){ 0 };
+	struct error *err;
+	size_t nr_lines;
 
-	if (debug_info.left)
-		lines = debug_info_decode(debug_info, code, &dump->line_shift, &function.nr_lines);
-	function.lines = lines;
-	if (unwinding_info.left)
-		function.eh_frame = eh_frame_in_record(unwinding_info);
+	queued.records.debug_info.size = debug_info.left;
+	queued.eh_frame_size = eh_frame.size;
+	source->has_lines |= !!debug_info.left;
+	/* The lines of the few functions that are injected may not show the dump's shift. */
+	if (debug_info.left && source->line_shift == SHIFT_UNKNOWN)
+		free(debug_info_decode(debug_info, code, &source->line_shift, &nr_lines));
 
-	if (!pending->builder.nr_functions)
-		pending->first_time = item->change.time;
-	batch->size -= builder_size(&pending->builder);
-	item->change.mapping.pgoff = builder_add(&pending->builder, &function);
-	batch->size += builder_size(&pending->builder);
-	item->change.mapping.object = pending->image;
+	batch->item.size = 0;
+	buffer_put(&batch->item, &queued, offsetof(struct queued_function, name));
+	buffer_put(&batch->item, code->name, strlen(code->name) + 1);
+	buffer_put(&batch->item, eh_frame.data, eh_frame.size);
+	err = order_push(&batch->env->queue, item->change.time, batch->item.data, batch->item.size);
+	if (!err)
+		source_get(&batch->env->functions, source, dump->file.fd);
+	return err;
 }
 
 must_check static struct error *add_code(struct jitdump_batch *batch, enum jitdump_type type,
-					 struct cursor body, u64 time)
+					 struct cursor body, struct file_range range, u64 time)
 {
-	struct replay_item item = { REPLAY_FUNCTION, { time, CHANGE_MAP }, batch->dump };
+	struct replay_item item = { type == JIT_CODE_LOAD ? REPLAY_LOAD : REPLAY_MOVE,
+				    { time, CHANGE_MAP },
+				    batch->dump };
 	struct jitdump_code code;
 
 	if (!jitdump_code_decode(&body, type, &code)) {
@@ -64,62 +54,28 @@ must_check static struct error *add_code(struct jitdump_batch *batch, enum jitdu
 	}
 	if (!code.size)
 		return NULL;
+	if (code.pid != batch->dump->header.pid)
+		batch->dump->child_wrote_at = MAX(batch->dump->child_wrote_at, time);
 	item.change.pid = code.pid;
 	item.change.tid = code.tid;
 	item.change.mapping =
 		(struct mapping){ code.address, range_end(code.address, code.size), .since = time };
 	item.moved_from = code.old_address;
-	if (type == JIT_CODE_LOAD)
-		add_function(batch, &code, &item);
-	return replay_push(&batch->env->queue, &item);
+	return type == JIT_CODE_LOAD ? add_load(batch, &item, &code, range) :
+				       replay_push(&batch->env->queue, &item);
 }
 
-struct error *batch_add(struct jitdump_batch *batch, u32 type, struct cursor body, u64 time)
+struct error *batch_add(struct jitdump_batch *batch, u32 type, struct cursor body, u64 end,
+			u64 time)
 {
+	const struct file_range range = { end - body.left, body.left };
+
+	batch->size += JITDUMP_PREFIX_SIZE + body.left;
 	if (type == JIT_CODE_LOAD || type == JIT_CODE_MOVE)
-		return add_code(batch, type, body, time);
+		return add_code(batch, type, body, range, time);
 	if (type == JIT_CODE_DEBUG_INFO)
-		function_info_add_lines(&batch->dump->info, body);
+		function_info_add_lines(&batch->dump->info, body, range.offset);
 	if (type == JIT_CODE_UNWINDING_INFO && batch->env->has_user_stacks)
 		function_info_add_unwinding(&batch->dump->info, body);
 	return NULL;
-}
-
-must_check static struct error *push_tables(struct jitdump_batch *batch,
-					    const struct pending_image *pending)
-{
-	const struct elf_image *image = &pending->image->elf;
-	struct replay_item item = { REPLAY_UNWIND,
-				    { pending->first_time, CHANGE_MAP },
-				    batch->dump };
-
-	item.change.pid = item.change.tid = batch->dump->marker.named_pid;
-	item.change.mapping =
-		(struct mapping){ image->unwind_start, image->unwind_start + image->unwind_size,
-				  image->unwind_start, pending->first_time,
-				  .object = pending->image };
-	return replay_push(&batch->env->queue, &item);
-}
-
-struct error *batch_finish(struct jitdump_batch *batch)
-{
-	struct jitdump *dump = batch->dump;
-	const struct elf_options options = {
-		.pid = dump->marker.runtime->ns.pid,
-		.source_fd = dump->file.fd,
-		.elf_machine = dump->header.elf_machine,
-		.swap = dump->header.swap,
-	};
-	struct error *err = NULL;
-
-	for (struct pending_image *pending = batch->images;
-	     pending <= batch->images + MAX_SPARSE_IMAGES; pending++) {
-		if (!pending->image)
-			continue;
-		image_store_write(&batch->env->images, &pending->builder, options, pending->image);
-		if (!err && pending->builder.keeps_addresses)
-			err = push_tables(batch, pending);
-		builder_release(&pending->builder);
-	}
-	return err;
 }

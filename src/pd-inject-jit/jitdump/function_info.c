@@ -22,17 +22,18 @@ void function_info_release(struct function_info *info)
 	buffer_release(&info->extract);
 }
 
-void function_info_add_lines(struct function_info *info, struct cursor body)
+void function_info_add_lines(struct function_info *info, struct cursor body, u64 offset)
 {
 	if (info->lines_are_old || info->lines.size > MAX_JITDUMP_RECORD_SIZE)
 		info->lines.size = info->next_lines = 0;
 	info->lines_are_old = false;
 	info->lines.swap = body.swap;
+	buffer_put_u64(&info->lines, offset);
 	buffer_put_u64(&info->lines, body.left);
 	buffer_put(&info->lines, body.next, body.left);
 }
 
-struct cursor function_info_take_lines(struct function_info *info, u64 address)
+struct cursor function_info_take_lines(struct function_info *info, u64 address, u64 *offset)
 {
 	struct cursor c = buffer_cursor(&info->lines);
 
@@ -41,8 +42,10 @@ struct cursor function_info_take_lines(struct function_info *info, u64 address)
 		return (struct cursor){ 0 };
 	cursor_bytes(&c, info->next_lines);
 	for (int i = 0; c.left && i < MAX_LINES_SEARCHED; i++) {
-		const struct span body = cursor_array(&c, cursor_u64(&c), 1);
+		struct span body;
 
+		*offset = cursor_u64(&c);
+		body = cursor_array(&c, cursor_u64(&c), 1);
 		if (body.size >= sizeof(u64) && load_u64(body.data, c.swap) == address) {
 			info->next_lines = info->lines.size - c.left;
 			return cursor_over(body.data, body.size, c.swap);

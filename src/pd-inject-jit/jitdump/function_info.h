@@ -10,7 +10,8 @@
 
 /* A zeroed struct is empty. */
 struct function_info {
-	struct buffer lines; /* The bodies of the DEBUG_INFO records, each after its u64 size. */
+	struct buffer lines; /* The bodies of the DEBUG_INFO records, each after its u64 offset and
+				size. */
 	size_t next_lines;   /* The offset in `lines` of the first record not yet taken. */
 	bool lines_are_old;  /* Whether a LOAD has come since the last DEBUG_INFO. */
 
@@ -21,7 +22,8 @@ struct function_info {
 
 void function_info_release(struct function_info *info);
 
-void function_info_add_lines(struct function_info *info, struct cursor body);
+/* `offset` is the place of `body` in the dump, which function_info_take_lines() gives back. */
+void function_info_add_lines(struct function_info *info, struct cursor body, u64 offset);
 void function_info_add_unwinding(struct function_info *info, struct cursor body);
 
 /* Drops an unwinding table that may be for a function whose LOAD was lost. */
@@ -31,5 +33,5 @@ void function_info_skip(struct function_info *info);
  * These return the body of a record for the function at `address` alone, or an empty cursor.
  * The cursor is valid until the next call that adds or takes a record of that type.
  */
-struct cursor function_info_take_lines(struct function_info *info, u64 address);
+struct cursor function_info_take_lines(struct function_info *info, u64 address, u64 *offset);
 struct cursor function_info_take_unwinding(struct function_info *info, u64 address);

@@ -6,18 +6,10 @@
 #include "batch.h"
 #include "reader.h"
 
-/*
- * A runtime that keeps compiling would get an image for each round. So the wait between a
- * growing dump's batches doubles, which keeps the images few.
- */
-#define FIRST_WAIT_NS (50 * NSEC_PER_MSEC)
-#define MAX_DOUBLINGS 10
-
 /* This long after its marker, a runtime has mapped the code memory that identifies its dump. */
 #define ADDRESSES_KNOWN_NS (5 * NSEC_PER_SEC)
 
-struct jitdump *jitdump_new(const struct jit_marker *marker, struct marker_files candidates,
-			    const struct jit_env *env)
+struct jitdump *jitdump_new(const struct jit_marker *marker, struct marker_files candidates)
 {
 	struct jitdump *dump = xzalloc(sizeof(*dump));
 
@@ -29,13 +21,6 @@ struct jitdump *jitdump_new(const struct jit_marker *marker, struct marker_files
 	marker->runtime->has_dump = true;
 	dump->read_up_to = marker->time;
 	marker->runtime->nr_open_dumps++;
-
-	/* Unwinders cope badly with images whose addresses interleave, so make few. */
-	if (env->has_user_stacks) {
-		dump->nr_batches = MAX_DOUBLINGS;
-		dump->next_batch_due =
-			clock_now(CLOCK_MONOTONIC) + (FIRST_WAIT_NS << MAX_DOUBLINGS);
-	}
 	return dump;
 }
 
@@ -63,6 +48,8 @@ void jitdump_close(struct jitdump *dump)
 void jitdump_free(struct jitdump *dump)
 {
 	jitdump_close(dump);
+	for (size_t i = 0; i < dump->nr_children; i++)
+		runtime_put(dump->children[i]);
 	free(dump->children);
 	free(dump->marker.path);
 	free(dump);
@@ -76,6 +63,7 @@ void jitdump_note_fork(struct jitdump *dump, const struct runtime *parent, struc
 		parent_writes = dump->children[i] == parent;
 	if (parent_writes) {
 		ARRAY_APPEND(dump->children, dump->nr_children, child);
+		child->references++;
 		dump->has_had_children = true;
 	}
 }
@@ -99,7 +87,13 @@ static bool check_header(struct jitdump *dump)
 	} else if (is_valid) {
 		dump->header = header;
 		dump->next_record = header.size;
-		dump->line_shift = header.is_from_v8 ? SHIFT_ELF_HEADER : SHIFT_UNKNOWN;
+		dump->source = (struct code_source){
+			.pid = dump->marker.runtime->ns.pid,
+			.trailer = dump->marker.trailer,
+			.elf_machine = header.elf_machine,
+			.swap = header.swap,
+			.line_shift = header.is_from_v8 ? SHIFT_ELF_HEADER : SHIFT_UNKNOWN,
+		};
 	} else if (!fstat(dump->file.fd, &dump->file.status) &&
 		   dump->file.status.st_size >= JITDUMP_HEADER_SIZE &&
 		   !read_jitdump_header(dump->file.fd, &header)) {
@@ -119,18 +113,18 @@ static bool align_clock(struct jitdump *dump, struct jit_env *env, u64 first_tim
 	return true;
 }
 
-/* Reads up to one image's worth of records. Sets `*drained` if the records ran out first. */
+/* Reads up to one batch of records. Sets `*drained` if the records ran out first. */
 must_check static struct error *read_batch(struct jitdump *dump, struct jit_env *env, bool may_grow,
 					   bool *drained)
 {
 	auto_jitdump_reader struct jitdump_reader reader =
 		jitdump_reader_at(dump->file.fd, &dump->header, dump->next_record, !may_grow);
-	struct jitdump_batch batch = batch_begin(dump, env);
+	on_scope_exit(batch_release) struct jitdump_batch batch = batch_begin(dump, env);
 	struct jitdump_prefix prefix = { 0 };
 	struct error *err = NULL;
 	struct cursor body;
 
-	while (!err && batch.size < FULL_IMAGE_SIZE &&
+	while (!err && batch.size < FULL_BATCH_SIZE &&
 	       !(*drained = !jitdump_reader_next(&reader, &prefix, &body))) {
 		s64 time;
 
@@ -147,18 +141,13 @@ must_check static struct error *read_batch(struct jitdump *dump, struct jit_env 
 			function_info_skip(&dump->info);
 		dump->stats.malformed += reader.nr_skips;
 		reader.nr_skips = 0;
-		err = batch_add(&batch, prefix.type, body, time);
+		err = batch_add(&batch, prefix.type, body, reader.offset, time);
 		/* Step back after a wild future time, which would hide the rest of the dump. */
 		if ((u64)time > dump->read_up_to || (u64)time + NSEC_PER_SEC < dump->read_up_to)
 			dump->read_up_to = time;
 		dump->next_record = reader.offset;
 		dump->last_type = prefix.type;
 	}
-	if (batch.size)
-		dump->next_batch_due = clock_now(CLOCK_MONOTONIC) +
-				       (FIRST_WAIT_NS << MIN(dump->nr_batches, MAX_DOUBLINGS));
-	dump->nr_batches += !!batch.size;
-	err = error_first(err, batch_finish(&batch));
 	if (reader.failure)
 		give_up(dump, reader.failure);
 	return err;
@@ -188,7 +177,6 @@ static struct jitdump_writers poll_writers(struct jitdump *dump, struct jit_env 
 	struct runtime *runtime = dump->marker.runtime;
 	struct jitdump_writers writers = { runtime_is_running(runtime, env), runtime->ended_at,
 					   END_OF_TIME };
-	size_t kept = 0;
 
 	for (size_t i = 0; i < dump->nr_children; i++) {
 		struct runtime *child = dump->children[i];
@@ -198,13 +186,30 @@ static struct jitdump_writers poll_writers(struct jitdump *dump, struct jit_env 
 			writers.shared_since = MIN(writers.shared_since, child->since);
 		}
 		writers.all_are_gone &= !!child->ended_at;
-		/* Drop a child once the replay has passed its end. */
-		if (child->is_running || !child->ended_at || child->ended_at >= env->replayed_until)
-			dump->children[kept++] = child;
 	}
-	dump->nr_children = kept;
 	writers.all_are_gone &= !writers.any_is_running;
 	return writers;
+}
+
+/* Drops the children that have ended, once no function in the queue can be theirs. */
+static void drop_ended_children(struct jitdump *dump, const struct jit_env *env)
+{
+	/* A child also runs what its parent compiles into shared memory. */
+	const u64 last_use =
+		dump->marker.runtime->has_shared_code ? dump->read_up_to : dump->child_wrote_at;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < dump->nr_children; i++) {
+		struct runtime *child = dump->children[i];
+
+		if (child->is_running || !child->ended_at ||
+		    (child->ended_at >= env->replayed_until &&
+		     (dump->drained_in_poll != env->poll || last_use >= child->since)))
+			dump->children[kept++] = child;
+		else
+			runtime_put(child);
+	}
+	dump->nr_children = kept;
 }
 
 /* Returns false if the choice of file must wait, or fails. */
@@ -222,12 +227,9 @@ static bool choose_file(struct jitdump *dump, struct jit_env *env, bool can_wait
 	return dump->state != JITDUMP_CLOSED;
 }
 
-static bool read_is_due(const struct jitdump *dump, const struct jit_env *env, bool can_wait,
-			u64 wanted)
+static bool read_is_due(const struct jitdump *dump, const struct jit_env *env, u64 wanted)
 {
-	if (dump->read_up_to > wanted || dump->drained_in_poll == env->poll)
-		return false;
-	return !can_wait || clock_now(CLOCK_MONOTONIC) >= dump->next_batch_due;
+	return dump->read_up_to <= wanted && dump->drained_in_poll != env->poll;
 }
 
 must_check static struct error *read_until(struct jitdump *dump, struct jit_env *env, u64 time,
@@ -279,8 +281,9 @@ struct error *jitdump_advance(struct jitdump *dump, struct jit_env *env, enum po
 	/* Read to the end if children write out of order, or if the dump is about to close. */
 	if (dump->has_had_children || (is_last_poll && urgency != LAST_CHANCE))
 		wanted = END_OF_TIME;
-	if (is_last_poll || read_is_due(dump, env, can_wait, wanted))
+	if (is_last_poll || read_is_due(dump, env, wanted))
 		err = read_until(dump, env, wanted, may_grow, &drained);
+	drop_ended_children(dump, env);
 	close_if_finished(dump, drained, may_grow, is_last_poll);
 
 	if (dump->state != JITDUMP_CLOSED && can_wait)

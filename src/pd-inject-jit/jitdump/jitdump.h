@@ -3,6 +3,7 @@
 
 #include "align_clock.h"
 #include "function_info.h"
+#include "pd-inject-jit/replay/v8_builtins.h"
 
 enum jitdump_state {
 	JITDUMP_CHOOSING, /* It is not yet known which candidate file is the dump. */
@@ -20,9 +21,8 @@ enum jitdump_ending {
 
 struct jitdump_stats {
 	u64 injected, malformed;
-	u64 unknown_pid;    /* Functions that could belong to any of several children. */
-	u64 late;	    /* Functions whose round had already passed. */
-	u64 not_unwindable; /* Functions packed in spite of user stacks. */
+	u64 unknown_pid; /* Functions that could belong to any of several children. */
+	u64 late;	 /* Functions whose round had already passed. */
 };
 
 struct jitdump {
@@ -39,23 +39,22 @@ struct jitdump {
 	struct runtime **children;
 	size_t nr_children;
 	bool has_had_children;
-	bool is_corrupt; /* Whether unrelated processes wrote to the file at once. */
+	u64 child_wrote_at; /* The time of the newest function that has another process's pid. */
+	bool is_corrupt;    /* Whether unrelated processes wrote to the file at once. */
 
 	u64 next_record; /* The next record's offset, or 0 until the header has been read. */
 	u32 last_type;
 	u64 read_up_to;	     /* The capture time up to which all functions have been read. */
 	u64 drained_in_poll; /* The last poll that reached the file's end. */
-	s64 next_batch_due;
-	unsigned int nr_batches;
 
 	/* These records describe the next functions, which a later read may bring. */
 	struct function_info info;
-	enum line_shift line_shift;
+	struct code_source source;
+	struct binary_copy binary_copy;
 };
 
 /* Copies `marker`, and takes over `candidates`, which has at least one file. */
-struct jitdump *jitdump_new(const struct jit_marker *marker, struct marker_files candidates,
-			    const struct jit_env *env);
+struct jitdump *jitdump_new(const struct jit_marker *marker, struct marker_files candidates);
 void jitdump_close(struct jitdump *dump);
 void jitdump_free(struct jitdump *dump);
 

@@ -40,15 +40,15 @@ struct gap_check {
 };
 
 /*
- * A map's line replaces one from another image. That is a line of the parent's map, which may be
+ * A map's line replaces any other line. That is a line of the parent's map, which may be
  * for code compiled after the fork, or an earlier line of a map that is read as it grows.
  */
 static void note_obstacle(void *context, const struct mapping *existing)
 {
 	struct gap_check *check = context;
-	const struct mapping *entry = check->entry;
-	const struct jit_image *image = mapping_image(existing);
-	bool is_earlier_line = image && !existing->since && image != mapping_image(entry);
+	const struct jit_function *old = existing->object;
+	const bool is_earlier_line =
+		old && old->source && old->source->entries && old != check->entry->object;
 
 	check->is_free &= existing->kind == MAPPING_ANONYMOUS || is_earlier_line;
 }
@@ -64,17 +64,17 @@ static bool is_free_for(const struct process *process, const struct mapping *ent
 
 void fallback_fill(struct map_fallback *fallback, struct change change)
 {
-	struct mmap_writer *mmaps = fallback->mmaps;
-	const struct process *process = machine_find(&mmaps->machine, change.pid);
+	struct jit_machine *jit = fallback->jit;
+	const struct process *process = machine_find(&jit->machine, change.pid);
 	const struct perf_map_user *user = find_user(fallback, change.pid);
 
 	if (!process || !user)
 		return;
-	mmap_writer_collect(mmaps, user->map->entries, change.mapping.start, change.mapping.end);
-	for (size_t i = 0; i < mmaps->nr_collected; i++) {
-		change.mapping = mmaps->collected[i];
+	jit_machine_collect(jit, user->map->entries, change.mapping.start, change.mapping.end);
+	for (size_t i = 0; i < jit->nr_collected; i++) {
+		change.mapping = jit->collected[i];
 		fallback->nr_injected +=
-			is_free_for(process, &change.mapping) && mmap_writer_inject(mmaps, &change);
+			is_free_for(process, &change.mapping) && jit_machine_place(jit, &change);
 	}
 }
 
@@ -82,23 +82,23 @@ void fallback_fill(struct map_fallback *fallback, struct change change)
 static void fill_sharers(struct map_fallback *fallback, const struct perf_map *map,
 			 struct change change)
 {
-	struct mmap_writer *mmaps = fallback->mmaps;
+	struct jit_machine *jit = fallback->jit;
 	struct shared_code *shared = fallback->shared;
 	const pid_t pid = change.pid;
 
 	if (!machine_find(&shared->machine, pid))
 		return;
-	mmap_writer_collect(mmaps, map->entries, 0, UINT64_MAX);
-	for (size_t i = 0; i < mmaps->nr_collected; i++) {
-		change.mapping = mmaps->collected[i];
+	jit_machine_collect(jit, map->entries, 0, UINT64_MAX);
+	for (size_t i = 0; i < jit->nr_collected; i++) {
+		change.mapping = jit->collected[i];
 		shared_code_find(shared, pid, change.mapping.start);
 		for (size_t j = 0; j < shared->nr_sharers; j++) {
 			const struct process *process =
-				machine_find(&mmaps->machine, shared->sharers[j]);
+				machine_find(&jit->machine, shared->sharers[j]);
 
 			change.pid = change.tid = shared->sharers[j];
 			if (process && is_free_for(process, &change.mapping))
-				fallback->nr_injected += mmap_writer_inject(mmaps, &change);
+				fallback->nr_injected += jit_machine_place(jit, &change);
 		}
 	}
 }
@@ -117,7 +117,7 @@ void fallback_start(struct map_fallback *fallback, struct host *host, const stru
 		    u64 time)
 {
 	const pid_t pid = runtime->ns.pid;
-	const struct process *process = machine_find(&fallback->mmaps->machine, pid);
+	const struct process *process = machine_find(&fallback->jit->machine, pid);
 	const struct change everything = { time, CHANGE_MAP, .pid = pid, .tid = pid,
 					   .mapping.end = UINT64_MAX };
 	struct perf_map_user *user;

@@ -1,11 +1,11 @@
 /* Injects a perf map's functions, but only over anonymous memory that no jitdump has named. */
 #pragma once
 
-#include "mmap_writer.h"
+#include "jit_machine.h"
 #include "shared_code.h"
 
 struct map_fallback {
-	struct mmap_writer *mmaps;
+	struct jit_machine *jit;
 	struct shared_code *shared;
 	struct perf_map_user *users;
 	u64 nr_injected;

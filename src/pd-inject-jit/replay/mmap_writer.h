@@ -1,28 +1,40 @@
-/* Writes the injected MMAP2 records, and tracks the address spaces as perf will see them. */
+/*
+ * Writes the injected MMAP2 records. A record states its image's build id, so it waits here until
+ * the image has been written. No FINISHED_ROUND may pass meanwhile.
+ */
 #pragma once
 
 #include "pd-inject-jit/env.h"
 #include "stream/write/writer.h"
 
-struct mmap_writer {
-	struct writer *writer;
-	struct machine machine;
-	u64 earliest; /* The earliest time that the rounds already written allow. */
-	u64 nr_mappings;
+/* Records of one moment are written in this order. */
+enum injected_kind {
+	INJECT_ANONYMOUS, /* Anonymous memory, to take the name from a function that has gone. */
+	INJECT_ANCHOR,
+	INJECT_FUNCTION,
+	INJECT_TABLES,
+};
 
-	struct skipped_pid *skipped;
+struct injected_mmap {
+	enum injected_kind kind;
+	pid_t pid;
+	struct mapping mapping; /* The object is an image, and pgoff is a file offset in it. */
+	u64 moment;		/* A count that orders records with equal times. */
+	u64 last_file;		/* A number that changes when the process maps a file. */
+};
+
+struct mmap_writer {
+	struct jit_env *env;
+	struct writer *writer;
+	struct injected_mmap *waiting;
+	size_t nr_waiting;
 	struct buffer record;
-	struct mapping *collected;
-	size_t nr_collected;
+	u64 nr_mappings, nr_anchors;
 };
 
 void mmap_writer_release(struct mmap_writer *mmaps);
 
-/* Stops injecting into a process that has JIT images already. Returns an object for those. */
-void *mmap_writer_skip_pid(struct mmap_writer *mmaps, pid_t pid);
+void mmap_writer_add(struct mmap_writer *mmaps, const struct injected_mmap *mmap);
 
-/* Writes and applies an MMAP2. Returns false if the image failed or the pid is skipped. */
-bool mmap_writer_inject(struct mmap_writer *mmaps, const struct change *change);
-
-/* Copies a range's image mappings to mmaps->collected, so that `maps` may then change. */
-void mmap_writer_collect(struct mmap_writer *mmaps, const struct maps *maps, u64 start, u64 end);
+/* Writes the open images, and then the waiting records with the anchors that they need. */
+void mmap_writer_flush(struct mmap_writer *mmaps);

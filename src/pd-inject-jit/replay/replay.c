@@ -1,41 +1,74 @@
 #include "replay.h"
 
 #include "find_process.h"
-#include "v8_builtins.h"
 
 /* A dump's times are always a little out of order. Only a longer delay counts as late. */
 #define HARMLESS_DELAY_NS (10 * NSEC_PER_MSEC)
 
 void replay_init(struct jit_replay *replay, struct jit_env *env, struct writer *writer, bool swap)
 {
-	*replay = (struct jit_replay){
-		.env = env,
-		.mmaps = { writer, .record.swap = swap },
-		.fallback.mmaps = &replay->mmaps,
-		.fallback.shared = &replay->shared,
-		.recording_start = END_OF_TIME,
-	};
+	replay->env = env;
+	replay->fallback = (struct map_fallback){ &replay->jit, &replay->shared };
+	jit_machine_init(&replay->jit, env, writer, swap);
+	counter_init(&replay->counter, &replay->jit);
 }
 
 void replay_release(struct jit_replay *replay)
 {
-	mmap_writer_release(&replay->mmaps);
+	jit_machine_release(&replay->jit);
 	fallback_release(&replay->fallback);
 	counter_release(&replay->counter);
 	shared_code_release(&replay->shared);
 	free(replay->live_dumps);
 }
 
-/* Points `to` at the image of the function that was mapped at `from`, if there is one. */
-static void follow_move(const struct process *process, u64 from, struct mapping *to)
+static bool is_binary(const struct mapping *mapping)
+{
+	return mapping && mapping->kind == MAPPING_FILE && !mapping->object;
+}
+
+/* Returns a copy of `old` at another address. */
+static struct jit_function *copy_function(struct jit_replay *replay, const struct jit_function *old,
+					  u64 address)
+{
+	struct jit_function *copy = function_new(&replay->env->functions, old->source, old->name,
+						 address, old->size, function_eh_frame(old));
+
+	copy->records = old->records;
+	return copy;
+}
+
+/* Ends the function at `from`, and points `to` at a copy of it. Returns false if there is none. */
+static bool follow_move(struct jit_replay *replay, const struct process *process, u64 from,
+			struct mapping *to)
 {
 	const struct mapping *old = maps_find(process->maps, from);
+	const struct jit_function *function = old ? old->object : NULL;
 
-	if (!old || old->start != from)
-		return;
-	to->object = mapping_image(old);
-	to->pgoff = old->pgoff;
+	if (!function || !function->source || old->start != from || old->pgoff)
+		return false;
+	to->object = copy_function(replay, function, to->start);
 	to->end = MIN(to->end, range_end(to->start, old->end - old->start));
+	jit_machine_erase(&replay->jit, process->pid, old->start, old->end);
+	return true;
+}
+
+/* Moves a function inside a binary to the binary's second copy, if there is one (v8_builtins.h). */
+static bool follow_copy(struct jit_replay *replay, const struct process *process,
+			struct jitdump *dump, struct mapping *mapping)
+{
+	const struct mapping *file = maps_find(process->maps, mapping->start);
+	u64 distance;
+
+	if (!is_binary(file) || !(replay->env->has_user_stacks || dump->header.is_from_v8))
+		return false;
+	distance = distance_to_copy(&dump->binary_copy, process, file, mapping->start);
+	if (!distance)
+		return false;
+	mapping->start += distance;
+	mapping->end += distance;
+	mapping->object = copy_function(replay, mapping->object, mapping->start);
+	return true;
 }
 
 /* Tells whether a newer mapping already holds the function's address. */
@@ -48,7 +81,7 @@ static bool is_superseded(const struct jit_replay *replay, const struct process 
 		return false;
 	/* perf's synthesized MMAPs have time 0, but show the start of the recording. */
 	return existing->since ? existing->since > change->time :
-				 !mapping_image(existing) && change->time < replay->recording_start;
+				 !existing->object && change->time < replay->jit.recording_start;
 }
 
 static void place_function(struct jit_replay *replay, const struct process *process,
@@ -57,23 +90,29 @@ static void place_function(struct jit_replay *replay, const struct process *proc
 	struct change *change = &item->change;
 	struct jitdump *dump = item->dump;
 
-	if (!process || is_superseded(replay, process, change))
+	if (!process)
 		return;
-	if (item->moved_from)
-		follow_move(process, item->moved_from, &change->mapping);
-	if (!change->mapping.object ||
-	    (replay->env->has_user_stacks && !relocate_v8_builtin(process, item)))
+	if (item->kind == REPLAY_MOVE) {
+		if (is_superseded(replay, process, change) ||
+		    !follow_move(replay, process, item->moved_from, &change->mapping))
+			return;
+	} else if (!follow_copy(replay, process, dump, &change->mapping)) {
+		/* libdw cannot unwind through an image that lies inside a binary. */
+		if (is_superseded(replay, process, change) ||
+		    (replay->env->has_user_stacks &&
+		     is_binary(maps_find(process->maps, change->mapping.start))))
+			return;
+	}
+	if (!jit_machine_place(&replay->jit, change))
 		return;
-	if (!mmap_writer_inject(&replay->mmaps, change) || item->kind == REPLAY_UNWIND)
-		return;
-	dump->stats.injected += !item->moved_from;
-	dump->stats.late += change->time + HARMLESS_DELAY_NS < replay->mmaps.earliest;
+	dump->stats.injected += item->kind == REPLAY_LOAD;
+	dump->stats.late += change->time + HARMLESS_DELAY_NS < replay->jit.earliest;
 }
 
 /* Places a function in the process that compiled it, and in those that share its memory. */
 static void replay_function(struct jit_replay *replay, struct replay_item *item)
 {
-	const struct machine *machine = &replay->mmaps.machine;
+	const struct machine *machine = &replay->jit.machine;
 	struct shared_code *shared = &replay->shared;
 	const struct process *writer;
 	bool is_ambiguous = false;
@@ -100,7 +139,7 @@ static void replay_marker(struct jit_replay *replay, struct jitdump *dump)
 	for (size_t i = 0; i < replay->nr_live_dumps; i++) {
 		struct jitdump *other = replay->live_dumps[i];
 		const struct process *process =
-			machine_find(&replay->mmaps.machine, other->marker.runtime->ns.pid);
+			machine_find(&replay->jit.machine, other->marker.runtime->ns.pid);
 
 		if (!process || process->since > other->marker.time)
 			continue;
@@ -115,23 +154,21 @@ static void replay_marker(struct jit_replay *replay, struct jitdump *dump)
 	ARRAY_APPEND(replay->live_dumps, replay->nr_live_dumps, dump);
 }
 
-/* Injects an area's functions again: an MMAP for growth or mprotect() hides them in perf. */
-static void replay_anonymous_area(struct jit_replay *replay, const struct change *change)
+static void replay_load(struct jit_replay *replay, const struct queued_function *queued)
 {
-	struct mmap_writer *mmaps = &replay->mmaps;
-	const struct process *process = machine_find(&mmaps->machine, change->pid);
-	struct change again = *change;
+	struct function_store *functions = &replay->env->functions;
+	struct replay_item item = queued->item;
+	struct mapping *mapping = &item.change.mapping;
+	const struct span eh_frame = { (const u8 *)queued->name + strlen(queued->name) + 1,
+				       queued->eh_frame_size };
+	struct jit_function *function =
+		function_new(functions, &item.dump->source, queued->name, mapping->start,
+			     mapping->end - mapping->start, eh_frame);
 
-	mmap_writer_collect(mmaps, process ? process->maps : NULL, change->mapping.start,
-			    change->mapping.end);
-	machine_apply(&mmaps->machine, change);
-
-	/* perf keeps records of equal time in order of arrival, so these mappings win. */
-	for (size_t i = 0; i < mmaps->nr_collected; i++) {
-		again.mapping = mmaps->collected[i];
-		mmap_writer_inject(mmaps, &again);
-	}
-	fallback_fill(&replay->fallback, *change);
+	source_put(functions, &item.dump->source);
+	function->records = queued->records;
+	mapping->object = function;
+	replay_function(replay, &item);
 }
 
 static void replay_change(struct jit_replay *replay, const struct replay_item *item)
@@ -141,44 +178,56 @@ static void replay_change(struct jit_replay *replay, const struct replay_item *i
 	shared_code_apply(&replay->shared, item);
 	if (change->kind == CHANGE_EXEC || change->kind == CHANGE_FORK)
 		fallback_stop(&replay->fallback, change->pid);
+	jit_machine_apply(&replay->jit, change);
 	if (change->kind == CHANGE_MAP && change->mapping.kind == MAPPING_ANONYMOUS)
-		replay_anonymous_area(replay, change);
-	else
-		machine_apply(&replay->mmaps.machine, change);
+		fallback_fill(&replay->fallback, *change);
+	if (change->kind == CHANGE_EXIT && !machine_find(&replay->jit.machine, change->pid)) {
+		fallback_stop(&replay->fallback, change->pid);
+		counter_note_exit(&replay->counter, change->pid);
+	}
 	if (item->dump)
 		replay_marker(replay, item->dump);
 }
 
-static void replay_one(struct jit_replay *replay, struct replay_item *item)
+static void replay_one(struct jit_replay *replay, const void *queued)
 {
-	if (item->kind == REPLAY_CHANGE)
-		replay_change(replay, item);
-	else if (item->kind == REPLAY_PERF_MAP)
-		fallback_start(&replay->fallback, &replay->env->host, item->runtime,
-			       item->change.time);
-	else
-		replay_function(replay, item);
+	struct replay_item item = *(const struct replay_item *)queued;
+
+	switch (item.kind) {
+	case REPLAY_CHANGE:
+		replay_change(replay, &item);
+		break;
+	case REPLAY_CODE_AREA:
+	case REPLAY_INACCESSIBLE:
+		jit_machine_note_area(&replay->jit, &item.change, item.kind == REPLAY_CODE_AREA);
+		break;
+	case REPLAY_LOAD:
+		replay_load(replay, queued);
+		break;
+	case REPLAY_MOVE:
+		replay_function(replay, &item);
+		break;
+	case REPLAY_PERF_MAP:
+		fallback_start(&replay->fallback, &replay->env->host, item.runtime,
+			       item.change.time);
+		break;
+	}
 }
 
 struct error *replay_until(struct jit_replay *replay, u64 until)
 {
 	struct jit_env *env = replay->env;
 	struct order_item popped;
-	struct error *err = counter_flush(&replay->counter, &env->queue);
+	struct error *err;
 
-	while (!err && !(err = order_pop(&env->queue, until, &popped)) && popped.bytes.data) {
-		struct replay_item item;
-
-		counter_advance(&replay->counter, &replay->mmaps.machine, popped.time);
-		memcpy(&item.kind, popped.bytes.data, sizeof(item.kind));
-		if (item.kind == REPLAY_SAMPLES) {
-			counter_add_run(&replay->counter, popped.bytes);
-		} else {
-			memcpy(&item, popped.bytes.data, sizeof(item));
-			replay_one(replay, &item);
-		}
+	counter_flush(&replay->counter);
+	while (!(err = order_pop(&env->queue, until, &popped)) && popped.bytes.data) {
+		counter_advance(&replay->counter, popped.time);
+		jit_machine_advance(&replay->jit, popped.time);
+		replay_one(replay, popped.bytes.data);
 	}
-	counter_advance(&replay->counter, &replay->mmaps.machine, until);
+	counter_advance(&replay->counter, until);
+	jit_machine_catch_up(&replay->jit, until);
 	env->replayed_until = MAX(env->replayed_until, until);
 	return err;
 }

@@ -7,11 +7,10 @@
 
 struct jit_replay {
 	struct jit_env *env;
-	struct mmap_writer mmaps;
+	struct jit_machine jit;
 	struct map_fallback fallback;
 	struct sample_counter counter;
 	struct shared_code shared;
-	u64 recording_start; /* The earliest time in the input so far. */
 
 	struct jitdump **live_dumps;
 	size_t nr_live_dumps;
@@ -20,4 +19,5 @@ struct jit_replay {
 void replay_init(struct jit_replay *replay, struct jit_env *env, struct writer *writer, bool swap);
 void replay_release(struct jit_replay *replay);
 
+/* Replays the queue and the samples up to a time. The injected records wait for a flush. */
 must_check struct error *replay_until(struct jit_replay *replay, u64 until);

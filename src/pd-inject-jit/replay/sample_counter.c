@@ -1,83 +1,259 @@
 #include "sample_counter.h"
 
+#include "base/diag.h"
+#include "format/callchain.h"
+
+#define QUEUE_MEMORY (2 * MIB)
+
+/* A caller is listed again after this many repeats, so that its count cannot overflow. */
+#define MAX_REPEATS BIT(29)
+
+void counter_init(struct sample_counter *counter, struct jit_machine *jit)
+{
+	counter->jit = jit;
+	order_init(&counter->queue, QUEUE_MEMORY);
+	counter->queue.may_grow = true;
+}
+
 void counter_release(struct sample_counter *counter)
 {
 	for (size_t i = 0; i < counter->nr_open_runs; i++)
 		free(counter->open_runs[i]);
 	free(counter->open_runs);
+	order_release(&counter->queue);
 	HASH_RELEASE(counter->by_pid, free);
 }
 
-struct error *counter_flush(struct sample_counter *counter, struct order *queue)
+/* The names do not depend on the queue if every live function is injected, so the stream goes on.
+ */
+static void give_up(struct sample_counter *counter, struct error *err)
+{
+	diag_unresolved("samples",
+			"%s; from there on, all live functions were injected, and unnamed samples "
+			"were not counted",
+			err->cause);
+	error_clear(&err);
+	order_release(&counter->queue);
+	order_init(&counter->queue, QUEUE_MEMORY);
+	counter->has_failed = true;
+	jit_machine_choose(counter->jit, LIVE_FUNCTIONS);
+}
+
+void counter_flush(struct sample_counter *counter)
 {
 	struct sample_run *run = &counter->filling;
-	struct error *err = NULL;
+	struct error *err;
 
-	run->kind = REPLAY_SAMPLES;
-	if (run->count)
-		err = order_push(queue, run->samples[0].time, run,
-				 offsetof(struct sample_run, samples[run->count]));
+	if (run->count && !counter->has_failed &&
+	    (err = order_push(&counter->queue, run->addresses[0].time, run,
+			      offsetof(struct sample_run, addresses[run->count]))))
+		give_up(counter, err);
 	run->count = 0;
-	return err;
 }
 
-void counter_add_run(struct sample_counter *counter, struct span run)
+static inline void add_address(struct sample_counter *counter, pid_t pid, u64 address,
+			       enum address_use use)
 {
-	ARRAY_APPEND(counter->open_runs, counter->nr_open_runs, xmemdup(run.data, run.size));
+	struct sample_run *run = &counter->filling;
+
+	if (unlikely(run->count == RUN_LENGTH))
+		counter_flush(counter);
+	run->addresses[run->count++] = (struct used_address){ run->end_time, address, pid, use, 1 };
 }
 
-static u64 *count_for(struct sample_counter *counter, pid_t pid, const struct mapping *mapping)
+static inline void note_once(struct sample_counter *counter, pid_t pid, u64 address,
+			     enum address_use use)
+{
+	struct sample_run *run = &counter->filling;
+	u16 *slot = &counter->caller_slots[hash_slot(address, CALLER_SLOT_BITS)];
+	struct used_address *known = &run->addresses[*slot];
+
+	if (likely(known->address == address && known->pid == pid && *slot < run->count &&
+		   known->use == use && known->repeats < MAX_REPEATS)) {
+		known->repeats++;
+	} else {
+		add_address(counter, pid, address, use);
+		*slot = run->count - 1;
+	}
+}
+
+/* A chain starts with the sample's own address, `ip`, which is not a caller. */
+static inline void note_callers(struct sample_counter *counter, const struct record *rec, pid_t pid,
+				u64 ip, struct span chain, bool in_kernel)
+{
+	struct callchain_cursor c;
+
+	for (callchain_begin(&c, chain, rec->swap, in_kernel); callchain_next(&c);)
+		if (!c.in_kernel && (c.is_caller || c.ip != ip))
+			note_once(counter, pid, c.ip, USE_CALLER);
+}
+
+static void note_branches_and_registers(struct sample_counter *counter, const struct record *rec,
+					pid_t pid, const struct span *fields)
+{
+	const struct span branches = fields[FIELD_BRANCH_STACK], regs = fields[FIELD_REGS_USER];
+
+	for (size_t i = 0; i < branches.size / BRANCH_ENTRY_SIZE; i++) {
+		note_once(counter, pid, branch_at(branches, i, rec->swap).from, USE_OTHER);
+		note_once(counter, pid, branch_at(branches, i, rec->swap).to, USE_OTHER);
+	}
+	/* On arm64, perf takes a leaf's caller from the link register. */
+	for (size_t at = 0; at < regs.size; at += sizeof(u64))
+		note_once(counter, pid, load_u64(regs.data + at, rec->swap), USE_OTHER);
+}
+
+/* A malformed record passes unchanged. Its reader will report it, so the errors are dropped. */
+void counter_note(struct sample_counter *counter, const struct record *rec,
+		  const struct sample_id *id)
+{
+	const u64 sample_type = rec->event->sample_type;
+	const bool is_user = record_cpumode(rec) == CPUMODE_USER;
+	const bool has_more = sample_type & (SAMPLE_BRANCH_STACK | SAMPLE_REGS_USER) &&
+			      counter->jit->choice == SAMPLED_FUNCTIONS;
+	struct span fields[NR_SAMPLE_FIELDS];
+	struct error *err = NULL;
+	u64 cookie;
+
+	if (unlikely(record_is_from_guest(rec)))
+		return;
+	if (unlikely(id->time < counter->filling.end_time))
+		counter_flush(counter);
+	counter->filling.end_time = id->time;
+	if (unlikely(rec->type != RECORD_SAMPLE)) {
+		if (!(err = deferred_callchain(rec, &cookie, &fields[FIELD_CALLCHAIN])))
+			note_callers(counter, rec, id->pid, 0, fields[FIELD_CALLCHAIN], false);
+	} else {
+		if (is_user)
+			add_address(counter, id->pid, id->ip, USE_SAMPLE);
+		if (!has_more && !(sample_type & SAMPLE_CALLCHAIN))
+			return;
+		err = sample_fields(rec, has_more ? FIELD_REGS_USER : FIELD_CALLCHAIN, fields);
+		if (likely(!err))
+			note_callers(counter, rec, id->pid, id->ip, fields[FIELD_CALLCHAIN],
+				     !is_user);
+		if (unlikely(has_more) && !err)
+			note_branches_and_registers(counter, rec, id->pid, fields);
+	}
+	if (unlikely(err))
+		error_clear(&err);
+}
+
+static struct jit_samples *counts_of(struct sample_counter *counter, pid_t pid)
 {
 	struct jit_samples *counts;
 
-	if (!mapping_image(mapping) && mapping->kind != MAPPING_ANONYMOUS)
-		return NULL;
 	HASH_FIND_INT(counter->by_pid, &pid, counts);
 	if (!counts) {
 		counts = xzalloc(sizeof(*counts));
 		counts->pid = pid;
+		counts->parent_pid = jit_machine_parent(counter->jit, pid);
 		HASH_ADD_INT(counter->by_pid, pid, counts);
 	}
-	if (!mapping_image(mapping))
-		return &counts->unnamed;
-	return mapping_has_tag(mapping, OBJECT_AMBIGUOUS) ? &counts->ambiguous : &counts->named;
+	return counts;
 }
 
-static void count_sample(struct sample_counter *counter, const struct machine *machine,
-			 const struct run_sample *sample)
+static struct cached_range look_up(struct sample_counter *counter, pid_t pid, u64 address)
 {
-	struct cached_range *range = &counter->cache[hash_slot(sample->ip >> 8, RANGE_CACHE_BITS)];
+	const struct mapping found = jit_machine_use(counter->jit, pid, address);
+	const struct jit_function *function = found.object;
+	struct cached_range range = { found.start, found.end, counter->generation, pid };
+	struct jit_samples *counts;
 
-	if (unlikely(range->generation != counter->generation || range->pid != sample->pid ||
-		     sample->ip < range->start || sample->ip >= range->end)) {
-		const struct process *process = machine_find(machine, sample->pid);
-		const struct mapping *mapping =
-			process ? maps_find(process->maps, sample->ip) : NULL;
-
-		if (!mapping)
-			return;
-		*range = (struct cached_range){ mapping->start, mapping->end, counter->generation,
-						sample->pid,
-						count_for(counter, sample->pid, mapping) };
+	if (!function && found.kind != MAPPING_ANONYMOUS)
+		return range;
+	counts = counts_of(counter, pid);
+	if (!function) {
+		range.counts[USE_SAMPLE] = &counts->unnamed;
+		/* A broken chain of frame pointers may lead into data, which is not JIT code. */
+		if (jit_machine_has_code(counter->jit, pid, address))
+			range.counts[USE_CALLER] = &counts->unnamed_callers;
+		return range;
 	}
-	if (range->count)
-		++*range->count;
+	if (function->source)
+		function->source->was_sampled = true;
+	range.counts[USE_SAMPLE] = &counts->named;
+	range.counts[USE_CALLER] = &counts->named_callers;
+	if (address >= function->ambiguous_end) {
+		range.start = MAX(range.start, function->ambiguous_end);
+	} else if (address < function->ambiguous_start) {
+		range.end = MIN(range.end, function->ambiguous_start);
+	} else {
+		range.start = MAX(range.start, function->ambiguous_start);
+		range.end = MIN(range.end, function->ambiguous_end);
+		range.counts[USE_SAMPLE] = &counts->ambiguous;
+	}
+	return range;
 }
 
-void counter_advance(struct sample_counter *counter, const struct machine *machine, u64 time)
+/* Takes a run's addresses up to `time`, and returns the index after them. */
+static u32 take_addresses(struct sample_counter *counter, const struct sample_run *run, u64 time)
 {
+	u32 next = run->next;
+
+	for (; next < run->count && run->addresses[next].time <= time; next++) {
+		const struct used_address *used = &run->addresses[next];
+		struct cached_range *range =
+			&counter->cache[hash_slot(used->address >> 8, RANGE_CACHE_BITS)];
+
+		if (unlikely(range->generation != counter->generation || range->pid != used->pid ||
+			     used->address < range->start || used->address >= range->end))
+			*range = look_up(counter, used->pid, used->address);
+		if (range->counts[used->use])
+			*range->counts[used->use] += used->repeats;
+		if (used->use == USE_SAMPLE)
+			continue;
+		/* Some readers look a caller up at its call, which may end the function before. */
+		if (used->use == USE_CALLER && used->address == range->start)
+			jit_machine_use(counter->jit, used->pid, used->address - 1);
+		if (run->end_time > time)
+			jit_machine_keep_using(counter->jit, used->pid, used->address,
+					       run->end_time);
+	}
+	return next;
+}
+
+void counter_advance(struct sample_counter *counter, u64 time)
+{
+	struct order_item popped;
 	size_t unfinished = 0;
+	struct error *err;
 
 	counter->generation++;
 	for (size_t i = 0; i < counter->nr_open_runs; i++) {
 		struct sample_run *run = counter->open_runs[i];
 
-		for (; run->next < run->count && run->samples[run->next].time <= time; run->next++)
-			count_sample(counter, machine, &run->samples[run->next]);
+		run->next = take_addresses(counter, run, time);
 		if (run->next < run->count)
 			counter->open_runs[unfinished++] = run;
 		else
 			free(run);
 	}
 	counter->nr_open_runs = unfinished;
+
+	while (!(err = order_pop(&counter->queue, time, &popped)) && popped.bytes.data) {
+		const struct sample_run *run = (const void *)popped.bytes.data;
+		const u32 next = take_addresses(counter, run, time);
+
+		if (next < run->count) {
+			struct sample_run *copy = xmemdup(run, popped.bytes.size);
+
+			copy->next = next;
+			ARRAY_APPEND(counter->open_runs, counter->nr_open_runs, copy);
+		}
+	}
+	if (err)
+		give_up(counter, err);
+}
+
+void counter_note_exit(struct sample_counter *counter, pid_t pid)
+{
+	struct jit_samples *counts;
+
+	HASH_FIND_INT(counter->by_pid, &pid, counts);
+	if (!counts || counts->unnamed || counts->ambiguous || counts->unnamed_callers)
+		return;
+	counter->ended.named += counts->named;
+	counter->ended.named_callers += counts->named_callers;
+	HASH_DEL(counter->by_pid, counts);
+	free(counts);
 }

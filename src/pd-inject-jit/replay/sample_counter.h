@@ -1,67 +1,77 @@
 /*
- * Counts the named and unnamed samples in JIT code.
+ * Looks up the addresses that samples use, so that their functions are injected, and counts
+ * those that have no name.
  *
- * A sample must be looked up in the mappings of its own time. One CPU's samples arrive in
- * order, so they are queued as sorted runs. Before each change is replayed, the open runs are
- * counted up to the time of that change.
+ * An address must be looked up in the mappings of its own time. One CPU's samples arrive in
+ * order, so they are queued as sorted runs, and before each change is replayed the open runs are
+ * taken up to the time of that change. Callers repeat, so a run lists each only once, at its
+ * first use, and it is taken to stay in use until the run ends.
  */
 #pragma once
 
-#include "pd-inject-jit/env.h"
+#include "jit_machine.h"
 
-#define RUN_LENGTH 256
-#define RANGE_CACHE_BITS 6
+#define RUN_LENGTH 2048
+#define CALLER_SLOT_BITS 12
+#define RANGE_CACHE_BITS 8
+
+enum address_use {
+	USE_SAMPLE,
+	USE_CALLER,
+	USE_OTHER, /* A branch or a register, which is not counted. */
+};
 
 struct sample_run {
-	enum replay_kind kind;
+	u64 end_time;
 	u32 count, next;
-	struct run_sample {
-		u64 time, ip;
+	struct used_address {
+		u64 time, address;
 		pid_t pid;
-	} samples[RUN_LENGTH];
+		u32 use : 2, repeats : 30;
+	} addresses[RUN_LENGTH];
 };
 
 struct jit_samples {
-	pid_t pid;
+	pid_t pid, parent_pid;
 	u64 named, unnamed;
 	u64 ambiguous; /* Samples at an address that the perf map lists more than once. */
+	u64 named_callers, unnamed_callers;
 	UT_hash_handle hh;
 };
 
 struct sample_counter {
+	struct jit_machine *jit;
+	struct order queue;
+	bool has_failed; /* Whether the queue could not be kept, so that counting has stopped. */
+
 	struct sample_run filling;
+	u16 caller_slots[1 << CALLER_SLOT_BITS]; /* Hints: an index in `filling` for each hash. */
 	struct sample_run **open_runs;
 	size_t nr_open_runs;
+
 	struct jit_samples *by_pid;
+	struct jit_samples ended; /* The totals of ended processes that left nothing to report. */
 
 	u64 generation;
 	struct cached_range {
 		u64 start, end, generation;
 		pid_t pid;
-		u64 *count; /* The total to add to, or NULL outside JIT code. */
+		u64 *counts[USE_OTHER + 1]; /* The total that each use adds to, or NULL. */
 	} cache[1 << RANGE_CACHE_BITS];
 };
 
+void counter_init(struct sample_counter *counter, struct jit_machine *jit);
 void counter_release(struct sample_counter *counter);
 
-/* Queues the samples noted so far as one run. */
-must_check struct error *counter_flush(struct sample_counter *counter, struct order *queue);
+/* Notes the user-space addresses in a SAMPLE or CALLCHAIN_DEFERRED record that has an event. */
+void counter_note(struct sample_counter *counter, const struct record *rec,
+		  const struct sample_id *id);
 
-must_check static inline struct error *counter_note(struct sample_counter *counter,
-						    struct order *queue, struct run_sample sample)
-{
-	struct sample_run *run = &counter->filling;
-	struct error *err = NULL;
+/* Queues the addresses noted so far as one run. */
+void counter_flush(struct sample_counter *counter);
 
-	if (unlikely(run->count == RUN_LENGTH ||
-		     (run->count && sample.time < run->samples[run->count - 1].time)))
-		err = counter_flush(counter, queue);
-	run->samples[run->count++] = sample;
-	return err;
-}
+/* Looks up the queued addresses up to `time`. The machine may change afterwards. */
+void counter_advance(struct sample_counter *counter, u64 time);
 
-/* Opens a run that the replay has taken from the queue. */
-void counter_add_run(struct sample_counter *counter, struct span run);
-
-/* Counts the samples up to `time`. The machine may change afterwards. */
-void counter_advance(struct sample_counter *counter, const struct machine *machine, u64 time);
+/* Forgets a process that has ended, unless there is something to report about it. */
+void counter_note_exit(struct sample_counter *counter, pid_t pid);

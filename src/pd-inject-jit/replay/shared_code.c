@@ -11,13 +11,10 @@ void shared_code_apply(struct shared_code *shared, const struct replay_item *ite
 	struct machine *machine = &shared->machine;
 	struct change change = item->change;
 
-	if (!item->shared_memory && !machine_find(machine, change.pid) &&
+	if (!item->is_shared && !machine_find(machine, change.pid) &&
 	    !(change.kind == CHANGE_FORK && machine_find(machine, change.parent_pid)))
 		return;
-	change.mapping.object =
-		item->shared_memory ?
-			tagged_object((uintptr_t)item->shared_memory << 2, OBJECT_PATH_HASH) :
-			NULL;
+	change.mapping.object = item->is_shared ? shared : NULL;
 	machine_apply(machine, &change);
 }
 
@@ -32,7 +29,7 @@ static const struct mapping *find_shared(const struct process *process, u64 addr
 /* Tells whether two mappings put the same bytes of the same memory at each address. */
 static bool is_same_memory(const struct mapping *a, const struct mapping *b)
 {
-	return a->object == b->object && a->start - a->pgoff == b->start - b->pgoff;
+	return a->start - a->pgoff == b->start - b->pgoff;
 }
 
 void shared_code_find_in_dump(struct shared_code *shared, const struct jitdump *dump,

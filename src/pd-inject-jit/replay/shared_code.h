@@ -8,7 +8,7 @@
 
 /* A zeroed struct has no processes. */
 struct shared_code {
-	/* This has only the processes with shared code, whose mappings' objects identify it. */
+	/* This has only the processes with shared code, whose mappings have an object. */
 	struct machine machine;
 	pid_t *sharers; /* The result of the last search. */
 	size_t nr_sharers;

@@ -1,11 +1,18 @@
 /*
  * V8's built-in functions lie inside its binary, which V8 maps a second time, nearer to its
- * JIT code. libdw can unwind neither through an image inside a binary, nor through a binary at
- * two addresses. So the image is mapped over the second copy.
+ * JIT code, and runs there. No viewer and no unwinder copes with an image inside a binary, or
+ * with a binary at two addresses. So the functions are placed over the second copy.
  */
 #pragma once
 
-#include "pd-inject-jit/env.h"
+#include "machine/machine.h"
 
-/* Moves a function in a mapped file to the file's second copy, or returns false. */
-bool relocate_v8_builtin(const struct process *process, struct replay_item *item);
+/* What has been found out about one dump's runtime. */
+struct binary_copy {
+	bool was_sought;
+	u64 distance; /* The copy's address minus the original's, or 0 if there is no copy. */
+};
+
+/* Returns the distance to the second copy of the file that `original` maps at `address`, or 0. */
+u64 distance_to_copy(struct binary_copy *copy, const struct process *process,
+		     const struct mapping *original, u64 address);

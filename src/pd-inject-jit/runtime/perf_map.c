@@ -1,7 +1,6 @@
 #include "perf_map.h"
 
 #include <ctype.h>
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 
@@ -12,18 +11,6 @@
 
 #define READ_SIZE (256 * KIB)
 #define MAX_FUNCTION_SIZE (1024 * MIB)
-
-/* An image is a sparse file as long as its functions, and file systems limit that length. */
-#define MAX_IMAGE_SPAN BIT(40)
-
-struct perf_map_parser {
-	struct perf_map *map;
-	struct jit_env *env;
-	const struct mmap_trailer *trailer;
-	pid_t pid;
-	struct elf_builder builder;
-	struct jit_image *image;
-};
 
 void perf_map_init(struct perf_map *map, const struct nsinfo *ns)
 {
@@ -42,7 +29,6 @@ void perf_map_release(struct perf_map *map)
 {
 	perf_map_close(map);
 	maps_release(&map->entries);
-	maps_release(&map->names);
 	free(map->path);
 }
 
@@ -86,98 +72,61 @@ static bool parse_hex(char **text, u64 *number)
 	return isxdigit((u8)*start) && !errno && isblank((u8) * *text);
 }
 
-static void write_image(struct perf_map_parser *parser)
-{
-	const struct elf_options options = { .pid = parser->pid,
-					     .source_fd = parser->map->fd,
-					     .elf_machine = EM_NONE };
-
-	if (parser->image)
-		image_store_write(&parser->env->images, &parser->builder, options, parser->image);
-	builder_release(&parser->builder);
-	parser->image = NULL;
-}
-
-/* The part of a new line's range in which earlier lines gave other names. */
-struct name_conflict {
-	const struct perf_map *map;
-	const struct mapping *name;
-	u64 start, end;
-};
-
+/*
+ * Notes the part of a new function that had another name. Lines with one name may overlap
+ * freely, as Ruby's do where a block replaces the last jump of the block before it.
+ */
 static void note_conflict(void *context, const struct mapping *earlier)
 {
-	struct name_conflict *conflict = context;
-	const u64 start = MAX(earlier->start, conflict->name->start);
+	const struct jit_function *old = earlier->object;
+	struct jit_function *new = context;
+	u64 start = MAX(earlier->start, new->address);
+	u64 end = MIN(earlier->end, range_end(new->address, new->size));
 
-	if (!mapping_has_tag(earlier, OBJECT_AMBIGUOUS) &&
-	    maps_find(conflict->map->names, start)->object == conflict->name->object)
+	if (!strcmp(old->name, new->name)) {
+		start = MAX(start, old->ambiguous_start);
+		end = MIN(end, old->ambiguous_end);
+	}
+	if (start >= end)
 		return;
-	conflict->start = MIN(conflict->start, start);
-	conflict->end = MIN(earlier->end, conflict->name->end);
+	if (!new->ambiguous_end)
+		new->ambiguous_start = start;
+	new->ambiguous_end = end;
 }
 
-/*
- * Adds a line's mapping, and tags the part of it that had another name. Lines with one name may
- * overlap freely, as Ruby's do where a block replaces the last jump of the block before it.
- */
-static void add_entry(struct perf_map *map, const struct mapping *entry, const char *text)
+static void parse_line(struct perf_map *map, struct function_store *functions, char *line)
 {
-	const uintptr_t hash = hash_bytes(text, strlen(text));
-	const struct mapping name = { entry->start, entry->end,
-				      .object = tagged_object(hash << 2, OBJECT_PATH_HASH) };
-	struct name_conflict conflict = { map, &name, .start = UINT64_MAX };
-
-	maps_visit(map->entries, entry->start, entry->end, note_conflict, &conflict);
-	maps_insert(&map->names, &name);
-	maps_insert(&map->entries, entry);
-	if (conflict.start < conflict.end)
-		maps_insert(&map->entries,
-			    &(struct mapping){ conflict.start, conflict.end,
-					       entry->pgoff + (conflict.start - entry->start),
-					       .object = tagged_object((uintptr_t)entry->object,
-								       OBJECT_AMBIGUOUS) });
-}
-
-static void parse_line(struct perf_map_parser *parser, char *line)
-{
-	struct perf_map *map = parser->map;
-	struct jit_function function = { 0 };
 	struct mapping entry = { 0 };
+	u64 size;
 
 	line = trim_line(line);
 	if (!*line || *line == '#')
 		return;
-	if (!parse_hex(&line, &function.address) || !parse_hex(&line, &function.size) ||
-	    function.size > MAX_FUNCTION_SIZE) {
+	if (!parse_hex(&line, &entry.start) || !parse_hex(&line, &size) ||
+	    size > MAX_FUNCTION_SIZE) {
 		map->nr_malformed++;
 		return;
 	}
-	if (!function.size)
+	if (!size)
 		return;
 
-	if (!parser->image)
-		parser->image = image_store_add(&parser->env->images, parser->trailer);
-	function.name = line + strspn(line, " \t");
-	entry.start = function.address;
-	entry.end = range_end(function.address, function.size);
-	entry.object = parser->image;
-	entry.pgoff = builder_add(&parser->builder, &function);
-	add_entry(map, &entry, function.name);
-	if (builder_size(&parser->builder) >= FULL_IMAGE_SIZE ||
-	    parser->builder.high >= MAX_IMAGE_SPAN)
-		write_image(parser);
+	entry.end = range_end(entry.start, size);
+	entry.object = function_new(functions, &map->source, line + strspn(line, " \t"),
+				    entry.start, size, (struct span){ 0 });
+	maps_visit(map->entries, entry.start, entry.end, note_conflict, entry.object);
+	maps_insert(&map->entries, &entry);
 }
 
 /* Parses the complete lines in `text`, and returns their size in bytes. */
-static size_t parse_lines(struct perf_map_parser *parser, struct buffer *text)
+static size_t parse_lines(struct perf_map *map, struct function_store *functions,
+			  struct buffer *text)
 {
 	u8 *start = text->data, *end;
 
 	for (; (end = memchr(start, '\n', text->data + text->size - start)); start = end + 1) {
 		*end = '\0';
 		for (char *rest = (char *)start; rest;)
-			parse_line(parser, strsep(&rest, "\r"));
+			parse_line(map, functions, strsep(&rest, "\r"));
 	}
 	return start - text->data;
 }
@@ -185,13 +134,16 @@ static size_t parse_lines(struct perf_map_parser *parser, struct buffer *text)
 bool perf_map_read(struct perf_map *map, struct jit_env *env, const struct nsinfo *ns,
 		   const struct mmap_trailer *trailer, bool is_complete)
 {
-	struct perf_map_parser parser = { map, env, trailer, ns->pid };
 	auto_buffer struct buffer text = { 0 };
 	const u64 before = map->next_line;
 	ssize_t count;
 
 	if ((map->fd < 0 && (map->path || !open_map(map, env, ns))) || fstat(map->fd, &map->status))
 		return false;
+	map->source.pid = ns->pid;
+	map->source.trailer = *trailer;
+	map->source.entries = &map->entries;
+	source_get(&env->functions, &map->source, map->fd);
 	do {
 		size_t taken;
 
@@ -200,7 +152,7 @@ bool perf_map_read(struct perf_map *map, struct jit_env *env, const struct nsinf
 		text.size += MAX(count, 0);
 		if (!count && is_complete && text.size)
 			buffer_put(&text, "\n", 1);
-		taken = parse_lines(&parser, &text);
+		taken = parse_lines(map, &env->functions, &text);
 		buffer_consume(&text, taken);
 		map->next_line += taken;
 	} while (count > 0 && text.size <= MAX_LINE_SIZE);
@@ -210,6 +162,6 @@ bool perf_map_read(struct perf_map *map, struct jit_env *env, const struct nsinf
 				count < 0 ? strerror(errno) : LINE_IS_TOO_LONG);
 		perf_map_close(map);
 	}
-	write_image(&parser);
+	source_put(&env->functions, &map->source);
 	return map->next_line > before;
 }

@@ -15,8 +15,8 @@ struct perf_map {
 
 	u64 next_line; /* The file offset of the first unread line. */
 	u64 nr_malformed;
-	struct maps *entries; /* The functions, as mappings of their images. */
-	struct maps *names;   /* The same ranges, with a hash of each one's name as its object. */
+	struct maps *entries; /* The functions, as mappings. */
+	struct code_source source;
 };
 
 void perf_map_init(struct perf_map *map, const struct nsinfo *ns);
@@ -24,7 +24,7 @@ void perf_map_close(struct perf_map *map);
 void perf_map_release(struct perf_map *map);
 
 /*
- * Finds the map, and makes images of its new lines. Returns true if there were any. A last
+ * Finds the map, and makes functions of its new lines. Returns true if there were any. A last
  * line with no newline is read only if the map `is_complete`.
  */
 bool perf_map_read(struct perf_map *map, struct jit_env *env, const struct nsinfo *ns,

@@ -8,6 +8,7 @@ struct runtime *runtime_new(struct jit_env *env, const struct record *rec, pid_t
 	runtime->trailer = mmap_trailer_of(rec);
 	runtime->since = runtime->last_seen = runtime->map_applies_from = rec->time;
 	runtime->is_running = true;
+	runtime->references = 1;
 	/* Only a process that predates the recording (time 0) may sleep throughout. */
 	runtime->was_sampled = rec->time;
 	perf_map_init(&runtime->map, &runtime->ns);
@@ -18,11 +19,12 @@ void runtime_free_maps(struct runtime *runtime)
 {
 	anon_release(&runtime->anonymous);
 	maps_release(&runtime->map.entries);
-	maps_release(&runtime->map.names);
 }
 
-void runtime_free(struct runtime *runtime)
+void runtime_put(struct runtime *runtime)
 {
+	if (--runtime->references)
+		return;
 	runtime_free_maps(runtime);
 	perf_map_release(&runtime->map);
 	free(runtime);

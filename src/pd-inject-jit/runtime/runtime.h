@@ -31,14 +31,17 @@ struct runtime {
 	bool has_marker, has_dump;
 	bool dump_is_cut;    /* Whether it ended without writing all of its dump. */
 	bool child_has_dump; /* Whether a child of it started a dump without an exec. */
+	bool has_shared_code;
 
+	size_t references; /* One for the table, and one for each dump that lists it as a child. */
+	size_t index;	   /* Its place in the table's list of all runtimes. */
 	UT_hash_handle hh;
 };
 
 struct runtime *runtime_new(struct jit_env *env, const struct record *rec, pid_t pid);
 /* Frees the runtime's mappings. The replay must have passed the runtime's end. */
 void runtime_free_maps(struct runtime *runtime);
-void runtime_free(struct runtime *runtime);
+void runtime_put(struct runtime *runtime);
 
 /* Notes a FORK, EXEC or EXIT that has the runtime's pid. */
 void runtime_note_change(struct runtime *runtime, const struct change *change);

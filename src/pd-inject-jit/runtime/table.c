@@ -10,11 +10,12 @@ void runtimes_release(struct runtime_table *runtimes)
 	for (size_t i = 0; i < runtimes->nr_dumps; i++)
 		jitdump_free(runtimes->dumps[i]);
 	for (size_t i = 0; i < runtimes->count; i++)
-		runtime_free(runtimes->all[i]);
+		runtime_put(runtimes->all[i]);
 	free(runtimes->dumps);
 	free(runtimes->open_dumps);
 	free(runtimes->all);
 	free(runtimes->active);
+	free(runtimes->ended);
 }
 
 struct runtime *runtimes_find(const struct runtime_table *runtimes, pid_t pid)
@@ -54,6 +55,7 @@ static struct runtime *runtime_for(struct runtime_table *runtimes, struct jit_en
 	runtime = runtime_new(env, rec, pid);
 	runtime->kind = recent_kinds_find(&runtimes->recent_kinds, pid);
 	HASH_ADD_INT(runtimes->by_pid, ns.pid, runtime);
+	runtime->index = runtimes->count;
 	ARRAY_APPEND(runtimes->all, runtimes->count, runtime);
 	ARRAY_APPEND(runtimes->active, runtimes->nr_active, runtime);
 	runtimes->nr_unsampled += !runtime->was_sampled;
@@ -84,14 +86,14 @@ static bool is_followed(const struct runtime_table *runtimes, const struct jit_m
 	return false;
 }
 
-static struct jitdump *add_dump(struct runtime_table *runtimes, const struct jit_env *env,
-				const struct jit_marker *marker, struct marker_files candidates)
+static struct jitdump *add_dump(struct runtime_table *runtimes, const struct jit_marker *marker,
+				struct marker_files candidates)
 {
 	struct jitdump *dump;
 
 	if (!candidates.count)
 		return NULL;
-	dump = jitdump_new(marker, candidates, env);
+	dump = jitdump_new(marker, candidates);
 	ARRAY_APPEND(runtimes->dumps, runtimes->nr_dumps, dump);
 	ARRAY_APPEND(runtimes->open_dumps, runtimes->nr_open_dumps, dump);
 	return dump;
@@ -141,7 +143,7 @@ static struct jitdump *follow_marker(struct runtime_table *runtimes, struct jit_
 	/* If no perf map was found, look again, now that the namespace pid is known. */
 	runtime->is_done &= !!runtime->map.path;
 	activate(runtimes, runtime);
-	return add_dump(runtimes, env, &marker, marker_files_find(&marker, env));
+	return add_dump(runtimes, &marker, marker_files_find(&marker, env));
 }
 
 /* Looks for the dump of a runtime that has no marker, at the times when its perf map is read. */
@@ -156,7 +158,7 @@ static void guess_dump(struct runtime_table *runtimes, struct jit_env *env, stru
 	    (runtime_is_running(runtime, env) && (urgency == CAN_WAIT || !runtime->was_sampled)))
 		return;
 	candidates = marker_files_guess(&marker, runtime, env);
-	dump = add_dump(runtimes, env, &marker, candidates);
+	dump = add_dump(runtimes, &marker, candidates);
 	free(marker.path);
 
 	/* The children that the runtime has forked so far may have written to the dump. */
@@ -226,9 +228,10 @@ bool runtimes_note(struct runtime_table *runtimes, struct jit_env *env, const st
 		note_binary(runtimes, runtime, change, mmap->path);
 	if (is_marker || (is_executable && change->mapping.kind == MAPPING_ANONYMOUS))
 		runtime = runtime_for(runtimes, env, rec, change->pid);
-	if (change->mapping.kind == MAPPING_ANONYMOUS && (mmap->flags & MAP_SHARED) && runtime)
-		item->shared_memory =
-			hash_bytes(&mmap->inode, offsetof(struct inode, generation)) | 1;
+	item->is_shared =
+		change->mapping.kind == MAPPING_ANONYMOUS && (mmap->flags & MAP_SHARED) && runtime;
+	if (item->is_shared && is_executable)
+		runtime->has_shared_code = true;
 	if (is_marker)
 		item->dump = follow_marker(runtimes, env, rec, mmap, runtime);
 	return lives_at(runtime, rec->time) &&
@@ -244,6 +247,38 @@ void runtimes_note_sampled(struct runtime_table *runtimes, pid_t pid)
 		runtime->was_sampled = true;
 		runtimes->nr_unsampled--;
 	}
+}
+
+/* Frees a runtime that has ended, unless the replay or the report needs it. */
+static void retire(struct runtime_table *runtimes, struct runtime *runtime)
+{
+	if (runtime->has_marker || runtime->has_dump || runtime->map.path || runtime->map.problem ||
+	    (runtime->kind && !runtime->parent_pid)) {
+		ARRAY_APPEND(runtimes->ended, runtimes->nr_ended, runtime);
+		return;
+	}
+	if (runtimes_find(runtimes, runtime->ns.pid) == runtime)
+		HASH_DEL(runtimes->by_pid, runtime);
+	runtimes->nr_unsampled -= !runtime->was_sampled;
+	runtimes->all[runtime->index] = runtimes->all[--runtimes->count];
+	runtimes->all[runtime->index]->index = runtime->index;
+	runtime_put(runtime);
+}
+
+static void free_replayed_maps(struct runtime_table *runtimes, u64 replayed_until)
+{
+	size_t kept = 0;
+
+	if (replayed_until == runtimes->ended_checked_at)
+		return;
+	runtimes->ended_checked_at = replayed_until;
+	for (size_t i = 0; i < runtimes->nr_ended; i++) {
+		if (runtimes->ended[i]->ended_at > replayed_until)
+			runtimes->ended[kept++] = runtimes->ended[i];
+		else
+			runtime_free_maps(runtimes->ended[i]);
+	}
+	runtimes->nr_ended = kept;
 }
 
 struct error *runtimes_advance(struct runtime_table *runtimes, struct jit_env *env,
@@ -271,13 +306,14 @@ struct error *runtimes_advance(struct runtime_table *runtimes, struct jit_env *e
 		struct runtime *runtime = runtimes->active[i];
 
 		err = error_first(err, runtime_advance(runtime, env, urgency, known_until));
-		if (!runtime->is_done || runtime->ended_at > env->replayed_until)
+		if (!runtime->is_done || runtime->ended_at > wanted)
 			runtimes->active[kept++] = runtime;
 		else if (runtime->ended_at)
-			runtime_free_maps(runtime);
+			retire(runtimes, runtime);
 		else
 			runtime->is_idle = true;
 	}
 	runtimes->nr_active = kept;
+	free_replayed_maps(runtimes, env->replayed_until);
 	return err;
 }

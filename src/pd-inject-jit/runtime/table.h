@@ -3,10 +3,13 @@
 
 #include "pd-inject-jit/jitdump/jitdump.h"
 
-/* Queued items point to runtimes and dumps, so none is freed early. */
+/* Queued items and the report point to dumps, and to runtimes with files, so those all stay. */
 struct runtime_table {
 	struct runtime **all, **active, *by_pid;
 	size_t count, nr_active;
+	struct runtime **ended; /* Runtimes with files, whose end the replay has not passed. */
+	size_t nr_ended;
+	u64 ended_checked_at; /* The replay's time when that list was last gone through. */
 	struct jitdump **dumps, **open_dumps;
 	size_t nr_dumps, nr_open_dumps;
 

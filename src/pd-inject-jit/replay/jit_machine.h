@@ -1,0 +1,80 @@
+/*
+ * The recorded machine at the replay's time, with every live JIT function as a mapping. This
+ * decides which of those functions the output gets.
+ */
+#pragma once
+
+#include "injection.h"
+
+/* Each choice includes the ones before it. */
+enum function_choice {
+	SAMPLED_FUNCTIONS,
+	LIVE_FUNCTIONS, /* All that are live during the recording, when the hits are unknown. */
+	ALL_FUNCTIONS,
+};
+
+struct jit_machine {
+	struct machine machine;
+	struct jit_process *processes;
+	struct skipped_pid *skipped;
+	struct injection injection;
+
+	enum function_choice choice;
+	bool owes_live_functions; /* Whether LIVE_FUNCTIONS has some still to inject. */
+	u64 recording_start;	  /* The earliest time in the input so far. */
+	u64 earliest;		  /* The earliest time that the rounds already written allow. */
+	size_t next_sweep;
+
+	struct mapping *collected;
+	size_t nr_collected;
+};
+
+void jit_machine_init(struct jit_machine *jit, struct jit_env *env, struct writer *writer,
+		      bool swap);
+void jit_machine_release(struct jit_machine *jit);
+
+/* Injects at least the functions that `choice` names, from now on. */
+void jit_machine_choose(struct jit_machine *jit, enum function_choice choice);
+
+/* Stops injecting into a process that has JIT images already. Returns an object for those. */
+void *jit_machine_skip_pid(struct jit_machine *jit, pid_t pid);
+
+/* Injects what LIVE_FUNCTIONS owes, if the recording has begun by `time`. */
+void jit_machine_catch_up(struct jit_machine *jit, u64 time);
+
+/* Starts the replay of an item at `time`. This frees the functions that no process maps. */
+void jit_machine_advance(struct jit_machine *jit, u64 time);
+
+/* Applies a change of the input. The functions in an anonymous area stay live. */
+void jit_machine_apply(struct jit_machine *jit, const struct change *change);
+
+/*
+ * Notes an area of anonymous code, or one that was made inaccessible. The functions there are
+ * gone if it is inaccessible, or is other memory than before.
+ */
+void jit_machine_note_area(struct jit_machine *jit, const struct change *area, bool is_accessible);
+
+/* Makes the function that `change` maps live. Returns false if the pid is skipped. */
+bool jit_machine_place(struct jit_machine *jit, const struct change *change);
+
+/* Ends the life of the functions in a range. */
+void jit_machine_erase(struct jit_machine *jit, pid_t pid, u64 start, u64 end);
+
+/* Copies a range's functions to jit->collected, so that `maps` may then change. */
+void jit_machine_collect(struct jit_machine *jit, const struct maps *maps, u64 start, u64 end);
+
+/*
+ * Makes the output right at `address`, which a sample uses. Returns a range around the address
+ * for which that is now so, with the kind and the function there. The kind is MAPPING_SPECIAL
+ * where nothing is mapped.
+ */
+struct mapping jit_machine_use(struct jit_machine *jit, pid_t pid, u64 address);
+
+/* Notes that samples may use `address` again until `time`, whatever is put there meanwhile. */
+void jit_machine_keep_using(struct jit_machine *jit, pid_t pid, u64 address, u64 time);
+
+/* Returns the process from which `pid` has inherited JIT code, or 0. */
+pid_t jit_machine_parent(const struct jit_machine *jit, pid_t pid);
+
+/* Tells whether the input maps anonymous code, and not only data, at `address`. */
+bool jit_machine_has_code(const struct jit_machine *jit, pid_t pid, u64 address);
