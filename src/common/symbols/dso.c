@@ -169,7 +169,8 @@ static void key_init(struct dso_key *key, const struct binary *binary)
 	memset(key, 0, sizeof(*key));
 	key->id = binary->name.id;
 	key->kind = binary->name.kind;
-	strcpy(key->ref_reloc_name, binary->ref_reloc_sym.name);
+	snprintf(key->ref_reloc_name, sizeof(key->ref_reloc_name), "%s",
+		 binary->ref_reloc_sym.name);
 }
 
 static struct dso *findnew_dso(struct dso_cache *cache, struct dso_key *key)
@@ -197,7 +198,9 @@ static struct stat status_of(int fd)
 {
 	struct stat status;
 
-	return fstat(fd, &status) ? (struct stat){ 0 } : status;
+	if (fstat(fd, &status))
+		memset(&status, 0, sizeof(status));
+	return status;
 }
 
 static struct dso *get_from_elf(struct dso_cache *cache, struct binaries *binaries,
