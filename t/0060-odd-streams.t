@@ -71,6 +71,23 @@ test_expect_success "a long wait belongs to its own thread, and a made-up time i
 	done
 '
 
+test_expect_success 'JIT code that only an off-CPU sum hits is named' '
+	python_with_capture <<-\EOF &&
+	c.event(IP | TID | TIME | PERIOD | CALLCHAIN, [1], config=10)
+	c.name_events("offcpu-time")
+	dump = Dump(GONE, time=1)
+	dump.load(5, 0x50000, 64, "waits")
+	c.comm(1, GONE, "app")
+	c.mmap(2, GONE, 0x40000, 0x1000, dump.path)
+	c.mmap(3, GONE, 0x50000, 0x1000, "//anon")
+	c.exit(10, GONE)
+	c.round(3)
+	c.sample(2**64 - 2**32, GONE, 0x50008)
+	c.save("jit")
+	EOF
+	is "$(pd-inject-jit -i jit | folded)" "app;waits 1000|"
+'
+
 test_expect_success NEWER_PERF 'perf reads the same off-CPU sample from those bytes' '
 	"$PD_NEWER_PERF" script -i direct-1 -F comm,period,ip,sym >script.txt &&
 	grep -A 2 "app  *500" script.txt | grep caller

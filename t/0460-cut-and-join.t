@@ -93,8 +93,8 @@ attaches() {
 }
 
 shows_the_same() {
-	lines_of merged-first -F comm,time,ip,sym,dso | sed "s|(/.*/jitted|(jitted|" >expected &&
-		lines_of merged-last -F comm,time,ip,sym,dso | sed "s|(/.*/jitted|(jitted|" >actual &&
+	lines_of merged-first -F comm,time,ip,sym,dso | sed "s|(/.*jitted-.*so)|(jitted)|" >expected &&
+		lines_of merged-last -F comm,time,ip,sym,dso | sed "s|(/.*jitted-.*so)|(jitted)|" >actual &&
 		test_cmp expected actual &&
 		is "$(grep -c " jit (jitted" actual)" 10
 }

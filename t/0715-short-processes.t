@@ -11,7 +11,8 @@ short_processes.write(\"in\", 200000)
 short_processes.write(\"other\", 10, first_pid=1000)"
 '
 
-for command in "pd-cat --comm job" "pd-cat -i other" pd-buildid "pd-dump --folded" pd-unwind pd-profile; do
+for command in "pd-cat --comm job" "pd-cat -i other" pd-inject-jit pd-buildid "pd-dump --folded" \
+	pd-unwind pd-profile; do
 	test_expect_success UNSANITIZED "$command stays under 32 MiB" '
 		env time -f %M -o peak $command -q --report r.json -i in >/dev/null &&
 		cat peak &&

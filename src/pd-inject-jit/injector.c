@@ -1,6 +1,5 @@
 #include "injector.h"
 
-#include <fnmatch.h>
 #include <sys/mman.h>
 
 #include "base/os/clock.h"
@@ -49,13 +48,6 @@ must_check static struct error *begin(void *state, struct filter *filter)
 	return NULL;
 }
 
-/* Recognizes an image that this tool or perf inject wrote. */
-static bool is_jit_image(const char *path)
-{
-	return !fnmatch("?(pd-)jitted-+([0-9])?(-+([0-9a-f])).so", last_component(path),
-			FNM_EXTMATCH);
-}
-
 /* Looks for events whose samples hit functions that only a later tool can work out. */
 static void note_events(struct injector *injector)
 {
@@ -64,7 +56,8 @@ static void note_events(struct injector *injector)
 
 	while (injector->nr_events_seen < header->nr_events) {
 		const struct event *event = header->events[injector->nr_events_seen++];
-		const bool is_off_cpu = attr_get(&event->attr, ATTR_TYPE) == EVENT_TYPE_SOFTWARE &&
+		const bool is_off_cpu = load_u32(event->attr.data + ATTR_TYPE, event->attr.swap) ==
+						EVENT_TYPE_SOFTWARE &&
 					attr_get(&event->attr, ATTR_CONFIG) == CONFIG_BPF_OUTPUT;
 
 		env->has_user_stacks |= !!(event->sample_type & SAMPLE_STACK_USER);
@@ -79,7 +72,7 @@ static void classify_mapping(struct injector *injector, const struct mmap *mmap,
 {
 	struct mapping *mapping = &change->mapping;
 
-	if (mapping->kind == MAPPING_FILE && is_jit_image(mmap->path))
+	if (mapping->kind == MAPPING_FILE && path_is_jit_image(mmap->path))
 		mapping->object = jit_machine_skip_pid(&injector->replay.jit, change->pid);
 	else if (mapping->kind == MAPPING_FILE &&
 		 is_raw_code_file(&injector->env, mmap,

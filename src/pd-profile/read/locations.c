@@ -37,10 +37,9 @@ void location_cache_reset(struct location_cache *cache, struct session *session)
 	cache->generation++;
 }
 
-/* Both pd-inject-jit and perf inject call their images jitted-PID. */
 bool object_is_jit(const struct mapped_object *object)
 {
-	return object->is_anonymous_code || strstr(object->name, "/jitted-");
+	return object->is_anonymous_code || path_is_jit_image(object->name);
 }
 
 static char *binary_name_of(const char *path, enum code_kind kind)
