@@ -475,7 +475,7 @@ test_expect_success 'only what a sample, a caller, a branch or a register hits i
 	c.event(IP | TID | TIME | BRANCH_STACK | REGS_USER)
 	d = Dump(GONE)
 	c.mmap(1, GONE, 0x7000000, 0x1000, d.path)
-	for address, name in (42, "register"), (0x10000, "from"), (0x10100, "to"), (0x10200, "idle"):
+	for address, name in (1, "register"), (0x10000, "from"), (0x10100, "to"), (0x10200, "idle"):
 	    d.load(10, address, 0x20, name)
 	c.sample(20, GONE, 0x400000, branch=(0x10000, 0x10100))
 	c.save("in.data")
@@ -504,7 +504,7 @@ for unknown in "c.event(IP | TID | TIME | STACK_USER)" "c.event(); c.add(70, byt
 		c.mmap(0, GONE, 0x7000000, 0x1000, d.path)
 		c.mmap(0, GONE, 0x10000, 0x1000, "//anon")
 		c.comm(20, GONE, "first")
-		c.comm(40, GONE, "last")
+		c.sample(40, GONE, 0x400000)
 		c.save("in.data")
 		EOF
 		inject && is "$(injected)" "idle new old" &&

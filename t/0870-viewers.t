@@ -186,7 +186,7 @@ test_expect_success VIEWER,RECORD,NODE 'they name it with user stacks too' '
 for mode in fresh reuse move map; do
 	test_expect_success VIEWER,RECORD "the viewers follow toy-jit $mode" '
 		pipeline --no-buffering -- toy-jit $mode 10 10 &&
-		toy_is_right && viewers_agree "^toy_[0-9]"
+		perf=perf toy_is_right && viewers_agree "^toy_[0-9]"
 	'
 done
 
