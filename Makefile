@@ -17,7 +17,7 @@ BUILD ?= build$(if $(SANITIZE),-sanitize)
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
-PACKAGES := libelf libdw libzstd liblz4 zlib jansson libmd libtraceevent
+PACKAGES := libelf libdw libzstd liblz4 zlib jansson libmd libxxhash libtraceevent
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Wshadow \
 	-Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes -Wstrict-prototypes -Wundef -Wvla \
 	-Wwrite-strings -Werror=unused-result $(if $(WERROR),-Werror)

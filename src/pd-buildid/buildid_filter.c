@@ -2,6 +2,7 @@
 
 #include "base/diag.h"
 #include "binary_state.h"
+#include "buildid/content_id.h"
 #include "buildid/identify.h"
 #include "cli/filter.h"
 #include "format/records/task.h"
@@ -47,7 +48,8 @@ static void on_hit(void *context, const struct mapping *mapping)
 	struct buildid_filter *self = context;
 	struct binary *binary = mapping->object;
 
-	if (!binary || binary_is_hit(binary))
+	/* A JIT may name the code in a file that is not ELF, so hits.c judges those samples. */
+	if (!binary || binary_is_hit(binary) || binary->is_not_elf)
 		return;
 	binary = identify_again(&self->identifier, binary);
 	if (binary_is_hit(binary))
@@ -65,6 +67,9 @@ must_check static struct error *begin(void *state, struct filter *filter)
 
 	identifier_init(&self->identifier, &self->options->finder, &self->options->known,
 			&filter->reader);
+	/* perf would refuse the original under a content id, so only a cached copy may have one. */
+	self->identifier.checker.makes_ids =
+		!self->writes_capture || self->options->finder.cache.path;
 	binaries->on_found = on_found;
 	binaries->context = self;
 	if ((err = cache_writer_start(&self->cache_writer, &self->options->finder,
@@ -116,6 +121,15 @@ static void write_mapping(struct buildid_filter *self, const struct record *rec,
 	writer_pass(writer, rec);
 }
 
+static bool samples_data(const struct header *header)
+{
+	for (size_t i = 0; i < header->nr_events; i++)
+		if ((header->events[i]->sample_type & (SAMPLE_ADDR | SAMPLE_STACK_USER)) ==
+		    SAMPLE_ADDR)
+			return true;
+	return false;
+}
+
 must_check static struct error *on_change(struct buildid_filter *self, const struct record *rec)
 {
 	struct identity identity = { 0 };
@@ -128,6 +142,10 @@ must_check static struct error *on_change(struct buildid_filter *self, const str
 	if (change.kind == CHANGE_MAP)
 		identity = identify(&self->identifier, rec, &mmap, change.machine);
 	change.mapping.object = identity.is_data ? NULL : identity.binary;
+	/* Data addresses are not tracked, and perf can name them only from the cached copy. */
+	if (change.mapping.object && is_content_id(&identity.binary->name.id) &&
+	    samples_data(self->hits.header))
+		on_hit(self, &change.mapping);
 	if (self->writes_capture)
 		write_mapping(self, rec, &mmap, identity);
 	return hits_note_change(&self->hits, &change);

@@ -14,6 +14,7 @@ void binary_files_close(struct binary_files *files)
 static void binary_free(struct binary *binary)
 {
 	binary_files_close(&binary->files);
+	free(binary->release);
 	free(binary->problem);
 	free(binary);
 }

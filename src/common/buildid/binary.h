@@ -35,11 +35,14 @@ struct binary_files {
 struct binary {
 	struct binary_name name;
 	struct ref_reloc_sym ref_reloc_sym;
+	char *release;		   /* The kernel's release, as uname -r prints it, or NULL. */
 	bool is_running_kernel;	   /* The binary is the kernel, and was recorded in this boot. */
 	struct binary_files files; /* Files are opened early: they may be deleted or unmounted. */
 	bool was_found;		   /* binary_give_files() has been called. */
 	pid_t searched_for;	   /* The last process whose root was searched for the files. */
+	s64 other_build_ctime;	   /* The ctime of the last file at the path that had another id. */
 	char *problem;		   /* Why the binary has no id or no file, or NULL. */
+	bool is_not_elf;	   /* The file has a format whose symbols cannot be read. */
 	bool was_mapped;	   /* The file was mapped as code. */
 	void *priv;		   /* The tool's own data, which the tool frees. */
 	UT_hash_handle hh;

@@ -11,8 +11,10 @@
 
 #include "base/alloc.h"
 #include "base/os/clock.h"
+#include "base/os/io.h"
 #include "base/os/privacy.h"
 #include "base/text.h"
+#include "buildid/content_id.h"
 
 #define COPIES ".copy"
 /* A longer path is cut, to leave room for the cache's own path and an id. */
@@ -164,6 +166,7 @@ static char *choose_entry(const struct cache *cache, const struct build_id *id,
 }
 
 struct copy_source {
+	const struct cache *cache;
 	int fd;
 	off_t size;
 	const struct build_id *id;
@@ -190,13 +193,29 @@ static bool copy_data(int to, int from, off_t size)
 	return (at >= 0 || errno == ENXIO) && !ftruncate(to, size);
 }
 
+/* Returns true if the copy has no id yet, and is the binary or debug file of a content id. */
+static bool needs_note(const struct copy_source *original, int copy)
+{
+	auto_close int code = -1;
+	struct elf_facts facts;
+
+	if (!is_content_id(original->id) || (facts = elf_examine(copy)).id.size)
+		return false;
+	if (original->part != PART_DEBUG)
+		return elf_matches_id(copy, &facts, original->id);
+	code = cache_open(original->cache, original->id, PART_ELF);
+	facts = elf_examine(code);
+	return elf_matches_debug_link(copy, &facts);
+}
+
 must_check static struct error *fill_with_copy(void *context, int fd)
 {
 	const struct copy_source *original = context;
 	struct stat after;
 
 	if ((ioctl(fd, FICLONE, original->fd) && !copy_data(fd, original->fd, original->size)) ||
-	    fstat(original->fd, &after))
+	    fstat(original->fd, &after) ||
+	    (needs_note(original, fd) && !elf_append_build_id(fd, original->id)))
 		return error_errno("cannot copy %s into the cache", original->path);
 	if (after.st_size != original->size || cache_part_fault(fd, original->id, original->part))
 		return error_new(ERROR_INPUT,
@@ -213,7 +232,7 @@ struct error *cache_add_copy(const struct cache *cache, const struct build_id *i
 	if (fstat(fd, &status))
 		return error_errno("cannot read %s", path);
 	return put_part(cache, id, entry, part, fd, fill_with_copy,
-			&(struct copy_source){ fd, status.st_size, id, part, path });
+			&(struct copy_source){ cache, fd, status.st_size, id, part, path });
 }
 
 struct error *cache_add_image_debug(const struct cache *cache, const struct build_id *id,

@@ -11,12 +11,13 @@ const char debuginfod_not_found[] = "it does not have it";
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 
+#include "base/os/clock.h"
 #include "base/os/io.h"
 #include "base/os/stop.h"
 #include "base/os/tree.h"
 
 /* The limits are in seconds. libdebuginfod's defaults allow minutes for each file. */
-#define STALL_LIMIT "20"
+#define STALL_LIMIT 20
 #define DOWNLOAD_LIMIT "900"
 
 /* libdebuginfod is loaded on demand, as its thirty dependencies would slow every start. */
@@ -26,6 +27,12 @@ struct libdebuginfod {
 	__typeof__(debuginfod_end) *end;
 	__typeof__(debuginfod_set_progressfn) *set_progressfn;
 	__typeof__(debuginfod_find_executable) *find_executable, *find_debuginfo;
+	__typeof__(debuginfod_get_url) *get_url;
+
+	s64 stall_limit; /* The longest wait for a byte in nanoseconds, or 0 for no limit. */
+	long received;	 /* The bytes of the current download so far. */
+	s64 received_at; /* The time at which the last of them came, or the request was made. */
+	bool is_stalled;
 };
 
 #define LOAD(client, library, name) ((client)->name = dlsym((library), "debuginfod_" #name))
@@ -42,9 +49,21 @@ struct error *debuginfod_enable(void *self, const char *urls)
 	return NULL;
 }
 
+/* The client whose download should_stop() watches. A run has only one. */
+static struct libdebuginfod *active_client;
+
 static int should_stop(debuginfod_client *session, long done, long total)
 {
-	return stop_signal();
+	struct libdebuginfod *client = active_client;
+	const s64 now = clock_now(CLOCK_MONOTONIC);
+
+	/* Until a server sends data there is no URL, and `done` counts only the calls. */
+	if (client->get_url(session) && done != client->received) {
+		client->received = done;
+		client->received_at = now;
+	}
+	client->is_stalled = client->stall_limit && now - client->received_at > client->stall_limit;
+	return client->is_stalled || stop_signal();
 }
 
 must_check static struct error *load_client(struct libdebuginfod *client)
@@ -53,7 +72,7 @@ must_check static struct error *load_client(struct libdebuginfod *client)
 
 	if (!library || !LOAD(client, library, begin) || !LOAD(client, library, end) ||
 	    !LOAD(client, library, set_progressfn) || !LOAD(client, library, find_executable) ||
-	    !LOAD(client, library, find_debuginfo))
+	    !LOAD(client, library, find_debuginfo) || !LOAD(client, library, get_url))
 		return error_new(ERROR_SYSTEM, "--debuginfod: %s", dlerror());
 	client->session = allocated(client->begin());
 	client->set_progressfn(client->session, should_stop);
@@ -62,9 +81,13 @@ must_check static struct error *load_client(struct libdebuginfod *client)
 
 struct error *debuginfod_start(struct debuginfod *self)
 {
+	const char *timeout = getenv(DEBUGINFOD_TIMEOUT_ENV_VAR);
+	const long stall_limit = timeout ? strtol(timeout, NULL, 10) : STALL_LIMIT;
+
 	if (!self->is_enabled)
 		return NULL;
-	setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, STALL_LIMIT, false);
+	/* libdebuginfod takes any download under 100 KiB/s for a stall, so should_stop() judges. */
+	setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, "0", true);
 	setenv(DEBUGINFOD_MAXTIME_ENV_VAR, DOWNLOAD_LIMIT, false);
 	setenv(DEBUGINFOD_RETRY_LIMIT_ENV_VAR, "0", false);
 
@@ -77,7 +100,8 @@ struct error *debuginfod_start(struct debuginfod *self)
 		self->downloads = xstrdup(path);
 		setenv(DEBUGINFOD_CACHE_PATH_ENV_VAR, path, true);
 	}
-	self->client = xzalloc(sizeof(*self->client));
+	active_client = self->client = xzalloc(sizeof(*self->client));
+	self->client->stall_limit = MIN(MAX(stall_limit, 0), INT32_MAX) * NSEC_PER_SEC;
 	return load_client(self->client);
 }
 
@@ -96,18 +120,21 @@ void debuginfod_stop(struct debuginfod *self)
 static const char *fetch(struct debuginfod *self, const struct build_id *id, enum cache_part part,
 			 int *fd)
 {
-	const struct libdebuginfod *client = self->client;
+	struct libdebuginfod *client = self->client;
 	int result;
 
 	if (self->has_stalled || stop_signal())
 		return "it was not asked, after an earlier request did not finish";
+	client->received = 0;
+	client->received_at = clock_now(CLOCK_MONOTONIC);
 	result = (part == PART_DEBUG ? client->find_debuginfo : client->find_executable)(
 		client->session, id->bytes, id->size, NULL);
-	self->has_stalled = result == -ETIME || result == -ETIMEDOUT;
+	self->has_stalled =
+		result < 0 && (client->is_stalled || result == -ETIME || result == -ETIMEDOUT);
+	if (self->has_stalled)
+		return "it took too long";
 	if (result < 0)
-		return result == -ENOENT ? debuginfod_not_found :
-		       self->has_stalled ? "it took too long" :
-					   strerrordesc_np(-result);
+		return result == -ENOENT ? debuginfod_not_found : strerrordesc_np(-result);
 	*fd = result;
 	if (!cache_part_fault(*fd, id, part))
 		return NULL;

@@ -8,11 +8,13 @@
 #include "base/os/io.h"
 #include "base/os/privacy.h"
 #include "base/text.h"
+#include "stream/codec/codec.h"
 
 /* libelf takes memory for what a file claims, and a sparse file can claim anything. */
 #define MAX_SECTIONS MIB
 #define MAX_METADATA_SIZE (64 * MIB)
 #define MAX_PACKED_SIZE (256 * MIB)
+#define MAX_UNPACKED_SIZE (255 * MIB)
 
 /* A section count too large for the ELF header is stored as the size of section 0. */
 static u64 extended_section_count(int fd)
@@ -107,35 +109,37 @@ Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)
 
 static void examine_sections(Elf *elf, struct elf_facts *facts)
 {
+	bool describes_memory = false;
 	GElf_Shdr header;
 
-	/* A file without section headers is a stripped program. */
-	facts->has_code = !elf_nextscn(elf, NULL);
 	for (Elf_Scn *section = NULL; (section = elf_next_section(elf, section, &header));) {
+		describes_memory |= !!(header.sh_flags & SHF_ALLOC);
 		if (header.sh_type == SHT_NOBITS)
 			continue;
 		facts->has_code |= !!(header.sh_flags & SHF_EXECINSTR);
 		facts->has_symbols |= header.sh_type == SHT_SYMTAB;
 		facts->has_dwarf |= ends_with(elf_section_name(elf, &header), "debug_info");
 	}
+	/* A program may be stripped of its section headers, and its cached copy given a note's. */
+	facts->has_code |= !elf_nextscn(elf, NULL) || (facts->is_linked && !describes_memory);
 }
 
 static void examine(Elf *elf, struct elf_facts *facts)
 {
 	const char *link;
 	const void *bytes;
-	GElf_Ehdr header;
-	GElf_Word crc;
+	GElf_Ehdr header = { 0 };
 	ssize_t size;
 
 	if ((size = dwelf_elf_gnu_build_id(elf, &bytes)) > 0)
 		facts->id = build_id_from(bytes, size);
-	if ((link = dwelf_elf_gnu_debuglink(elf, &crc)))
+	if ((link = dwelf_elf_gnu_debuglink(elf, &facts->debug_link_crc)))
 		snprintf(facts->debug_link, sizeof(facts->debug_link), "%s", last_component(link));
+	gelf_getehdr(elf, &header);
+	facts->is_linked = header.e_type == ET_EXEC || header.e_type == ET_DYN;
 	examine_sections(elf, facts);
 	/* The section headers come last, and libelf finds none if they are not all there. */
-	facts->is_cut_short =
-		gelf_getehdr(elf, &header) && header.e_shoff && !elf_nextscn(elf, NULL);
+	facts->is_cut_short = header.e_shoff && !elf_nextscn(elf, NULL);
 }
 
 /* When libelf runs out of memory, the file seems to lack a section, so errno is checked. */
@@ -154,16 +158,26 @@ struct elf_facts elf_examine(int fd)
 	return facts;
 }
 
-bool elf_has_build_id(int fd, const struct build_id *id)
+/* Unpacks zstd, which libdw reads only from elfutils 0.189 on. Returns false on failure. */
+static bool unpack_zstd(struct span packed, struct buffer *out)
 {
-	struct elf_facts facts = elf_examine(fd);
+	void *decoder = zstd_codec.decoder_new();
+	struct decoding step = { .in = packed, .room = MIB };
+	bool is_sound;
 
-	return build_id_equal(&facts.id, id);
+	do {
+		step.out = buffer_reserve(out, step.room);
+		is_sound = !zstd_codec.decode(decoder, &step) && out->size < MAX_UNPACKED_SIZE;
+		out->size += step.produced;
+	} while (is_sound && (step.in.size || (step.produced && !step.at_boundary)));
+	zstd_codec.decoder_free(decoder);
+	return is_sound && step.at_boundary;
 }
 
-/* libdw maps the file, so it gets a copy that cannot shrink. */
+/* libdw maps the file, so it gets a copy that cannot shrink. zstd is unpacked on the way. */
 static int copy_into_memory(int fd)
 {
+	auto_buffer struct buffer unpacked = { 0 };
 	auto_free u8 *bytes = NULL;
 	struct stat status;
 	ssize_t size;
@@ -172,7 +186,13 @@ static int copy_into_memory(int fd)
 		return -1;
 	bytes = xresize(NULL, status.st_size, 1);
 	size = read_at(fd, bytes, status.st_size, 0);
-	return size < 0 ? -1 : open_in_memory(bytes, size, 0600);
+	if (size < CODEC_MAGIC_SIZE)
+		return -1;
+	if (!zstd_codec.has_magic(bytes))
+		return open_in_memory(bytes, size, 0600);
+	return unpack_zstd((struct span){ bytes, size }, &unpacked) ?
+		       open_in_memory(unpacked.data, unpacked.size, 0600) :
+		       -1;
 }
 
 int elf_unpack(int fd)

@@ -10,10 +10,12 @@ struct elf_facts {
 	bool is_elf, is_cut_short;
 	const char *past_limit; /* The limit that kept the file from being read, or NULL. */
 	struct build_id id;	/* The size is 0 if the file has no id. */
+	bool is_linked;		/* The file is a program or a library, or the debug file of one. */
 	bool has_code;		/* A separate debug file has no code. */
 	bool has_symbols;	/* The file has a .symtab, not only a .dynsym. */
 	bool has_dwarf;
 	char debug_link[NAME_MAX + 1]; /* The name in .gnu_debuglink, or "". */
+	u32 debug_link_crc;
 };
 
 /* Returns NULL if the file is not ELF. It is not mapped, as truncation would cause SIGBUS. */
@@ -37,8 +39,6 @@ static inline bool elf_tells_more(const struct elf_facts *debug, const struct el
 	return !known->has_dwarf &&
 	       (debug->has_dwarf || (debug->has_symbols && !known->has_symbols));
 }
-
-bool elf_has_build_id(int fd, const struct build_id *id);
 
 /* Takes over `fd`. Returns an unpacked copy if it is a compressed ELF file, or else `fd`. */
 int elf_unpack(int fd);

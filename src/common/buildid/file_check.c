@@ -1,23 +1,33 @@
 #include "buildid/file_check.h"
 
+#include <unistd.h>
+
 #include "base/os/clock.h"
 #include "base/os/io.h"
+#include "buildid/content_id.h"
+#include "buildid/hard_links.h"
 #include "host/btrfs.h"
 
 /* Past this many checks, those of data files are not kept, as a process may map any number. */
 #define MAX_CHECKS_WITH_DATA 4096
+
+/* The coarsest file times are this far apart, so a younger ctime may hide another write. */
+#define FILE_TIME_STEP_NS (2 * NSEC_PER_SEC)
 
 /* The result of looking for one recorded file, which later mappings of the file reuse. */
 struct file_check {
 	s64 looked_at, changed_at; /* Both times are on the capture's clock. */
 	pid_t looked_for;	   /* The process whose root was searched, or 0. */
 	bool was_sought, found, vouched;
-	bool was_for_code; /* The mapping that prompted the search was executable. */
-	bool is_private;   /* The result holds only for the process `looked_for`. */
+	bool was_for_code;  /* The mapping that prompted the search was executable. */
+	bool is_private;    /* The result holds only for the process `looked_for`. */
+	bool was_rewritten; /* Two searches have found different binaries in the inode. */
 	struct binary *binary;
 	const char *problem;
+	s64 hashed_ctime;	    /* The ctime for which the id of `binary` was made, or 0. */
 	struct build_id present_id; /* The id of whichever file is at the path now. */
 	s64 written_at;		    /* When the present file was written, on the wall clock. */
+	s64 born_at; /* When the file that was found was created, on the wall clock, or 0. */
 	UT_hash_handle hh;
 	u8 key[];
 };
@@ -25,7 +35,7 @@ struct file_check {
 void file_checker_init(struct file_checker *checker, const struct finder *finder,
 		       struct binaries *binaries, const struct reader *reader)
 {
-	*checker = (struct file_checker){ finder, binaries, reader };
+	*checker = (struct file_checker){ finder, binaries, reader, .makes_ids = true };
 	host_init(&checker->host, &reader->header, &reader->input.identity);
 }
 
@@ -76,9 +86,12 @@ static void note_present(const struct file_search *search, const struct build_id
 static const char *inode_mismatch(const struct file_search *search, const struct mmap *mmap,
 				  bool is_live, struct file_check *check)
 {
+	struct inode recorded = mmap->inode;
 	enum inode_clash clash;
 
-	if (!file_search_has_inode(search, &mmap->inode))
+	if (mmap_is_perf_jit_image(mmap))
+		recorded.generation = 0;
+	if (!file_search_has_inode(search, &recorded))
 		return "another file is at this path now";
 	clash = btrfs_find_inode_clash(search->fd);
 	check->is_private |= clash != INODE_CLASH_NONE;
@@ -123,36 +136,83 @@ void file_checker_keep_file(struct file_checker *checker, struct binary *binary,
 	binary_give_files(checker->binaries, binary, files);
 }
 
+static u64 recording_start(struct file_checker *checker)
+{
+	struct cursor sample_times = header_cursor(checker->host.header, FEATURE_SAMPLE_TIME);
+	const u64 first_sample = cursor_u64(&sample_times);
+
+	/* perf writes UINT64_MAX if the samples have no times. */
+	if (!checker->recording_start && first_sample != UINT64_MAX)
+		checker->recording_start = first_sample;
+	if (!checker->recording_start)
+		checker->recording_start = reader_peek_time(checker->reader);
+	return checker->recording_start;
+}
+
+/* Makes the file's content id, unless the last search did and the file has not changed since. */
+static struct build_id find_content_id(const struct file_search *search,
+				       const struct elf_facts *facts, struct file_check *check)
+{
+	const s64 ctime = timespec_ns(search->status.st_ctim);
+
+	if (check->binary && check->hashed_ctime && check->hashed_ctime == ctime)
+		return check->binary->name.id;
+	check->hashed_ctime = ctime < clock_now(CLOCK_REALTIME) - FILE_TIME_STEP_NS ? ctime : 0;
+	return content_id_make(search->fd, facts);
+}
+
+/* Returns the last time at which the file's contents may have changed, on the capture's clock. */
+static s64 find_change_time(struct file_checker *checker, const struct file_search *search,
+			    const struct file_check *check)
+{
+	const struct stat *status = &search->status;
+	struct host *host = &checker->host;
+	const s64 ctime = host_capture_time(host, CLOCK_REALTIME, timespec_ns(status->st_ctim));
+	const s64 mtime = host_capture_time(host, CLOCK_REALTIME, timespec_ns(status->st_mtim));
+
+	if (status->st_nlink == 1 || check->was_rewritten)
+		return ctime;
+	/* For a file reached through its mapping, linking or unlinking is not a change. */
+	if (search->where == FOUND_IN_MAPPING)
+		return mtime;
+	if (host_is_before(host, ctime, recording_start(checker)))
+		return ctime;
+	return link_explains_ctime(search, &checker->finder->perf_cache, &check->present_id) ?
+		       mtime :
+		       ctime;
+}
+
 static void examine(struct file_checker *checker, struct binary_name name,
 		    struct file_search *search, struct file_check *check)
 {
 	const struct stat *status = &search->status;
 	struct elf_facts facts;
+	struct binary *binary;
 
 	if (name.kind == BINARY_MODULE)
 		search->fd = elf_unpack_module(search->fd, name.path);
 	facts = elf_examine(search->fd);
+	name.id = facts.id;
+	if (!name.id.size && name.kind == BINARY_PROGRAM && checker->makes_ids)
+		name.id = find_content_id(search, &facts, check);
 
 	/* The times are read after the id, so that a write in between is noticed. */
 	fstat(search->fd, &search->status);
-	check->vouched = search->where == FOUND_IN_USER_ROOT;
-	/* For a file reached through its mapping, linking or unlinking is not a change. */
-	if (!check->vouched)
-		check->changed_at = host_capture_time(
-			&checker->host, CLOCK_REALTIME,
-			timespec_ns(search->where == FOUND_IN_MAPPING && status->st_nlink != 1 ?
-					    status->st_mtim :
-					    status->st_ctim));
-
 	note_present(search, &facts.id, check);
-	name.id = facts.id;
 	if (!name.id.size)
 		name.inode_hash = (status->st_ino ^ timespec_ns(status->st_ctim)) | 1;
-	check->binary = facts.is_elf ? binaries_get(checker->binaries, &name) : NULL;
+	binary = facts.is_elf ? binaries_get(checker->binaries, &name) : NULL;
+	check->was_rewritten |= check->binary && name.id.size && binary != check->binary;
+	check->binary = binary;
+	check->born_at = file_birth_time(search->fd);
+	check->vouched = search->where == FOUND_IN_USER_ROOT;
+	if (!check->vouched)
+		check->changed_at = find_change_time(checker, search, check);
+
 	if (facts.past_limit)
-		binary_set_problem(check->binary, "%s", facts.past_limit);
-	if (check->binary)
-		file_checker_keep_file(checker, check->binary, search, &facts);
+		binary_set_problem(binary, "%s", facts.past_limit);
+	if (binary)
+		file_checker_keep_file(checker, binary, search, &facts);
 }
 
 const char *file_checker_why_foreign(struct file_checker *checker, pid_t machine, u64 time)
@@ -181,30 +241,35 @@ static void look_for_file(struct file_checker *checker, const struct binary_name
 		examine(checker, *name, &search, check);
 }
 
-static u64 recording_start(struct file_checker *checker)
-{
-	struct cursor sample_times = header_cursor(checker->host.header, FEATURE_SAMPLE_TIME);
-	const u64 first_sample = cursor_u64(&sample_times);
-
-	/* perf writes UINT64_MAX if the samples have no times. */
-	if (!checker->recording_start && first_sample != UINT64_MAX)
-		checker->recording_start = first_sample;
-	if (!checker->recording_start)
-		checker->recording_start = reader_peek_time(checker->reader);
-	return checker->recording_start;
-}
-
 static bool is_unchanged(struct file_checker *checker, const struct mmap *mmap, u64 time,
 			 const struct file_check *check)
 {
-	struct inode mapped;
+	struct proc_mapping mapped;
 
 	if (time)
 		return host_is_before(&checker->host, check->changed_at, time);
 	/* A mapping without a time predates the recording. Use the start, or ask the process. */
 	return host_is_before(&checker->host, check->changed_at, recording_start(checker)) ||
 	       (mmap->pid > 0 && proc_find_mapping(mmap->pid, mmap->start, &mapped) &&
-		inode_equal(&mapped, &mmap->inode));
+		inode_equal(&mapped.inode, &mmap->inode));
+}
+
+/*
+ * perf inject --jit writes its images after the recording, so an image is judged against the time
+ * of that run. A later run, for a process with the same pid, writes over the same inodes.
+ */
+static bool is_image_unchanged(const struct file_checker *checker, const struct file_check *check)
+{
+	const struct stat *input = &checker->reader->input.identity;
+	struct proc_status self;
+
+	if (S_ISREG(input->st_mode))
+		return check->written_at <= timespec_ns(input->st_mtim);
+	/* A pipe has no date. The image must have been written only once, or since we started. */
+	return check->written_at - FILE_TIME_STEP_NS < check->born_at ||
+	       (proc_read_status(getpid(), &self) &&
+		check->written_at >
+			clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME) + self.started);
 }
 
 static const struct build_id *find_replacement_id(struct file_checker *checker,
@@ -241,6 +306,7 @@ struct verdict file_checker_judge(struct file_checker *checker, const struct bin
 				  const struct mmap *mmap, u64 time)
 {
 	struct file_check *check = findnew_check(checker, name->machine, mmap);
+	const bool is_image = mmap_is_perf_jit_image(mmap);
 
 	if (is_stale(check, mmap, time))
 		look_for_file(checker, name, mmap, time, check);
@@ -250,14 +316,21 @@ struct verdict file_checker_judge(struct file_checker *checker, const struct bin
 
 	if (!check->found)
 		return (struct verdict){ VERDICT_NOT_FOUND, NULL, check->problem,
-					 find_replacement_id(checker, check, time) };
+					 is_image ? NULL :
+						    find_replacement_id(checker, check, time) };
 	if (check->vouched)
 		return (struct verdict){ VERDICT_VOUCHED, check->binary };
-	if (is_unchanged(checker, mmap, time, check))
+	if (is_image ? is_image_unchanged(checker, check) :
+		       is_unchanged(checker, mmap, time, check))
 		return (struct verdict){ VERDICT_PROVEN, check->binary };
+	if (is_image)
+		return (struct verdict){
+			VERDICT_CHANGED, check->binary,
+			"the image has been written again since perf inject made the capture"
+		};
 	return (struct verdict){
 		VERDICT_CHANGED, check->binary,
-		time ? "the file has changed, or been linked to, since it was mapped" :
+		time ? "the file has changed since it was mapped, to judge by its ctime" :
 		       "the file may have changed since it was mapped",
 		find_replacement_id(checker, check, time)
 	};

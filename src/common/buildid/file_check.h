@@ -14,6 +14,7 @@ struct file_checker {
 	struct binaries *binaries;
 	const struct reader *reader;
 	struct host host;
+	bool makes_ids; /* A file that has no build id gets a content id. This is the default. */
 	u64 recording_start; /* The capture's first time, or 0 until that is known. */
 	struct file_check *table;
 	struct file_check *disposable; /* The check that the next judgement frees, or NULL. */

@@ -2,6 +2,7 @@
 
 #include "base/os/io.h"
 #include "base/text.h"
+#include "buildid/content_id.h"
 #include "host/kernel.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
@@ -48,13 +49,23 @@ struct file_search finder_search(const struct finder *finder, pid_t machine, pid
 					 file_search_begin(&finder->guest_roots, machine, path);
 }
 
+/* Returns true if the file is a debug file of the binary with this id, and adds to `code`. */
+static bool is_debug_file(int fd, const struct elf_facts *facts, const struct build_id *id,
+			  const struct elf_facts *code)
+{
+	if (!elf_tells_more(facts, code))
+		return false;
+	return !facts->id.size && is_content_id(id) ? elf_matches_debug_link(fd, code) :
+						      build_id_equal(&facts->id, id);
+}
+
 /* Returns `fd` if it has the id and has code (or adds to `known`, if given). Else closes it. */
 static int if_useful(int fd, const struct build_id *id, const struct elf_facts *known)
 {
 	struct elf_facts facts = elf_examine(fd);
 
-	if (!build_id_equal(&facts.id, id) || facts.is_cut_short ||
-	    !(known ? elf_tells_more(&facts, known) : facts.has_code))
+	if (facts.is_cut_short || !(known ? is_debug_file(fd, &facts, id, known) :
+					    facts.has_code && elf_matches_id(fd, &facts, id)))
 		close_fd(&fd);
 	return fd;
 }
@@ -75,9 +86,37 @@ static int open_in_search_dirs(struct finder *finder, const struct build_id *id,
 			       const struct elf_facts *known)
 {
 	const char *path = search_dirs_find(&finder->search_dirs, id, !known);
+	int fd =
+		path ? if_useful(elf_unpack_module(open_in_root(AT_FDCWD, path), path), id, known) :
+		       -1;
 
-	return path ? if_useful(elf_unpack_module(open_in_root(AT_FDCWD, path), path), id, known) :
-		      -1;
+	if (fd < 0 && known && is_content_id(id))
+		fd = search_dirs_open_debug_link(&finder->search_dirs, known);
+	return fd;
+}
+
+/* Looks for a vmlinux where perf does; see vmlinux_path__init() in its util/symbol.c. */
+static int open_vmlinux(const struct finder *finder, const struct binary *kernel,
+			const struct elf_facts *known)
+{
+	static const char *const places[] = {
+		"vmlinux",
+		"/boot/vmlinux",
+		"/boot/vmlinux-%s",
+		DEBUG_DIRECTORY "/boot/vmlinux-%s",
+		"/lib/modules/%s/build/vmlinux",
+		DEBUG_DIRECTORY "/lib/modules/%s/vmlinux",
+		DEBUG_DIRECTORY "/boot/vmlinux-%s.debug",
+	};
+	int fd = -1;
+
+	for (size_t i = 0; kernel->name.kind == BINARY_KERNEL && fd < 0 && i < ARRAY_SIZE(places);
+	     i++) {
+		auto_free char *path = xasprintf(places[i], kernel->release ? kernel->release : "");
+
+		fd = open_path(finder, &kernel->name, 0, path, known);
+	}
+	return fd;
 }
 
 int finder_open_installed_debug(const struct finder *finder, const struct binary_name *name,
@@ -89,11 +128,12 @@ int finder_open_installed_debug(const struct finder *finder, const struct binary
 	char *places[] = {
 		xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", hex.text, hex.text + 2),
 		xasprintf(DEBUG_DIRECTORY "%s", path),
+		xasprintf(DEBUG_DIRECTORY "%s.debug", path),
 		xasprintf("%.*s%s", directory, path, link),
 		xasprintf("%.*s.debug/%s", directory, path, link),
 		xasprintf(DEBUG_DIRECTORY "%.*s%s", directory, path, link),
 	};
-	const size_t nr_without_link = 2;
+	const size_t nr_without_link = 3;
 	int fd = -1;
 
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
@@ -111,14 +151,16 @@ int finder_open_code(struct finder *finder, const struct binary *binary,
 	int fd = open_in_own_caches(finder, &name->id, binary_code_part(binary));
 
 	if (fd < 0 && name->kind == BINARY_VDSO)
-		fd = if_useful(kernel_open_vdso(), &name->id, NULL);
+		fd = if_useful(kernel_open_vdso(name->path), &name->id, NULL);
 	else if (fd < 0 && name->path[0] == '/')
 		fd = open_path(finder, name, 0, name->path, NULL);
+	else if (fd < 0)
+		fd = open_vmlinux(finder, binary, NULL);
 	if (fd < 0)
 		fd = cache_open(&finder->perf_cache, &name->id, binary_code_part(binary));
 	if (fd < 0)
 		fd = open_in_search_dirs(finder, &name->id, NULL);
-	if (fd < 0 && download_problem && name->kind != BINARY_VDSO)
+	if (fd < 0 && download_problem && name->kind != BINARY_VDSO && !is_content_id(&name->id))
 		fd = debuginfod_fetch(&finder->debuginfod, &name->id, PART_ELF, download_problem);
 	return fd;
 }
@@ -133,8 +175,10 @@ int finder_open_debug(struct finder *finder, const struct binary *binary,
 		return -1;
 	if ((fd = open_in_own_caches(finder, id, PART_DEBUG)) >= 0 ||
 	    (fd = finder_open_installed_debug(finder, &binary->name, 0, code)) >= 0 ||
+	    (fd = open_vmlinux(finder, binary, code)) >= 0 ||
 	    (fd = if_useful(cache_open(&finder->perf_cache, id, PART_DEBUG), id, code)) >= 0 ||
-	    (fd = open_in_search_dirs(finder, id, code)) >= 0 || !download_problem)
+	    (fd = open_in_search_dirs(finder, id, code)) >= 0 || !download_problem ||
+	    is_content_id(id))
 		return fd;
 	return debuginfod_fetch(&finder->debuginfod, id, PART_DEBUG, download_problem);
 }
@@ -149,16 +193,17 @@ struct binary_files finder_open_files(struct finder *finder, const struct binary
 	if (!id->size)
 		return held;
 	/* A held file may have been overwritten since it was opened. */
-	if (elf_has_build_id(held.code, id) &&
+	facts = elf_examine(held.code);
+	if (elf_matches_id(held.code, &facts, id) &&
 	    !cache_has_as_good(&finder->cache, id, binary_code_part(binary), held.code))
 		files.code = take_fd(&held.code);
 	else
 		files.code = finder_open_code(finder, binary, NULL);
-	if (files.debug < 0 && elf_has_build_id(held.debug, id))
-		files.debug = take_fd(&held.debug);
+	facts = elf_examine(files.code);
+	if (files.debug < 0)
+		files.debug = if_useful(take_fd(&held.debug), id, &facts);
 	binary_files_close(&held);
 
-	facts = elf_examine(files.code);
 	if (files.debug < 0 && (wants_dwarf || !facts.has_symbols))
 		files.debug = finder_open_debug(finder, binary, &facts, NULL);
 	return files;

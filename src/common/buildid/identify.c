@@ -1,17 +1,17 @@
 #include "buildid/identify.h"
 
+#include <sys/utsname.h>
+
+#include "base/os/clock.h"
 #include "base/os/io.h"
 #include "base/text.h"
+#include "buildid/content_id.h"
 #include "host/kernel.h"
-
-#define COMPAT_VDSO_PATH "[vdso32]"
 
 void identifier_init(struct identifier *identifier, const struct finder *finder,
 		     const struct path_ids *known, const struct reader *reader)
 {
-	auto_close int vdso = kernel_open_vdso();
-
-	*identifier = (struct identifier){ .known = known, .our_vdso = elf_examine(vdso).id };
+	*identifier = (struct identifier){ .known = known };
 	identifier->binaries.max_open = raise_file_limit() / 3;
 	file_checker_init(&identifier->checker, finder, &identifier->binaries, reader);
 }
@@ -71,12 +71,18 @@ static void search_by_id(struct identifier *identifier, struct binary *binary,
 	binary->searched_for = search.pid;
 	search.mapping = mmap;
 	for (; file_search_next(&search); saw_another = true) {
-		struct elf_facts facts = elf_examine(search.fd);
+		const s64 ctime = timespec_ns(search.status.st_ctim);
+		struct elf_facts facts;
 
-		if (build_id_equal(&facts.id, &name->id)) {
+		/* A file is not hashed again for each process that maps it. */
+		if (is_content_id(&name->id) && ctime == binary->other_build_ctime)
+			continue;
+		facts = elf_examine(search.fd);
+		if (elf_matches_id(search.fd, &facts, &name->id)) {
 			file_checker_keep_file(&identifier->checker, binary, &search, &facts);
 			return;
 		}
+		binary->other_build_ctime = ctime;
 	}
 	if (!binary->problem)
 		binary_set_problem(binary, "%s%s",
@@ -110,8 +116,8 @@ static struct identity unidentified(struct identifier *identifier, const struct 
 {
 	struct binary *binary;
 
-	/* Most files that are mapped as data are not binaries. */
-	if (is_data(name, mmap))
+	/* Most files that are mapped as data are not binaries, nor are most memfds. */
+	if (is_data(name, mmap) || starts_with(name->path, MEMFD_PREFIX))
 		return (struct identity){ 0 };
 	binary = binaries_get(&identifier->binaries, name);
 	if (known_id(identifier, name))
@@ -143,6 +149,21 @@ static struct identity identify_by_path(struct identifier *identifier,
 	return unidentified(identifier, name, mmap, problem);
 }
 
+static struct identity not_elf(struct identifier *identifier, const struct binary_name *name,
+			       const struct mmap *mmap)
+{
+	struct binary_name distinct = *name;
+	struct binary *binary;
+
+	if (is_data(name, mmap) || starts_with(name->path, MEMFD_PREFIX))
+		return (struct identity){ 0 };
+	distinct.inode_hash = mmap->inode.number | 1;
+	binary = binaries_get(&identifier->binaries, &distinct);
+	binary->is_not_elf = true;
+	binary_set_problem(binary, "it is not an ELF file");
+	return (struct identity){ binary };
+}
+
 static struct identity identify_file(struct identifier *identifier, const struct binary_name *name,
 				     const struct mmap *mmap, u64 time)
 {
@@ -167,11 +188,19 @@ static struct identity identify_file(struct identifier *identifier, const struct
 
 		return identify_by_path(identifier, name, mmap, stated, problem);
 	}
+	/* perf inject lists the images that it has just written, so its table is right. */
+	if (stated && !is_confirmed && mmap_is_perf_jit_image(mmap))
+		return identify_by_path(identifier, name, mmap, stated, NULL);
 	if (!is_confirmed && verdict.kind != VERDICT_PROVEN &&
 	    (verdict.kind != VERDICT_VOUCHED || stated || (known && !known->ambiguous)))
 		return identify_by_path(identifier, name, mmap, stated, verdict.problem);
-	if (verdict.binary && !verdict.binary->name.id.size)
-		binary_set_problem(verdict.binary, "it has no build id");
+	if (!verdict.binary)
+		return not_elf(identifier, name, mmap);
+	if (!verdict.binary->name.id.size)
+		binary_set_problem(verdict.binary, "it has no build id%s",
+				   identifier->checker.makes_ids ?
+					   "" :
+					   ", and only a copy in a cache can be given one");
 	return (struct identity){ verdict.binary, true };
 }
 
@@ -187,40 +216,24 @@ static bool is_still_loaded(const char *module, u64 start)
 }
 
 /* Reads the id of the running kernel, its vdso or a loaded module. Returns false on failure. */
-static bool read_running_id(const struct identifier *identifier, const struct binary_name *name,
+static bool read_running_id(struct identifier *identifier, const struct binary_name *name,
 			    const struct mmap *mmap, struct build_id *id)
 {
 	auto_free char *object = kernel_object_name(name->path);
 
 	if (name->kind == BINARY_VDSO) {
-		if (!strcmp(name->path, VDSO_PATH))
-			*id = identifier->our_vdso;
-		else
-			*id = identifier->compat_vdso ? identifier->compat_vdso->name.id :
-							(struct build_id){ 0 };
+		struct running_vdso *vdso = !strcmp(name->path, VDSO_PATH) ?
+						    &identifier->vdso :
+						    &identifier->compat_vdso;
+		auto_close int fd = vdso->was_read ? -1 : kernel_open_vdso(name->path);
+
+		if (!vdso->was_read)
+			*vdso = (struct running_vdso){ true, elf_examine(fd).id };
+		*id = vdso->id;
 		return id->size;
 	}
 	return (name->kind == BINARY_KERNEL || is_still_loaded(object, mmap->start)) &&
 	       kernel_read_build_id(AT_FDCWD, object, id);
-}
-
-/* Only a live 32-bit process can supply the vdso that all such processes have. */
-static void read_compat_vdso(struct identifier *identifier, struct binary_name name,
-			     const struct mmap *mmap, u64 time)
-{
-	struct proc_status process;
-	auto_close int fd =
-		host_find_process(&identifier->checker.host, mmap->pid, time, &process) ?
-			kernel_open_vdso_of(mmap->pid, mmap->start, mmap->size) :
-			-1;
-
-	name.id = elf_examine(fd).id;
-	if (!name.id.size)
-		return;
-	identifier->compat_vdso = binaries_get(&identifier->binaries, &name);
-	if (!identifier->compat_vdso->was_found)
-		binary_give_files(&identifier->binaries, identifier->compat_vdso,
-				  (struct binary_files){ take_fd(&fd), -1 });
 }
 
 static struct identity identify_kernel_code(struct identifier *identifier,
@@ -230,20 +243,14 @@ static struct identity identify_kernel_code(struct identifier *identifier,
 	const char *problem = file_checker_why_foreign(&identifier->checker, name->machine, time);
 	struct build_id id;
 
-	if (!problem && !identifier->compat_vdso && !strcmp(name->path, COMPAT_VDSO_PATH))
-		read_compat_vdso(identifier, *name, mmap, time);
 	if (!problem && !stated_id(identifier, name) &&
 	    read_running_id(identifier, name, mmap, &id))
 		return (struct identity){ find_by_id(identifier, *name, &id, mmap), true };
 	if (name->kind == BINARY_MODULE)
 		return identify_file(identifier, name, mmap, time);
-	return identify_by_path(
-		identifier, name, mmap, stated_id(identifier, name),
-		problem ?
-			problem :
-		!strcmp(name->path, COMPAT_VDSO_PATH) ?
-			"only a live process has it; run pd-buildid in perf's pipe, or record to a file" :
-			"the running kernel does not give its build id");
+	return identify_by_path(identifier, name, mmap, stated_id(identifier, name),
+				problem ? problem :
+					  "the running kernel does not give its build id");
 }
 
 /* A kernel's mapping is named after a symbol, and its offset is that symbol's address. */
@@ -257,6 +264,17 @@ static void set_ref_reloc_sym(struct identifier *identifier, struct binary *kern
 	kernel->ref_reloc_sym.address = mmap->pgoff;
 	kernel->is_running_kernel =
 		!file_checker_why_foreign(&identifier->checker, kernel->name.machine, 0);
+}
+
+/* A capture names only the host's release. Failing that, the running kernel's is worth a try. */
+static void set_release(struct identifier *identifier, struct binary *kernel)
+{
+	const char *stated = header_string(&identifier->checker.reader->header, FEATURE_OSRELEASE);
+	struct utsname ours = { 0 };
+
+	uname(&ours);
+	if (!kernel->release)
+		kernel->release = xstrdup(stated ? stated : ours.release);
 }
 
 /* Sets the kind and path in `name`. Returns false if the mapping cannot be of a binary. */
@@ -278,7 +296,7 @@ static bool name_mapping(const struct record *rec, const struct mmap *mmap,
 			name->path = COMPAT_VDSO_PATH;
 		return true;
 	}
-	return mmap_kind(mmap) == MAPPING_FILE;
+	return mmap_kind(mmap) == MAPPING_FILE || starts_with(mmap->path, MEMFD_PREFIX);
 }
 
 struct identity identify(struct identifier *identifier, const struct record *rec,
@@ -301,8 +319,10 @@ struct identity identify(struct identifier *identifier, const struct record *rec
 		return identity;
 	identity.is_first_mapping = !identity.binary->was_mapped;
 	identity.binary->was_mapped = true;
-	if (name.kind == BINARY_KERNEL)
+	if (name.kind == BINARY_KERNEL) {
 		set_ref_reloc_sym(identifier, identity.binary, mmap);
+		set_release(identifier, identity.binary);
+	}
 	return identity;
 }
 
@@ -320,5 +340,7 @@ struct binary *identify_again(struct identifier *identifier, struct binary *bina
 	identified->ref_reloc_sym = binary->ref_reloc_sym;
 	identified->is_running_kernel = binary->is_running_kernel;
 	identified->was_mapped = true;
+	if (name->kind == BINARY_KERNEL)
+		set_release(identifier, identified);
 	return identified;
 }

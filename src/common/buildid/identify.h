@@ -3,7 +3,8 @@
  *
  * A build id in the record settles the question. Otherwise the id is read from a file, if
  * file_check.h proves that the file is the one that ran or the user vouched for the file.
- * Failing that, the path is looked up in the capture's BUILD_ID table and in --known-build-ids.
+ * A file that has no build id gets one made from its contents (content_id.h). Without a file,
+ * the path is looked up in the capture's BUILD_ID table and in --known-build-ids.
  */
 #pragma once
 
@@ -15,8 +16,10 @@ struct identifier {
 	struct path_ids stated;	      /* The BUILD_ID table, which grows as a pipe is read. */
 	struct binaries binaries;
 	struct file_checker checker;
-	struct build_id our_vdso;
-	struct binary *compat_vdso; /* The vdso of 32-bit processes, once one has been read. */
+	struct running_vdso {
+		bool was_read;
+		struct build_id id;
+	} vdso, compat_vdso;
 };
 
 /* The arguments must outlive the identifier. `known` may be NULL. */

@@ -6,7 +6,9 @@
 #include "base/hash.h"
 #include "base/os/io.h"
 #include "base/os/tree.h"
+#include "base/text.h"
 #include "buildid/cache.h"
+#include "buildid/content_id.h"
 #include "host/locate.h"
 
 struct best_file {
@@ -44,6 +46,9 @@ static void id_paths_free(struct id_paths *paths)
 void search_dirs_release(struct search_dirs *dirs)
 {
 	HASH_RELEASE(dirs->by_id, id_paths_free);
+	for (size_t i = 0; i < dirs->nr_without_id; i++)
+		free(dirs->without_id[i]);
+	free(dirs->without_id);
 	free(dirs->directories);
 }
 
@@ -62,12 +67,16 @@ static void consider(struct best_file *best, const char *path, const struct elf_
 	*best = (struct best_file){ xstrdup(path), rank };
 }
 
-static void note_file(struct search_dirs *dirs, const char *path)
+static void note_file(struct search_dirs *dirs, const char *path, bool makes_id)
 {
 	auto_close int fd = elf_unpack_module(open_in_root(AT_FDCWD, path), path);
 	struct elf_facts facts = elf_examine(fd);
 	struct id_paths *paths;
 
+	if (makes_id)
+		facts.id = content_id_make(fd, &facts);
+	else if (facts.is_linked && !facts.id.size)
+		ARRAY_APPEND(dirs->without_id, dirs->nr_without_id, xstrdup(path));
 	if (!facts.id.size || facts.is_cut_short)
 		return;
 	paths = find_or_add_id(dirs, &facts.id);
@@ -102,7 +111,7 @@ static void walk(struct search_dirs *dirs)
 	for (const FTSENT *entry; (entry = fts_read(tree));)
 		if ((entry->fts_info == FTS_F || entry->fts_info == FTS_SL) &&
 		    !note_kallsyms(dirs, entry))
-			note_file(dirs, entry->fts_path);
+			note_file(dirs, entry->fts_path, false);
 	dirs->were_walked = true;
 }
 
@@ -113,6 +122,10 @@ static const struct id_paths *look_up(struct search_dirs *dirs, const struct bui
 
 	if (dirs->count && !dirs->were_walked)
 		walk(dirs);
+	/* Hashing reads whole files, so it waits until a content id is asked for. */
+	for (size_t i = 0; !dirs->were_hashed && is_content_id(id) && i < dirs->nr_without_id; i++)
+		note_file(dirs, dirs->without_id[i], true);
+	dirs->were_hashed |= is_content_id(id);
 	HASH_FIND(hh, dirs->by_id, id->bytes, sizeof(id->bytes), paths);
 	return paths;
 }
@@ -124,6 +137,24 @@ const char *search_dirs_find(struct search_dirs *dirs, const struct build_id *id
 	if (!paths)
 		return NULL;
 	return needs_code ? paths->with_code.path : paths->of_all.path;
+}
+
+int search_dirs_open_debug_link(struct search_dirs *dirs, const struct elf_facts *code)
+{
+	LOCK_SCOPE(&dirs->lock);
+
+	if (dirs->count && !dirs->were_walked)
+		walk(dirs);
+	for (size_t i = 0; i < dirs->nr_without_id; i++) {
+		const char *path = dirs->without_id[i];
+		auto_close int fd = strcmp(last_component(path), code->debug_link) != 0 ?
+					    -1 :
+					    open_in_root(AT_FDCWD, path);
+
+		if (fd >= 0 && elf_matches_debug_link(fd, code))
+			return take_fd(&fd);
+	}
+	return -1;
 }
 
 int search_dirs_open_kallsyms(struct search_dirs *dirs, const struct build_id *id)

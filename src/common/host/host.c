@@ -5,6 +5,7 @@
 #include "base/os/clock.h"
 #include "format/header/clock_data.h"
 #include "host/kernel.h"
+#include "host/record_self.h"
 
 /* NTP slews CLOCK_MONOTONIC and not perf's clock, so an offset goes stale. */
 #define OFFSET_LIFETIME_NS NSEC_PER_SEC
@@ -12,9 +13,15 @@
 static const char other_host[] = "the capture is from another machine";
 static const char other_boot[] = "the capture is from another boot";
 
+/* Reads a clock as it runs outside our time namespace, which is how perf's records have it. */
+static s64 machine_now(clockid_t clock)
+{
+	return clock_now(clock) - proc_own_clock_shift(clock);
+}
+
 void host_init(struct host *host, const struct header *header, const struct stat *input)
 {
-	s64 booted = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
+	s64 booted = clock_now(CLOCK_REALTIME) - machine_now(CLOCK_BOOTTIME);
 
 	*host = (struct host){ .header = header };
 	if (S_ISREG(input->st_mode) && timespec_ns(input->st_mtim) < booted)
@@ -41,8 +48,11 @@ static bool clock_epoch_differs(const struct header *header)
 {
 	struct clock_data data;
 
+	/* perf read the clock in its own time namespace, which may be ours or the machine's. */
 	return clock_data_decode(header, &data) &&
 	       distance(data.epoch, clock_now(CLOCK_REALTIME) - clock_now(data.clock)) >
+		       CLOCK_SLACK_NS &&
+	       distance(data.epoch, clock_now(CLOCK_REALTIME) - machine_now(data.clock)) >
 		       CLOCK_SLACK_NS;
 }
 
@@ -76,13 +86,13 @@ clockid_t host_capture_clock(const struct host *host)
 bool host_clock_offset(struct host *host, s64 *offset)
 {
 	clockid_t clock = host_capture_clock(host);
-	s64 now = clock_now(CLOCK_MONOTONIC);
+	s64 now = machine_now(CLOCK_MONOTONIC);
 
 	if (now >= host->offset_expires) {
 		if (clock == CLOCK_PERF_DEFAULT) {
 			host->has_offset |= perf_clock_offset(&host->offset);
 		} else {
-			host->offset = clock == CLOCK_MONOTONIC ? 0 : clock_now(clock) - now;
+			host->offset = clock == CLOCK_MONOTONIC ? 0 : machine_now(clock) - now;
 			host->has_offset = true;
 		}
 		host->offset_expires = now + OFFSET_LIFETIME_NS;
@@ -104,14 +114,14 @@ s64 host_capture_now(struct host *host)
 
 	/* An unmeasurable offset is 0, as perf's clock and CLOCK_MONOTONIC start together. */
 	host_clock_offset(host, &offset);
-	return clock_now(CLOCK_MONOTONIC) + offset;
+	return machine_now(CLOCK_MONOTONIC) + offset;
 }
 
 bool host_is_before(struct host *host, s64 converted, u64 time)
 {
 	/* The wall clock runs during a suspend, so times before one convert as too early. */
 	bool is_fresh = host_capture_now(host) - (s64)time < FRESH_NS;
-	s64 suspended = is_fresh ? 0 : clock_now(CLOCK_BOOTTIME) - clock_now(CLOCK_MONOTONIC);
+	s64 suspended = is_fresh ? 0 : machine_now(CLOCK_BOOTTIME) - machine_now(CLOCK_MONOTONIC);
 
 	return converted <= (s64)time - MAX(suspended, 0);
 }

@@ -35,10 +35,13 @@ const char *host_mismatch(struct host *host, u64 time);
 
 clockid_t host_capture_clock(const struct host *host);
 
-/* Gets the capture's clock minus CLOCK_MONOTONIC. Returns false if it cannot be measured. */
+/*
+ * Gets the capture's clock minus the machine's CLOCK_MONOTONIC, which no time namespace shifts.
+ * Returns false if that cannot be measured.
+ */
 bool host_clock_offset(struct host *host, s64 *offset);
 
-/* Converts a reading of this machine's `clock` to the capture's clock. */
+/* Converts a reading of `clock`, in our own time namespace, to the capture's clock. */
 s64 host_capture_time(struct host *host, clockid_t clock, s64 reading);
 s64 host_capture_now(struct host *host);
 
@@ -47,6 +50,3 @@ bool host_is_before(struct host *host, s64 converted, u64 time);
 
 /* Returns true if the process that had `pid` at `time` is still in /proc. */
 bool host_find_process(struct host *host, pid_t pid, u64 time, struct proc_status *status);
-
-/* Measures perf's clock minus CLOCK_MONOTONIC to about 1 us. Returns false if not permitted. */
-bool perf_clock_offset(s64 *offset);

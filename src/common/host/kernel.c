@@ -1,8 +1,7 @@
 #include "host/kernel.h"
 
 #include <ctype.h>
-#include <link.h>
-#include <sys/auxv.h>
+#include <elf.h>
 
 #include "base/alloc.h"
 #include "base/os/io.h"
@@ -87,30 +86,4 @@ bool kernel_read_build_id(int root, const char *name, struct build_id *id)
 
 	*id = (struct build_id){ 0 };
 	return size > 0 && find_build_id(cursor_over(notes, size, false), id);
-}
-
-/* A vdso has a few pages. */
-#define MAX_VDSO_SIZE MIB
-
-int kernel_open_vdso(void)
-{
-	// NOLINTNEXTLINE(performance-no-int-to-ptr)
-	const ElfW(Ehdr) *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
-
-	/* The vdso ends with its section headers. */
-	return vdso ? open_in_memory(vdso,
-				     vdso->e_shoff + (size_t)vdso->e_shnum * vdso->e_shentsize,
-				     0644) :
-		      -1;
-}
-
-int kernel_open_vdso_of(pid_t pid, u64 start, u64 size)
-{
-	auto_free char *path = xasprintf("/proc/%d/mem", pid);
-	auto_close int memory = size <= MAX_VDSO_SIZE ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-	auto_free u8 *bytes = memory < 0 ? NULL : xzalloc(size);
-
-	return bytes && read_at(memory, bytes, size, start) == (ssize_t)size ?
-		       open_in_memory(bytes, size, 0644) :
-		       -1;
 }

@@ -38,8 +38,5 @@ bool modules_next(struct lines *modules, struct kernel_module *module);
 /* Reads the build id of the kernel (`name` is KERNEL_PATH) or of a loaded module ("[name]"). */
 bool kernel_read_build_id(int root, const char *name, struct build_id *id);
 
-/* Returns a descriptor for a copy of this process's vdso, or -1. */
-int kernel_open_vdso(void);
-
-/* Returns a descriptor for a copy of the vdso that a live process has at `start`, or -1. */
-int kernel_open_vdso_of(pid_t pid, u64 start, u64 size);
+/* Returns a copy of the running kernel's vdso, VDSO_PATH or COMPAT_VDSO_PATH, or -1. */
+int kernel_open_vdso(const char *name);

@@ -1,13 +1,18 @@
 #include "host/locate.h"
 
 #include <errno.h>
+#include <glob.h>
+#include <limits.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/os/io.h"
+#include "base/text.h"
+#include "host/overlayfs.h"
 #include "host/procfs.h"
 
 static bool try_file(struct file_search *search, int fd, enum found_in where)
@@ -27,13 +32,54 @@ static bool try_root(struct file_search *search, int root, enum found_in where)
 }
 
 /* Opening map_files needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE. */
+static int open_map_file(pid_t pid, u64 start, u64 end)
+{
+	auto_free char *path =
+		xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
+
+	return open_stored_in_root(AT_FDCWD, path);
+}
+
+/* Opens the file behind a link in /proc, if it has the mapping's path and inode number. */
+static int open_if_mapped(const char *link, const struct mmap *mmap)
+{
+	char target[PATH_MAX] = "";
+	struct stat status;
+
+	if (readlink(link, target, sizeof(target) - 1) < 0 || strcmp(target, mmap->path) != 0 ||
+	    stat(link, &status) || (mmap->inode.number && status.st_ino != mmap->inode.number))
+		return -1;
+	return open_stored_in_root(AT_FDCWD, link);
+}
+
+/* Opens a memfd that the process runs or has open, which takes no privilege. */
+static int open_memfd(pid_t pid, const struct mmap *mmap)
+{
+	auto_free char *pattern = xasprintf("/proc/%d/{exe,fd/*}", pid);
+	glob_t links;
+	int fd = -1;
+
+	if (glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &links))
+		return -1;
+	for (size_t i = 0; fd < 0 && i < links.gl_pathc; i++)
+		fd = open_if_mapped(links.gl_pathv[i], mmap);
+	globfree(&links);
+	return fd;
+}
+
 static bool try_mapping(struct file_search *search)
 {
 	const struct mmap *mmap = search->mapping;
-	auto_free char *path = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, search->pid,
-					 mmap->start, mmap->start + mmap->size);
+	int fd = open_map_file(search->pid, mmap->start, mmap->start + mmap->size);
+	struct proc_mapping now;
 
-	return try_file(search, open_stored_in_root(AT_FDCWD, path), FOUND_IN_MAPPING);
+	/* The loader maps a whole file at first, and then maps its segments over most of it. */
+	if (fd < 0 && errno == ENOENT && search->pid > 0 &&
+	    proc_find_mapping(search->pid, mmap->start, &now))
+		fd = open_map_file(search->pid, now.start, now.end);
+	if (fd < 0 && starts_with(search->path, MEMFD_PREFIX))
+		fd = open_memfd(search->pid, mmap);
+	return try_file(search, fd, FOUND_IN_MAPPING);
 }
 
 int open_process_root(pid_t pid)
@@ -104,26 +150,33 @@ bool inode_equal(const struct inode *a, const struct inode *b)
 static bool maps_as(int fd, const struct inode *recorded)
 {
 	void *area = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
-	struct inode mapped;
+	struct proc_mapping mapped;
 	bool found;
 
 	if (area == MAP_FAILED)
 		return false;
 	found = proc_find_mapping(0, (uintptr_t)area, &mapped);
 	munmap(area, 1);
-	return found && inode_equal(&mapped, recorded);
+	return found && inode_equal(&mapped.inode, recorded);
+}
+
+bool file_has_inode(int fd, const struct inode *recorded)
+{
+	/* FS_IOC_GETVERSION is declared for a long, but filesystems store an int. */
+	u32 generation[2] = { 0 };
+	struct inode stated;
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return false;
+	stated = (struct inode){ major(status.st_dev), minor(status.st_dev), status.st_ino };
+	if (!inode_equal(&stated, recorded) && !maps_as(fd, recorded))
+		return false;
+	return !recorded->generation || ioctl(fd, FS_IOC_GETVERSION, generation) ||
+	       generation[0] == (u32)recorded->generation;
 }
 
 bool file_search_has_inode(const struct file_search *search, const struct inode *recorded)
 {
-	const struct stat *status = &search->status;
-	const struct inode stated = { major(status->st_dev), minor(status->st_dev),
-				      status->st_ino };
-	/* FS_IOC_GETVERSION is declared for a long, but filesystems store an int. */
-	u32 generation[2] = { 0 };
-
-	if (!inode_equal(&stated, recorded) && !maps_as(search->fd, recorded))
-		return false;
-	return !recorded->generation || ioctl(search->fd, FS_IOC_GETVERSION, generation) ||
-	       generation[0] == (u32)recorded->generation;
+	return file_has_inode(search->fd, recorded) || overlayfs_is_backed_by(search, recorded);
 }

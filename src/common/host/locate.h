@@ -18,7 +18,7 @@ int open_process_root(pid_t pid);
 
 enum found_in {
 	FOUND_IN_USER_ROOT, /* In a directory that the user gave, as with --root. */
-	FOUND_IN_MAPPING,   /* In /proc/PID/map_files, which has deleted files too. */
+	FOUND_IN_MAPPING,   /* In /proc/PID/map_files or fd, which have deleted files too. */
 	FOUND_IN_PROCESS,   /* Under /proc/PID/root. */
 	FOUND_IN_OUR_ROOT,
 };
@@ -53,5 +53,8 @@ const char *file_search_failure(const struct file_search *search, struct host *h
 
 bool inode_equal(const struct inode *a, const struct inode *b);
 
-/* Returns true if the file just found is the inode that the kernel recorded. */
+/* Returns true if the open file is the inode that the kernel recorded. */
+bool file_has_inode(int fd, const struct inode *recorded);
+
+/* Does file_has_inode() for the file just found, and also accepts the file below an overlay. */
 bool file_search_has_inode(const struct file_search *search, const struct inode *recorded);

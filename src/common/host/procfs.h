@@ -11,11 +11,20 @@ struct proc_status {
 
 bool proc_read_status(pid_t pid, struct proc_status *status);
 
-/* Gets the inode of the mapping that starts at `start`. Pid 0 is this process. */
-bool proc_find_mapping(pid_t pid, u64 start, struct inode *inode);
+struct proc_mapping {
+	u64 start, end;
+	struct inode inode;
+};
+
+/* Gets the mapping that holds `address`. Pid 0 is this process. */
+bool proc_find_mapping(pid_t pid, u64 address, struct proc_mapping *mapping);
+bool proc_find_vdso(pid_t pid, struct proc_mapping *mapping);
 
 /* Gets the CLOCK_MONOTONIC of the process's time namespace, minus the machine's. */
 bool proc_clock_shift(pid_t pid, s64 *shift);
+
+/* Returns our own time namespace's `clock` minus the machine's. */
+s64 proc_own_clock_shift(clockid_t clock);
 
 /* Returns the process's pid in its own namespace, or 0. */
 pid_t proc_inner_pid(pid_t pid);

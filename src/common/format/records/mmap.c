@@ -115,7 +115,7 @@ enum mapping_kind mmap_kind(const struct mmap *mmap)
 		    starts_with(mmap->path, anonymous[i]))
 			return MAPPING_ANONYMOUS;
 	/* A memfd with a build id is a program that was run from memory. */
-	if (starts_with(mmap->path, "/memfd:") && !mmap->build_id.size)
+	if (starts_with(mmap->path, MEMFD_PREFIX) && !mmap->build_id.size)
 		return MAPPING_ANONYMOUS;
 	if (mmap->path[0] != '/' || starts_with(mmap->path, "//"))
 		return MAPPING_SPECIAL;

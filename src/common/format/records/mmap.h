@@ -48,6 +48,8 @@ bool mmap_is_executable(const struct mmap *mmap);
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define VDSO_PATH "[vdso]"
+#define COMPAT_VDSO_PATH "[vdso32]" /* The name that perf gives the vdso of a 32-bit process. */
+#define MEMFD_PREFIX "/memfd:"
 
 /*
  * Mappings and build id entries spell the kernel and its modules in several ways.
