@@ -97,11 +97,11 @@ $(BUILD)/docs/pd-leaf: $(BUILD)/docs/pd-leaf.c $(LIBRARY)
 test-programs: all $(BUILD)/docs/pd-leaf $(UNIT_TESTS) $(TEST_HELPERS) $(TEST_PRELOADS)
 
 # prove starts the scripts in this order, so those that take longest come first.
-LONG_TESTS := $(wildcard $(patsubst %,t/%-*.t,0850 0320 0240 0305 0310 0050 0700 0710 0715 0810 0870 \
+LONG_TESTS := $(wildcard $(patsubst %,t/%-*.t,0850 0270 0320 0240 0305 0310 0050 0700 0710 0715 0810 0870 \
 	0560 0540 0860 0510))
 SLOW_TESTS := $(wildcard $(patsubst %,t/%-*.t,0300 0600 0430 0420 0400 0520 0610))
 QUICK_TESTS := $(SLOW_TESTS) $(filter-out $(LONG_TESTS) $(SLOW_TESTS),$(wildcard t/*.t))
-SANITIZED_TESTS := $(filter-out t/0320-% t/08%,$(LONG_TESTS)) $(QUICK_TESTS) $(UNIT_TESTS)
+SANITIZED_TESTS := $(filter-out t/0270-% t/0320-% t/08%,$(LONG_TESTS)) $(QUICK_TESTS) $(UNIT_TESTS)
 
 # There are more scripts at once than cores, because a script that records mostly waits for perf.
 CORES := $(shell nproc)

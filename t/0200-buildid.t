@@ -18,6 +18,7 @@ for mode in pipe file; do
 		c.mmap(T, GONE, 0x40000, 0x1000, lib("d"), prot=1)
 		c.mmap(T, GONE, 0x50000, 0x1000, "//anon")
 		c.sample(T + 1, GONE, 0x10fff, [0x50000, 0x20000, 0x31000, 0x40000])
+		c.mmap(T, GONE + 1, 0x30000, 0x1000, lib("a"))
 		c.sample(T + 2, GONE + 1, 0x30000)
 		EOF
 		is "$(stamped_ids)" "$(build_id_of a.so) $(build_id_of b.so) $(build_id_of c.so) $(build_id_of d.so) -" &&
@@ -238,12 +239,40 @@ test_expect_success 'samples that come before their attr hit their binaries' '
 	is "$(cached)" a
 '
 
-test_expect_success 'a binary with no build id is reported' '
-	scenario <<-\EOF &&
+test_expect_success 'without a cache, a binary with no build id gets none, and is reported' '
+	scenario --no-cache <<-\EOF &&
 	c.mmap(T, GONE, 0x10000, 0x1000, lib("no-id"))
 	c.sample(T + 1, GONE, 0x10000)
 	EOF
+	is "$(stamped_ids)" - &&
 	grep "no-id.so: it has no build id" err
+'
+
+test_expect_success 'samples in no binary are reported; a stray caller is not' '
+	scenario <<-\EOF &&
+	c.mmap(T, GONE, 0x10000, 0x1000, "//anon")
+	c.mmap(T, GONE + 1, 0x10000, 0x1000, os.path.abspath("a.c"))
+	c.mmap(T, GONE + 2, 0x10000, 0x1000, lib("a"))
+	for pid in 0, 0, 1, 2, 3, 3, 3:
+	    c.sample(T + 1, GONE + pid, 0x10000, [0x70000])
+	c.exit(T + 2, GONE)
+	c.round(3)
+	c.sample(T + 3, GONE + 2, 2**64 - 2**30, misc=1, chain=[])
+	EOF
+	grep "process $GONE: 2 samples are in memory that no file backs" err &&
+	grep "process $((GONE + 1)): 1 sample is in no binary; .*a.c is not an ELF file" err &&
+	grep "process $((GONE + 3)): 3 samples are in no mapping" err &&
+	grep "kallsyms.: 1 of the samples" err &&
+	has_lines 4 err &&
+	test_expect_code 1 pd-buildid --strict <in.data >out.data
+'
+
+test_expect_success 'the code of a runtime that writes a jitdump is left to pd-inject-jit' '
+	scenario --strict <<-\EOF
+	c.mmap(T, GONE, 0x1000, 0x1000, "/gone/jit-1.dump")
+	c.mmap(T, GONE, 0x10000, 0x1000, "//anon")
+	c.sample(T + 1, GONE, 0x10000)
+	EOF
 '
 
 test_expect_success 'live: a binary is copied when it is first hit, as it may be overwritten while it runs' '

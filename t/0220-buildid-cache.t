@@ -114,4 +114,30 @@ test_expect_success '--prune removes old JIT images and abandoned files, and not
 	test_expect_code 2 pd-buildid --prune soon
 '
 
+test_expect_success '--prune spares the images of a running pipeline, until that has ended' '
+	python_with_capture <<-\EOF &&
+	from live import *
+	import glob
+	c.event()
+	tool = Live(c, "pd-inject-jit", "--cache", "shared")
+	dump = Dump(GONE, time=now())
+	c.mmap(now(), GONE, 0x1000, 0x1000, dump.path)
+	dump.load(now(), 0x10000, 16, "running")
+	c.sample(now(), GONE, 0x10000)
+	c.exit(now(), GONE)
+	for _ in range(600):
+	    if images := glob.glob("shared/.jit/*/jitted-*.so"):
+	        break
+	    c.round()
+	    c.comm(now(), GONE + 1, "tick")
+	    tool.sync()
+	    time.sleep(0.05)
+	assert not os.system("pd-buildid --cache shared --prune 0")
+	assert os.path.exists(images[0])
+	assert tool.finish("out.data") == 0, tool.stderr
+	EOF
+	pd-buildid --cache shared --prune 0 >removed &&
+	has_lines 1 removed
+'
+
 test_done

@@ -26,7 +26,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
-        self.wfile.write(data)
+        step = len(data) // 20 + 1 if os.path.exists("slow") else len(data)
+        for at in range(0, len(data), step):
+            time.sleep(0.2 if at else 0)
+            self.wfile.write(data[at:at + step])
 server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
 print(server.server_port, file=open("port", "w"), flush=True)
 server.serve_forever()
@@ -108,6 +111,13 @@ test_expect_success DEBUGINFOD 'a stalled server is asked once' '
 	has_lines 1 asked &&
 	grep "so: .*it took too long" err &&
 	grep "so: .*it was not asked" err
+'
+
+test_expect_success DEBUGINFOD 'a slow download that outlasts the timeout is no stall' '
+	: >slow && test_when_finished "rm slow" &&
+	start_mock a.so &&
+	(export DEBUGINFOD_TIMEOUT=3 && stamp --debuginfod="$url" --search b.so) &&
+	is "$(cached)" ab
 '
 
 test_expect_success DEBUGINFOD 'the stream goes on while a binary is being fetched' '

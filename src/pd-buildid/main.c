@@ -2,6 +2,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "buildid/cache_lock.h"
 #include "buildid_filter.h"
 #include "cli/finder_options.h"
 #include "cli/status.h"
@@ -31,6 +32,9 @@ must_check static struct error *run_without_input(const struct options *options,
 	if (options->input)
 		return error_new(ERROR_USAGE,
 				 "--kernel-maps, --verify-cache and --prune read no capture");
+	/* This run uses no image, and its own leases would keep it from pruning. */
+	cache_lease_end(cache);
+	cache_lease_end(&own->finder.perf_cache);
 	if ((err = job_open(&job, options)) || (err = job_open_output(&job)))
 		return job_close(&job, err);
 	if (own->kernel_maps)

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/os/io.h"
+#include "buildid/cache_lock.h"
 #include "buildid/elf_file.h"
 #include "host/kernel.h"
 
@@ -18,13 +19,18 @@ struct error *cache_init(struct cache *cache, const char *directory)
 
 	if (path[0] != '/' && !here)
 		return error_errno("cannot tell where %s is", path);
-	if (strcmp(path, "/dev/null") != 0)
-		cache->path = here ? xasprintf("%s/%s", here, path) : xstrdup(path);
+	if (!strcmp(path, "/dev/null"))
+		return NULL;
+	cache->path = here ? xasprintf("%s/%s", here, path) : xstrdup(path);
+	cache->lease = xmemdup(&(struct cache_lease){ -1 }, sizeof(*cache->lease));
+	cache_lease_start(cache);
 	return NULL;
 }
 
 void cache_release(struct cache *cache)
 {
+	cache_lease_end(cache);
+	free(cache->lease);
 	free(cache->path);
 }
 

@@ -31,7 +31,8 @@ enum cache_part {
 extern const char *const cache_part_names[NR_CACHE_PARTS];
 
 struct cache {
-	char *path; /* An absolute path, or NULL if there is no cache. */
+	char *path;		   /* An absolute path, or NULL if there is no cache. */
+	struct cache_lease *lease; /* NULL if there is no cache. */
 };
 
 /* Creates no file. A NULL `directory` means perf's cache, and /dev/null means no cache. */

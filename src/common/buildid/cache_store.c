@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <linux/fs.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 #include "base/os/io.h"
 #include "base/os/privacy.h"
 #include "base/text.h"
+#include "buildid/cache_lock.h"
 #include "buildid/content_id.h"
 
 #define COPIES ".copy"
@@ -102,6 +104,21 @@ must_check static struct error *put_part(const struct cache *cache, const struct
 static char *image_entry(const struct build_id *id)
 {
 	return xasprintf(CACHE_IMAGES "/%s", build_id_hex(id).text);
+}
+
+/* Keeps --prune from removing the entry now, or later in this run, if it is an image's. */
+must_check static struct error *lock_entry(const struct cache *cache, const char *entry, int *lock)
+{
+	auto_free char *images = xasprintf("%s/" CACHE_IMAGES, cache->path);
+	struct error *err;
+
+	if (!starts_with(entry, CACHE_IMAGES "/"))
+		return NULL;
+	if ((err = make_parents(images)))
+		return err;
+	cache_lease_start(cache);
+	*lock = cache_lock_images(cache, LOCK_SH);
+	return NULL;
 }
 
 static bool is_reserved(const char *parent, const char *name)
@@ -227,10 +244,14 @@ struct error *cache_add_copy(const struct cache *cache, const struct build_id *i
 			     enum cache_part part, const char *path, int fd)
 {
 	auto_free char *entry = choose_entry(cache, id, part, path);
+	auto_close int lock = -1;
 	struct stat status;
+	struct error *err;
 
 	if (fstat(fd, &status))
 		return error_errno("cannot read %s", path);
+	if ((err = lock_entry(cache, entry, &lock)))
+		return err;
 	return put_part(cache, id, entry, part, fd, fill_with_copy,
 			&(struct copy_source){ cache, fd, status.st_size, id, part, path });
 }
@@ -249,10 +270,12 @@ struct error *cache_add_image(const struct cache *cache, const struct build_id *
 {
 	auto_free char *entry = image_entry(id);
 	auto_free char *named = xasprintf("%s/%s/%s", cache->path, entry, name);
+	auto_close int lock = -1;
 	struct error *err;
 
 	/* perf shows a binary by the last part of its path, and "elf" would say little. */
-	if ((err = put_part(cache, id, entry, PART_ELF, source, fill, context)) ||
+	if ((err = lock_entry(cache, entry, &lock)) ||
+	    (err = put_part(cache, id, entry, PART_ELF, source, fill, context)) ||
 	    (err = put_link("elf", named)))
 		return err;
 	*path = xstrdup(named);

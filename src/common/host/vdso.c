@@ -89,9 +89,13 @@ static int copy_compat_vdso(void)
 	char name[] = "pd-vdso32", *const arguments[] = { name, NULL };
 	const pid_t child = program < 0 ? -1 : fork();
 	int status, fd;
+	sigset_t none;
 
 	if (!child) {
-		if (!ptrace(PTRACE_TRACEME, 0, NULL, NULL))
+		/* The calling thread may block signals, and it is SIGTRAP that stops the child. */
+		sigemptyset(&none);
+		if (!sigprocmask(SIG_SETMASK, &none, NULL) &&
+		    !ptrace(PTRACE_TRACEME, 0, NULL, NULL))
 			fexecve(program, arguments, arguments + 1);
 		_exit(1);
 	}

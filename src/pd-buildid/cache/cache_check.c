@@ -1,6 +1,7 @@
 #include "cache_check.h"
 
 #include <errno.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -10,6 +11,7 @@
 #include "base/os/stop.h"
 #include "base/os/tree.h"
 #include "base/text.h"
+#include "buildid/cache_lock.h"
 #include "buildid/elf_file.h"
 #include "host/locate.h"
 
@@ -112,13 +114,20 @@ static bool is_abandoned(const FTSENT *entry)
 	       age_in_seconds(entry->fts_statp) > ABANDONED_SECONDS;
 }
 
-/* Removes the link before the files, so that no reader finds half an entry. */
+/* Removes the image, unless a run has written it again meanwhile or may still need it. */
 must_check static struct error *remove_image(const struct cache *cache, const FTSENT *entry,
-					     const struct build_id *id)
+					     const struct build_id *id, bool *is_removed)
 {
+	auto_close int lock = cache_lock_images(cache, LOCK_EX);
 	auto_free char *link = cache_link_path(cache, id);
-	struct stat target;
+	struct stat now, target;
 
+	*is_removed = !stat(entry->fts_path, &now) &&
+		      timespec_ns(now.st_mtim) == timespec_ns(entry->fts_statp->st_mtim) &&
+		      !cache_is_leased(lock, now.st_mtime);
+	if (!*is_removed)
+		return NULL;
+	/* The link goes before the files, so that no reader finds half an entry. */
 	if (!stat(link, &target) && target.st_ino == entry->fts_statp->st_ino && unlink(link) &&
 	    errno != ENOENT)
 		return error_errno("cannot remove %s", link);
@@ -133,13 +142,14 @@ struct error *cache_prune(const struct cache *cache, double days, struct job *jo
 
 	for (FTSENT *entry; !err && (entry = fts_read(tree)) && !(err = walk_error(entry));) {
 		struct build_id id;
+		bool is_removed;
 
 		if (is_abandoned(entry)) {
 			err = tree_remove(entry->fts_path);
 		} else if (is_old_image(entry, days, &id)) {
 			fts_set(tree, entry, FTS_SKIP);
-			if ((err = remove_image(cache, entry, &id)))
-				break;
+			if ((err = remove_image(cache, entry, &id, &is_removed)) || !is_removed)
+				continue;
 			buffer_printf(&job->printer.text, "%s\n", build_id_hex(&id).text);
 			printer_settle(&job->printer);
 			nr_removed++;

@@ -2,6 +2,7 @@
 
 #include "format/callchain.h"
 #include "machine/exits.h"
+#include "unidentified.h"
 
 /* This much memory holds one round of a busy JIT's mappings without a spool. */
 #define PENDING_MEMORY (4 * MIB)
@@ -18,6 +19,8 @@ struct machine_pages {
 	struct process_pages *kernel;
 	struct recent_exits exits;
 	struct machine_pages *next;
+	pid_t pid; /* The machine's pid, for the report that follows the machine's release. */
+	struct unidentified unidentified;
 };
 
 /* The tags of the items in `hits->pending`. */
@@ -35,8 +38,10 @@ static void before_unmap(void *priv, const struct process *process, u64 start, u
 {
 	const struct machine_pages *own = priv;
 	const struct hits *hits = own->hits;
-	const struct process_pages *pages = sampled_pages_find(&own->pages, process->pid);
+	struct process_pages *pages = sampled_pages_find(&own->pages, process->pid);
 
+	if (pages)
+		unidentified_mark_pages(pages, process->maps, start, end, time);
 	if (hits->all_are_hit)
 		maps_visit(process->maps, start, end, hits->on_hit, hits->context);
 	else if (pages)
@@ -64,7 +69,9 @@ static struct machine_pages *pages_of(struct hits *hits, pid_t pid)
 		return machine->priv;
 	own = xzalloc(sizeof(*own));
 	*own = (struct machine_pages){ hits, machine, .pages.open = &hits->open_pages,
-				       .next = hits->machine_pages };
+				       .next = hits->machine_pages, .pid = pid };
+	own->pages.before_free = unidentified_add_process;
+	own->pages.context = &own->unidentified;
 	own->kernel = sampled_pages_findnew(&own->pages, KERNEL_PID);
 	machine->before_unmap = before_unmap;
 	return machine->priv = hits->machine_pages = own;
@@ -153,6 +160,10 @@ must_check static struct error *note_sample(struct hits *hits, const struct samp
 	if ((err = sample_fields(rec, has_branches ? FIELD_BRANCH_STACK : FIELD_CALLCHAIN, fields)))
 		return err;
 	note_address(sample, in_kernel ? sample->kernel : sample->user, ip);
+	/* Without a pid, or in a hypervisor, no mapping could explain a sample. */
+	if (likely((sample_type & SAMPLE_TID) && record_cpumode(rec) != CPUMODE_HYPERVISOR))
+		process_pages_count_sample(in_kernel ? sample->kernel : sample->user,
+					   ip >> PAGE_BITS);
 	note_callchain(sample, fields[FIELD_CALLCHAIN], in_kernel);
 	if (unlikely(has_branches))
 		note_branches(sample, fields[FIELD_BRANCH_STACK]);
@@ -259,6 +270,7 @@ struct error *hits_finish(struct hits *hits)
 		hits->machine_pages = own->next;
 		sampled_pages_release(&own->pages);
 		recent_exits_release(&own->exits);
+		unidentified_report(&own->unidentified, own->pid);
 	}
 	order_release(&hits->pending);
 	buffer_release(&hits->open_pages);

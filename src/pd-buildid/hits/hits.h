@@ -31,5 +31,6 @@ void hits_init(struct hits *hits, const struct header *header, bool all_are_hit,
 must_check struct error *hits_note(struct hits *hits, const struct record *rec);
 must_check struct error *hits_note_change(struct hits *hits, const struct change *change);
 
-/* Reports the hits in the mappings that remain, and frees everything. */
+/* Reports the hits in the mappings that remain and the samples in no binary, and frees everything.
+ */
 must_check struct error *hits_finish(struct hits *hits);

@@ -20,6 +20,9 @@ static void process_pages_free(struct process_pages *process)
 
 void sampled_pages_release(struct sampled_pages *set)
 {
+	for (struct process_pages *process = set->by_pid; process && set->before_free;
+	     process = process->hh.next)
+		set->before_free(set->context, process);
 	HASH_RELEASE(set->by_pid, process_pages_free);
 }
 
@@ -29,16 +32,6 @@ struct process_pages *sampled_pages_find(const struct sampled_pages *set, pid_t 
 
 	HASH_FIND_INT(set->by_pid, &pid, process);
 	return process;
-}
-
-/* Returns the slot that holds `page`, or the free slot where the page belongs. */
-static struct page_use *find_slot(const struct process_pages *process, u64 page)
-{
-	size_t i = hash_slot(page, process->bits);
-
-	while (process->slots[i].page != page && process->slots[i].page)
-		i = (i + 1) & (BIT(process->bits) - 1);
-	return &process->slots[i];
 }
 
 void process_pages_clear_seen(struct process_pages *process)
@@ -57,7 +50,7 @@ static void resize(struct sampled_pages *set, struct process_pages *process, uns
 	set->nr_slots += BIT(bits) - old_size;
 	for (size_t i = 0; i < old_size; i++)
 		if (old[i].page)
-			*find_slot(process, old[i].page) = old[i];
+			*process_pages_slot(process, old[i].page) = old[i];
 
 	process->seen_mask = BIT(MIN(bits, MAX_SEEN_BITS)) - 1;
 	process->seen = xresize(process->seen, process->seen_mask + 1, sizeof(*process->seen));
@@ -87,7 +80,7 @@ static struct page_use *add_page(struct sampled_pages *set, struct process_pages
 		}
 		resize(set, process, process->bits + 1);
 	}
-	use = find_slot(process, page);
+	use = process_pages_slot(process, page);
 	*use = (struct page_use){ page, time };
 	process->count++;
 	return use;
@@ -96,7 +89,7 @@ static struct page_use *add_page(struct sampled_pages *set, struct process_pages
 bool sampled_pages_note(struct sampled_pages *set, struct process_pages *process, u64 page,
 			u64 time)
 {
-	struct page_use *use = find_slot(process, page);
+	struct page_use *use = process_pages_slot(process, page);
 	const bool is_new = !use->page;
 
 	if (!page || (is_new && !(use = add_page(set, process, page, time))))
@@ -118,7 +111,7 @@ void sampled_pages_close(struct buffer *open)
 	for (size_t i = 0; i < open->size / sizeof(*pages); i++) {
 		struct process_pages *process = pages[i].process;
 
-		find_slot(process, pages[i].page)->last = process->newest;
+		process_pages_slot(process, pages[i].page)->last = process->newest;
 		process->seen[pages[i].page & process->seen_mask] = 0;
 	}
 	open->size = 0;
@@ -127,9 +120,9 @@ void sampled_pages_close(struct buffer *open)
 struct hit_search {
 	const struct maps *maps;
 	u64 start, end, until;
-	mapping_visitor *visit;
+	page_visitor *visit;
 	void *context;
-	const struct page_use *use;
+	struct page_use *use;
 };
 
 static void match_mapping(void *context, const struct mapping *mapping)
@@ -137,10 +130,10 @@ static void match_mapping(void *context, const struct mapping *mapping)
 	const struct hit_search *search = context;
 
 	if (mapping->since <= search->use->last)
-		search->visit(search->context, mapping);
+		search->visit(search->context, search->use, mapping);
 }
 
-static void match_page(struct hit_search *search, const struct page_use *use)
+static void match_page(struct hit_search *search, struct page_use *use)
 {
 	if (!use->page || use->first > search->until)
 		return;
@@ -149,20 +142,40 @@ static void match_page(struct hit_search *search, const struct page_use *use)
 		   MIN(search->end, (use->page + 1) << PAGE_BITS), match_mapping, search);
 }
 
-void process_pages_visit_hits(const struct process_pages *process, const struct maps *maps,
-			      u64 start, u64 end, u64 until, mapping_visitor *visit, void *context)
+void process_pages_visit_uses(const struct process_pages *process, const struct maps *maps,
+			      u64 start, u64 end, u64 until, page_visitor *visit, void *context)
 {
 	struct hit_search search = { maps, start, end, until, visit, context };
 	u64 first_page = start >> PAGE_BITS, last_page = end >> PAGE_BITS;
 
-	if (process->hits_everything)
-		maps_visit(maps, start, end, visit, context);
-	else if (last_page - first_page < BIT(process->bits))
+	if (last_page - first_page < BIT(process->bits))
 		for (u64 page = first_page; page <= last_page; page++)
-			match_page(&search, find_slot(process, page));
+			match_page(&search, process_pages_slot(process, page));
 	else
 		for (size_t i = 0; i < BIT(process->bits); i++)
 			match_page(&search, &process->slots[i]);
+}
+
+struct hit_visitor {
+	mapping_visitor *visit;
+	void *context;
+};
+
+static void visit_hit(void *context, struct page_use *use, const struct mapping *mapping)
+{
+	const struct hit_visitor *visitor = context;
+
+	visitor->visit(visitor->context, mapping);
+}
+
+void process_pages_visit_hits(const struct process_pages *process, const struct maps *maps,
+			      u64 start, u64 end, u64 until, mapping_visitor *visit, void *context)
+{
+	if (process->hits_everything)
+		maps_visit(maps, start, end, visit, context);
+	else
+		process_pages_visit_uses(process, maps, start, end, until, visit_hit,
+					 &(struct hit_visitor){ visit, context });
 }
 
 void sampled_pages_forget(struct sampled_pages *set, pid_t pid, u64 time)
@@ -171,6 +184,8 @@ void sampled_pages_forget(struct sampled_pages *set, pid_t pid, u64 time)
 
 	if (!process || process->newest > time)
 		return;
+	if (set->before_free)
+		set->before_free(set->context, process);
 	HASH_DEL(set->by_pid, process);
 	set->nr_slots -= BIT(process->bits);
 	set->recent = NULL;

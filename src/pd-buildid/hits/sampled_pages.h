@@ -20,7 +20,10 @@
 struct page_use {
 	u64 page; /* Page 0 marks a free slot. */
 	u64 first;
-	u64 last; /* The time is END_OF_TIME while the page is open. */
+	u64 last;	     /* The time is END_OF_TIME while the page is open. */
+	u64 nr_samples : 62; /* The samples whose own address, not a caller's, is in the page. */
+	u64 had_mapping : 1;
+	u64 had_binary : 1;
 };
 
 struct process_pages {
@@ -30,6 +33,8 @@ struct process_pages {
 	struct page_use *slots;
 	unsigned int bits;
 	size_t count;
+	bool runs_jit;		      /* The process has mapped a jitdump or a JIT image. */
+	const struct binary *not_elf; /* A sampled file that is not ELF, or NULL. */
 
 	u64 *seen; /* A cache of the open pages, indexed by their low bits. */
 	u64 seen_mask;
@@ -42,6 +47,10 @@ struct sampled_pages {
 	struct process_pages *by_pid, *recent;
 	size_t nr_slots;
 	struct buffer *open; /* The list of open pages, which several sets may share. */
+
+	/* If set, this hook is called before a process's pages are freed. */
+	void (*before_free)(void *context, const struct process_pages *process);
+	void *context;
 };
 
 void sampled_pages_release(struct sampled_pages *set);
@@ -75,12 +84,36 @@ static inline bool process_pages_has_seen(const struct process_pages *process, u
 bool sampled_pages_note(struct sampled_pages *set, struct process_pages *process, u64 page,
 			u64 time);
 
+/* Returns the slot that holds `page`, or the free slot where the page belongs. */
+static inline struct page_use *process_pages_slot(const struct process_pages *process, u64 page)
+{
+	size_t i = hash_slot(page, process->bits);
+
+	while (process->slots[i].page != page && process->slots[i].page)
+		i = (i + 1) & (BIT(process->bits) - 1);
+	return &process->slots[i];
+}
+
+/* Counts a sample whose own address is in `page`, which has been noted. */
+static inline void process_pages_count_sample(struct process_pages *process, u64 page)
+{
+	struct page_use *use = process_pages_slot(process, page);
+
+	use->nr_samples += !!use->page;
+}
+
 /* Closes each open page, taking its process's latest sample as its last use. */
 void sampled_pages_close(struct buffer *open);
 
 /* Visits the mappings in the range that may have been hit by `until`. No page may be open. */
 void process_pages_visit_hits(const struct process_pages *process, const struct maps *maps,
 			      u64 start, u64 end, u64 until, mapping_visitor *visit, void *context);
+
+typedef void page_visitor(void *context, struct page_use *use, const struct mapping *mapping);
+
+/* Works like process_pages_visit_hits(), but visits each sampled page with each of its mappings. */
+void process_pages_visit_uses(const struct process_pages *process, const struct maps *maps,
+			      u64 start, u64 end, u64 until, page_visitor *visit, void *context);
 
 /* Forgets a process that ended at `time`, unless its pid has later samples. No page may be open. */
 void sampled_pages_forget(struct sampled_pages *set, pid_t pid, u64 time);

@@ -1,0 +1,26 @@
+/*
+ * Keeps --prune away from the JIT images of running pipelines. Both kinds of lock are on the
+ * cache's directory, so they need no file and end with their process. Where a file system refuses
+ * locks, the tools go on without them.
+ */
+#pragma once
+
+#include "buildid/cache.h"
+
+/* A lease protects the images that are written from shortly before its start until its end. */
+struct cache_lease {
+	int fd; /* The locked directory, or -1. */
+};
+
+/* Starts the lease, unless it has started or the cache's directory does not exist yet. */
+void cache_lease_start(const struct cache *cache);
+void cache_lease_end(const struct cache *cache);
+
+/*
+ * Waits for the lock on the images, and returns a descriptor that holds it, or -1. `operation` is
+ * LOCK_SH to add an image and LOCK_EX to remove one.
+ */
+int cache_lock_images(const struct cache *cache, int operation);
+
+/* Returns true if a lease covers an image of this mtime. `lock` is from cache_lock_images(). */
+bool cache_is_leased(int lock, time_t written);
