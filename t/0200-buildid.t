@@ -21,7 +21,7 @@ for mode in pipe file; do
 		c.mmap(T, GONE + 1, 0x30000, 0x1000, lib("a"))
 		c.sample(T + 2, GONE + 1, 0x30000)
 		EOF
-		is "$(stamped_ids)" "$(build_id_of a.so) $(build_id_of b.so) $(build_id_of c.so) $(build_id_of d.so) -" &&
+		is "$(stamped_ids)" "$(build_id_of a.so) $(build_id_of b.so) $(build_id_of c.so) $(build_id_of d.so) - $(build_id_of a.so)" &&
 		is "$(cached)" ab
 	'
 done
