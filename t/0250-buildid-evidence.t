@@ -86,7 +86,7 @@ test_expect_success 'a rewritten file is not taken, though it has links and an o
 '
 
 mkdir lower upper work merged && cp a.so b.so lower &&
-	overlay="mount -t overlay none -o lowerdir=$PWD/lower,upperdir=$PWD/upper,workdir=$PWD/work merged" &&
+	overlay="mount -t overlay none -o 'lowerdir=$PWD/lower,upperdir=upper,workdir=work' merged" &&
 	unshare --mount sh -c "$overlay" 2>/dev/null && test_set_prereq OVERLAYFS
 
 test_expect_success OVERLAYFS 'a record may have the inode of the layer below an overlay' '
