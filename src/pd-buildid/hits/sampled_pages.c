@@ -4,7 +4,7 @@
 #define MAX_SEEN_BITS 10
 
 /* The limit is needed because broken frame pointers give endless random addresses. */
-#define MAX_SLOTS (8 * MIB / sizeof(struct page_use))
+#define MAX_SLOTS (11 * MIB / sizeof(struct page_use))
 
 struct open_page {
 	struct process_pages *process;
