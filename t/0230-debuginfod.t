@@ -117,7 +117,7 @@ test_expect_success DEBUGINFOD 'a slow download that outlasts the timeout is no 
 	: >slow && test_when_finished "rm slow" &&
 	start_mock a.so &&
 	(export DEBUGINFOD_TIMEOUT=3 && stamp --debuginfod="$url" --search b.so) &&
-	is "$(cached)" ab
+	is "$(cached)" ab && rm -r .debug
 '
 
 test_expect_success DEBUGINFOD 'the stream goes on while a binary is being fetched' '
