@@ -89,6 +89,16 @@ test_expect_success 'DWARF that cannot be unpacked is warned of, and the symbols
 	spoil_packed_section 8 "\x01\x01\x01\x01\x01\x01\x01\x01" && grep "past the limit" err
 '
 
+test_expect_success 'a binary without a build id has its debug file by the link, if the checksum agrees' '
+	build_inlined -g -Wl,--build-id=none && objcopy --only-keep-debug inlined inlined.debug &&
+	objcopy --strip-all --add-gnu-debuglink=inlined.debug inlined &&
+	has_inlined_frames --root / &&
+	mkdir -p .debug && mv inlined.debug .debug && has_inlined_frames --root / &&
+	mkdir shelf && mv .debug/inlined.debug shelf && has_inlined_frames --root / --search shelf &&
+	{ cat shelf/inlined.debug && echo other; } >inlined.debug &&
+	is "$(pd-dump -q --folded --root / -i in.data | xargs)" "app;[unknown] 1 app;[unknown];[unknown] 1"
+'
+
 test_expect_success 'a call that ends its function, or the code, belongs to that function' '
 	library leaf caller next __restore_rt last &&
 	leaf=$(address lib.so leaf) &&
