@@ -163,9 +163,10 @@ $(BUILD)/%.tidy: %.c $(HEADERS) .clang-tidy
 		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS) -fno-caret-diagnostics && touch $@
 
 # cppcheck takes whatever a cleanup attribute frees for a leak; ASan finds the real ones.
+# It cannot parse must_check on a function pointer, which the compiler enforces anyway.
 lint-analyse:
 	$(call say,ANALYSE,src)cppcheck --quiet --error-exitcode=1 --library=gnu --suppress=memleak \
-		--enable=warning,portability,performance $(DEFINES) src
+		--enable=warning,portability,performance -j$(CORES) -Dmust_check= $(DEFINES) src
 
 lint-scripts:
 	$(call say,CHECK,scripts)shellcheck --external-sources $(SCRIPTS)

@@ -43,7 +43,9 @@ typedef int64_t s64;
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
+#ifndef must_check
 #define must_check __attribute__((warn_unused_result))
+#endif
 #define printf_like(string, first) __attribute__((format(printf, string, first)))
 #define on_scope_exit(function) __attribute__((cleanup(function)))
 
