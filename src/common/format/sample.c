@@ -212,7 +212,9 @@ struct span sample_raw(const struct record *rec)
 	struct sample unused;
 	auto_error struct error *err = take_fields(rec, FIELD_RAW, fields, &unused);
 
-	return err ? (struct span){ 0 } : fields[FIELD_RAW];
+	if (err)
+		return (struct span){ 0 };
+	return fields[FIELD_RAW];
 }
 
 struct sample_id off_cpu_sample_id(const struct record *rec)

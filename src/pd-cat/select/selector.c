@@ -45,7 +45,9 @@ static struct span field_of(const struct record *rec, enum sample_field field)
 	struct span fields[NR_SAMPLE_FIELDS];
 	auto_error struct error *err = sample_fields(rec, field, fields);
 
-	return err ? (struct span){ 0 } : fields[field];
+	if (err)
+		return (struct span){ 0 };
+	return fields[field];
 }
 
 static bool time_and_cpu_match(const struct criteria *criteria, const struct sample_id *id)
