@@ -59,7 +59,8 @@ viewers_agree() {
 	for viewer in $viewers; do
 		case $viewer in
 		*samply) fold-samply "$viewer" out.data ;;
-		*) "$viewer" --input out.data --max-frames 1024 2>parser.err | fold-hotspot ;;
+		*) "$viewer" --input out.data --max-frames 1024 2>parser.err | fold-hotspot &&
+			! grep "violation of MMAP" parser.err ;;
 		esac >viewer.txt &&
 			is "$(total viewer.txt)" "$(total perf.txt)" &&
 			"${2:-jit_frames}" "$1" viewer.txt >actual &&

@@ -177,17 +177,26 @@ static bool images_are_due(const struct injector *injector)
 	       injector->in.newest - since >= injector->image_wait;
 }
 
+/* Tells whether a mapping may yet be injected for the samples that have passed. */
+static bool may_inject(const struct injector *injector)
+{
+	const struct runtime_table *runtimes = &injector->runtimes;
+
+	if (injector->env.functions.nr_open_sources || runtimes->nr_open_dumps)
+		return true;
+	for (size_t i = 0; i < runtimes->nr_active; i++)
+		if (!runtimes->active[i]->is_done)
+			return true;
+	return false;
+}
+
 /* Tells whether a round that is complete should wait all the same. */
 static bool should_wait(const struct injector *injector, bool suits_hotspot)
 {
-	const struct jit_env *env = &injector->env;
-	const bool has_functions =
-		env->functions.nr_open_sources || injector->runtimes.nr_open_dumps;
-
-	if (env->images.nr_open && !images_are_due(injector))
+	if (injector->env.images.nr_open && !images_are_due(injector))
 		return true;
 	/* A capture that has images already has been through this. */
-	return !suits_hotspot && has_functions && !injector->replay.jit.skipped;
+	return !suits_hotspot && may_inject(injector) && !injector->replay.jit.skipped;
 }
 
 /* Replays what is known so far. If a round may pass, writes what must precede it. */
@@ -220,6 +229,8 @@ must_check static struct error *catch_up(struct injector *injector, bool *may_pa
 	rounds_note(&injector->out, injector->in.newest);
 	rounds_finish(&injector->out);
 	jit->earliest = injector->out.horizon;
+	/* hotspot reports an error for a mapping that is older than a sample that it has named. */
+	jit->injection.now = MAX(jit->injection.now, known_until - !!known_until);
 	injector->pacer.passed_bytes = injector->pacer.bytes;
 	injector->withheld_since = 0;
 	return NULL;

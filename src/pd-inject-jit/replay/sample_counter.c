@@ -5,8 +5,11 @@
 
 #define QUEUE_MEMORY (2 * MIB)
 
-/* A caller is listed again after this many repeats, so that its count cannot overflow. */
-#define MAX_REPEATS BIT(29)
+/* A run ends after this many records, so that its counts of repeats cannot overflow. */
+#define MAX_RECORDS 65536
+
+/* This bit tells the key of a branch or a register from a caller's. */
+#define OTHER_KEY BIT(63)
 
 void counter_init(struct sample_counter *counter, struct jit_machine *jit)
 {
@@ -39,16 +42,44 @@ static void give_up(struct sample_counter *counter, struct error *err)
 	jit_machine_choose(counter->jit, LIVE_FUNCTIONS);
 }
 
+static struct listed_address *slot_for(struct sample_counter *counter, u64 key)
+{
+	return &counter->listed[hash_slot(key, LISTED_BITS)];
+}
+
+static void empty_slot(struct sample_counter *counter, struct listed_address *slot)
+{
+	if (slot->key)
+		counter->filling.addresses[slot->index].repeats = slot->repeats;
+	slot->key = 0;
+}
+
+static void empty_slots(struct sample_counter *counter)
+{
+	const struct sample_run *run = &counter->filling;
+
+	for (; counter->first_listed < run->count; counter->first_listed++) {
+		const struct used_address *used = &run->addresses[counter->first_listed];
+
+		if (used->use != USE_SAMPLE)
+			empty_slot(
+				counter,
+				slot_for(counter,
+					 used->address | (used->use == USE_OTHER ? OTHER_KEY : 0)));
+	}
+}
+
 void counter_flush(struct sample_counter *counter)
 {
 	struct sample_run *run = &counter->filling;
 	struct error *err;
 
+	empty_slots(counter);
 	if (run->count && !counter->has_failed &&
 	    (err = order_push(&counter->queue, run->addresses[0].time, run,
 			      offsetof(struct sample_run, addresses[run->count]))))
 		give_up(counter, err);
-	run->count = 0;
+	run->count = counter->first_listed = counter->nr_records = 0;
 }
 
 static inline void add_address(struct sample_counter *counter, pid_t pid, u64 address,
@@ -61,20 +92,35 @@ static inline void add_address(struct sample_counter *counter, pid_t pid, u64 ad
 	run->addresses[run->count++] = (struct used_address){ run->end_time, address, pid, use, 1 };
 }
 
-static inline void note_once(struct sample_counter *counter, pid_t pid, u64 address,
-			     enum address_use use)
+static void note_once(struct sample_counter *counter, pid_t pid, u64 address, enum address_use use)
 {
-	struct sample_run *run = &counter->filling;
-	u16 *slot = &counter->caller_slots[hash_slot(address, CALLER_SLOT_BITS)];
-	struct used_address *known = &run->addresses[*slot];
+	const u64 key = address | (use == USE_OTHER ? OTHER_KEY : 0);
+	struct listed_address *slot = slot_for(counter, key);
 
-	if (likely(known->address == address && known->pid == pid && *slot < run->count &&
-		   known->use == use && known->repeats < MAX_REPEATS)) {
-		known->repeats++;
-	} else {
-		add_address(counter, pid, address, use);
-		*slot = run->count - 1;
+	/* A branch may be in the kernel, and a register may hold anything. */
+	if (!address || (use == USE_OTHER && address >= OTHER_KEY / 2))
+		return;
+	if (slot->key == key) {
+		slot->repeats++;
+		return;
 	}
+	add_address(counter, pid, address, use);
+	empty_slot(counter, slot);
+	*slot = (struct listed_address){ key, 1, counter->filling.count - 1 };
+}
+
+/* Counts the frames that are listed already. A marker stops the loop, as none is ever listed. */
+static inline const u8 *skip_listed(struct sample_counter *counter, const u8 *frame, const u8 *end)
+{
+	for (; frame < end; frame += sizeof(u64)) {
+		const u64 address = load_u64(frame, false);
+		struct listed_address *slot = slot_for(counter, address);
+
+		if (slot->key != address)
+			break;
+		slot->repeats++;
+	}
+	return frame;
 }
 
 /* A chain starts with the sample's own address, `ip`, which is not a caller. */
@@ -83,9 +129,14 @@ static inline void note_callers(struct sample_counter *counter, const struct rec
 {
 	struct callchain_cursor c;
 
-	for (callchain_begin(&c, chain, rec->swap, in_kernel); callchain_next(&c);)
-		if (!c.in_kernel && (c.is_caller || c.ip != ip))
+	for (callchain_begin(&c, chain, rec->swap, in_kernel); callchain_next(&c);) {
+		if (c.in_kernel)
+			continue;
+		if (c.is_caller || c.ip != ip)
 			note_once(counter, pid, c.ip, USE_CALLER);
+		if (likely(!c.swap))
+			c.next = skip_listed(counter, c.next, c.end);
+	}
 }
 
 static void note_branches_and_registers(struct sample_counter *counter, const struct record *rec,
@@ -116,8 +167,12 @@ void counter_note(struct sample_counter *counter, const struct record *rec,
 
 	if (unlikely(record_is_from_guest(rec)))
 		return;
-	if (unlikely(id->time < counter->filling.end_time))
+	if (unlikely(id->time < counter->filling.end_time || ++counter->nr_records == MAX_RECORDS))
 		counter_flush(counter);
+	if (unlikely(id->pid != counter->listed_pid)) {
+		empty_slots(counter);
+		counter->listed_pid = id->pid;
+	}
 	counter->filling.end_time = id->time;
 	if (unlikely(rec->type != RECORD_SAMPLE)) {
 		if (!(err = deferred_callchain(rec, &cookie, &fields[FIELD_CALLCHAIN])))

@@ -12,7 +12,7 @@
 #include "jit_machine.h"
 
 #define RUN_LENGTH 2048
-#define CALLER_SLOT_BITS 12
+#define LISTED_BITS 10
 #define RANGE_CACHE_BITS 8
 
 enum address_use {
@@ -27,7 +27,7 @@ struct sample_run {
 	struct used_address {
 		u64 time, address;
 		pid_t pid;
-		u32 use : 2, repeats : 30;
+		u32 use : 2, repeats : 30; /* Only a caller is repeated. */
 	} addresses[RUN_LENGTH];
 };
 
@@ -45,7 +45,15 @@ struct sample_counter {
 	bool has_failed; /* Whether the queue could not be kept, so that counting has stopped. */
 
 	struct sample_run filling;
-	u16 caller_slots[1 << CALLER_SLOT_BITS]; /* Hints: an index in `filling` for each hash. */
+
+	/* A cache of the addresses that `filling` lists for one pid, from `first_listed` on. */
+	struct listed_address {
+		u64 key;
+		u32 repeats, index;
+	} listed[1 << LISTED_BITS];
+	pid_t listed_pid;
+	u32 first_listed, nr_records;
+
 	struct sample_run **open_runs;
 	size_t nr_open_runs;
 
