@@ -94,6 +94,7 @@ test_expect_success OVERLAYFS 'a record may have the inode of the layer below an
 	c.mmap(T, GONE, 0x10000, 0x1000, lib("merged/a"), inode=mapped_inode("lower/a.so"))
 	c.mmap(T, GONE, 0x20000, 0x1000, lib("merged/b"), inode=mapped_inode("lower/a.so"))
 	c.mmap(T, GONE, 0x30000, 0x1000, lib("merged/a"), inode=(1, 2, mapped_inode("lower/a.so")[2]))
+	c.sample(T + 1, GONE, 0x10000)
 	EOF
 	unshare --mount sh -c "$overlay && pd-buildid <in.data >out.data" &&
 	is "$(stamped_ids)" "$a - -"
