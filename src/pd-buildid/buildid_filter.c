@@ -48,7 +48,7 @@ static void on_hit(void *context, const struct mapping *mapping)
 	struct buildid_filter *self = context;
 	struct binary *binary = mapping->object;
 
-	/* A JIT may name the code in a file that is not ELF, so hits.c judges those samples. */
+	/* A file that is not ELF might hold JIT code, so hits.c decides whether to report it. */
 	if (!binary || binary_is_hit(binary) || binary->is_not_elf)
 		return;
 	binary = identify_again(&self->identifier, binary);
@@ -67,7 +67,10 @@ must_check static struct error *begin(void *state, struct filter *filter)
 
 	identifier_init(&self->identifier, &self->options->finder, &self->options->known,
 			&filter->reader);
-	/* perf would refuse the original under a content id, so only a cached copy may have one. */
+	/*
+	 * perf rejects a file that lacks its mapping's id. Only a cached copy can be given a
+	 * made-up id, so a capture gets such ids only if there is a cache.
+	 */
 	self->identifier.checker.makes_ids =
 		!self->writes_capture || self->options->finder.cache.path;
 	binaries->on_found = on_found;

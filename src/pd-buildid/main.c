@@ -32,7 +32,7 @@ must_check static struct error *run_without_input(const struct options *options,
 	if (options->input)
 		return error_new(ERROR_USAGE,
 				 "--kernel-maps, --verify-cache and --prune read no capture");
-	/* This run uses no image, and its own leases would keep it from pruning. */
+	/* This run reads no JIT image, so it drops the locks that would stop its pruning. */
 	cache_lease_end(cache);
 	cache_lease_end(&own->finder.perf_cache);
 	if ((err = job_open(&job, options)) || (err = job_open_output(&job)))

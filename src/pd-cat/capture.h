@@ -24,7 +24,7 @@ struct capture {
 	struct path_ids build_ids; /* The ids from the build id table and from MMAP2 records. */
 	struct cgroup *cgroups;
 	struct rounds rounds;
-	bool breaks_rounds; /* A record is older than its round allows. */
+	bool breaks_rounds; /* A record is older than a FINISHED_ROUND before it allows. */
 	bool has_jit_images;
 	u64 first_time;		       /* The time at which the recording began, or 0. */
 	u64 last_time;		       /* The time at which it ended, or 0. */

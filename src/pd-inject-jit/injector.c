@@ -11,8 +11,8 @@
 #define QUEUE_MEMORY (4 * MIB)
 
 /*
- * Open images are written when a round passes. To keep them few, rounds wait for a time that
- * grows with each write, or until this much input has gone by.
+ * Each FINISHED_ROUND that is passed on forces the unfinished ELF images to be written. To keep the
+ * files few, it is withheld for a time that grows with each write, or for this much input.
  */
 #define FIRST_IMAGE_WAIT_NS (100 * NSEC_PER_MSEC)
 #define MAX_IMAGE_WAIT_NS (30 * NSEC_PER_SEC)
@@ -48,7 +48,7 @@ must_check static struct error *begin(void *state, struct filter *filter)
 	return NULL;
 }
 
-/* Looks for events whose samples hit functions that only a later tool can work out. */
+/* Injects all live functions if an event has stack copies, AUX data or off-CPU stacks. */
 static void note_events(struct injector *injector)
 {
 	const struct header *header = &injector->filter->reader.header;
@@ -80,7 +80,7 @@ static void classify_mapping(struct injector *injector, const struct mmap *mmap,
 		mapping->kind = MAPPING_ANONYMOUS;
 }
 
-/* Returns the pgoff that queue.h describes. Private memory is known only by its address. */
+/* Returns a pgoff that is equal in two mappings only if they map the same memory (see queue.h). */
 static u64 memory_position(const struct mmap *mmap, enum mapping_kind kind)
 {
 	if (kind != MAPPING_ANONYMOUS)
@@ -88,7 +88,7 @@ static u64 memory_position(const struct mmap *mmap, enum mapping_kind kind)
 	return mmap->inode.number ? hash_slot(mmap->inode.number, 64) + mmap->pgoff : mmap->start;
 }
 
-/* Queues the whole range of an anonymous MMAP that may hold code, or that ends code. */
+/* Queues the whole range of an anonymous MMAP that is executable or PROT_NONE. */
 must_check static struct error *push_area(struct jit_env *env, const struct mmap *mmap,
 					  struct replay_item item)
 {
@@ -142,7 +142,9 @@ static void on_sample(struct injector *injector, const struct record *rec)
 	struct sample_id id;
 
 	writer_pass(&injector->filter->job.writer, rec);
-	/* A sample that comes before its attr (--overwrite) may have hit any function. */
+	/*
+	 * A sample before its attr (--overwrite) cannot be decoded, so inject all live functions.
+	 */
 	if (unlikely(!rec->event)) {
 		jit_machine_choose(&injector->replay.jit, LIVE_FUNCTIONS);
 		return;
@@ -169,7 +171,9 @@ static bool images_are_due(const struct injector *injector)
 	const u64 waiting_bytes = pacer->bytes - pacer->passed_bytes;
 	const u64 since = MAX(injector->images_written_at, injector->replay.jit.recording_start);
 
-	/* Unwinders cope badly with images whose addresses interleave, so those wait longest. */
+	/*
+	 * Unwinders cope badly with interleaved images, so with stack copies write images rarely.
+	 */
 	if (injector->env.has_user_stacks)
 		return waiting_bytes >= MAX_WAITING_BYTES_WITH_STACKS ||
 		       injector->in.newest - since >= MAX_IMAGE_WAIT_NS;
@@ -177,7 +181,7 @@ static bool images_are_due(const struct injector *injector)
 	       injector->in.newest - since >= injector->image_wait;
 }
 
-/* Tells whether a mapping may yet be injected for the samples that have passed. */
+/* Tells whether a mapping might still be injected for samples that are already written. */
 static bool may_inject(const struct injector *injector)
 {
 	const struct runtime_table *runtimes = &injector->runtimes;
@@ -190,16 +194,21 @@ static bool may_inject(const struct injector *injector)
 	return false;
 }
 
-/* Tells whether a round that is complete should wait all the same. */
+/* Tells whether to withhold a FINISHED_ROUND although all of its functions are known. */
 static bool should_wait(const struct injector *injector, bool suits_hotspot)
 {
 	if (injector->env.images.nr_open && !images_are_due(injector))
 		return true;
-	/* A capture that has images already has been through this. */
+	/*
+	 * If the input maps JIT images, an earlier run has already spaced its rounds for hotspot.
+	 */
 	return !suits_hotspot && may_inject(injector) && !injector->replay.jit.skipped;
 }
 
-/* Replays what is known so far. If a round may pass, writes what must precede it. */
+/*
+ * Applies the queue as far as all functions are known. If the FINISHED_ROUND can be passed on,
+ * writes the images and MMAP2 records that must precede it.
+ */
 must_check static struct error *catch_up(struct injector *injector, bool *may_pass)
 {
 	const bool is_late = is_overdue(injector);
@@ -229,7 +238,7 @@ must_check static struct error *catch_up(struct injector *injector, bool *may_pa
 	rounds_note(&injector->out, injector->in.newest);
 	rounds_finish(&injector->out);
 	jit->earliest = injector->out.horizon;
-	/* hotspot reports an error for a mapping that is older than a sample that it has named. */
+	/* hotspot rejects a mapping older than a sample it has named, so date new ones later. */
 	jit->injection.now = MAX(jit->injection.now, known_until - !!known_until);
 	injector->pacer.passed_bytes = injector->pacer.bytes;
 	injector->withheld_since = 0;

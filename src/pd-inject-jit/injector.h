@@ -31,7 +31,7 @@ struct injector {
 	size_t nr_events_seen;
 	u64 nr_rounds_withheld; /* The rounds left out because a runtime had not written enough. */
 	u64 nr_rounds_merged;	/* The rounds left out for fewer images, or for hotspot. */
-	u64 *last_round_count;	/* Whichever of those two counts the last round left out. */
+	u64 *last_round_count;	/* The one of those two counts that was raised last. */
 	u64 nr_trimmed;
 };
 

@@ -8,7 +8,7 @@ struct given_advice {
 	size_t count;
 };
 
-/* Leaves `what` unresolved because of `cause`, and adds `advice` unless it has been given. */
+/* Warns that `what` is unresolved because of `cause`. Each piece of `advice` is printed once. */
 static void warn_and_advise(struct given_advice *given, const char *what, const char *cause,
 			    const char *advice)
 {
@@ -46,7 +46,7 @@ static struct diagnosis diagnose(const struct runtime *runtime)
 
 	if (runtime && !runtime->map.path && runtime->map.problem)
 		return (struct diagnosis){ "its perf map cannot be read", runtime->map.problem };
-	/* The search for the marker's dump has already said what to do. */
+	/* The failed search for the mapped jitdump has already given advice, so give none here. */
 	if (runtime && !runtime->map.path && runtime->has_marker && !runtime->has_dump)
 		return (struct diagnosis){ "its jitdump was not found" };
 	if (!runtime || (!runtime->has_dump && !runtime->map.path))
@@ -97,7 +97,7 @@ static void summarize_samples(struct report *report, const struct runtime_table 
 
 			warn_and_advise(given, what, cause, found.advice);
 		}
-		/* A few callers are often garbage, from a broken chain of frame pointers. */
+		/* Broken frame pointers give a few garbage callers, so warn only above 1%. */
 		if (counts->unnamed_callers > callers / 100) {
 			const struct diagnosis found = diagnose(find_writer(runtimes, counts));
 			auto_free char *cause = xasprintf(
@@ -136,7 +136,7 @@ static bool may_be_sampled(const struct jitdump *dump, const struct jit_replay *
 	       replay->env->has_user_stacks;
 }
 
-/* Many processes end without flushing their dumps, which matters only if names are lost. */
+/* Warns of a cut dump only if names might be lost, since many processes end without flushing. */
 static void warn_of_ending(const struct jitdump *dump, const struct jit_replay *replay,
 			   struct given_advice *given)
 {
@@ -177,7 +177,7 @@ static void warn_of_losses(const struct jitdump *dump, const struct jit_env *env
 			pid);
 		return;
 	}
-	/* A child that closes its parent's dump repeats the parent's buffer, torn start and all. */
+	/* A child that closes its parent's dump rewrites half a record, so do not warn then. */
 	if (!dump->marker.runtime->child_has_dump)
 		warn_count(path, dump->stats.malformed, "malformed records were skipped");
 	warn_count(path, dump->stats.unknown_pid,
@@ -207,7 +207,7 @@ void summarize(struct report *report, const struct runtime_table *runtimes,
 	for (size_t i = 0; i < runtimes->nr_dumps; i++) {
 		const struct jitdump *dump = runtimes->dumps[i];
 
-		/* A guess that was never read is not a dump of this capture. */
+		/* Skip a dump that was only guessed and never read: it is not from this capture. */
 		if (dump->marker.is_assumed && !dump->next_record)
 			continue;
 		warn_of_ending(dump, replay, &given);

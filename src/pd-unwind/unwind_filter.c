@@ -29,7 +29,7 @@ static void edit_attr(struct buffer *attr, bool keeps_copies)
 must_check static struct error *edit_header(void *state, struct header *part)
 {
 	const struct unwind_filter *self = state;
-	/* The first part precedes the filter, and holds all that is known of the input. */
+	/* On the first call sf->filter is not set, and `part` is all the header so far. */
 	const struct header *input = self->sf->filter ? &self->sf->filter->reader.header : part;
 
 	for (size_t i = 0; i < part->nr_events; i++) {
@@ -64,7 +64,9 @@ static bool on_arrival(void *state, const struct record *rec)
 	return rec->type != RECORD_SAMPLE;
 }
 
-/* A FINISHED_ROUND must follow the samples that it released, or those would break its promise. */
+/*
+ * Writes a FINISHED_ROUND only after the samples that it released, or they would be out of order.
+ */
 static void on_round(void *state, const struct record *rec)
 {
 	writer_pass(&((struct unwind_filter *)state)->sf->filter->job.writer, rec);
@@ -98,7 +100,7 @@ static void drop_copy(struct sample *sample)
 		(struct span){ 0 };
 }
 
-/* Puts the sample with the frames in place of its copy. Returns false if that is too large. */
+/* Writes the sample with `frames` in place of its stack copy. Returns false if it is too large. */
 static bool put_unwound(struct unwind_filter *self, const struct record *rec, struct sample sample,
 			const struct user_stack *stack)
 {

@@ -35,7 +35,7 @@ struct binary_files {
 struct binary {
 	struct binary_name name;
 	struct ref_reloc_sym ref_reloc_sym;
-	char *release;		   /* The kernel's release, as uname -r prints it, or NULL. */
+	char *release;		   /* The kernel's version, as uname -r prints it, or NULL. */
 	bool is_running_kernel;	   /* The binary is the kernel, and was recorded in this boot. */
 	struct binary_files files; /* Files are opened early: they may be deleted or unmounted. */
 	bool was_found;		   /* binary_give_files() has been called. */

@@ -8,7 +8,7 @@
 
 #include "base/os/io.h"
 
-/* A filter may start a little after the filter before it has written its first image. */
+/* A lease is backdated this much, as an earlier filter might have written JIT images already. */
 #define LEASE_LEAD_SECONDS 60
 
 static int open_cache_directory(const struct cache *cache)

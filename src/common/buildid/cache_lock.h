@@ -7,7 +7,7 @@
 
 #include "buildid/cache.h"
 
-/* A lease protects the images that are written from shortly before its start until its end. */
+/* A lock that keeps --prune from the JIT images written during this run, or just before it. */
 struct cache_lease {
 	int fd; /* The locked directory, or -1. */
 };

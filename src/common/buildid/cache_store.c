@@ -106,7 +106,7 @@ static char *image_entry(const struct build_id *id)
 	return xasprintf(CACHE_IMAGES "/%s", build_id_hex(id).text);
 }
 
-/* Keeps --prune from removing the entry now, or later in this run, if it is an image's. */
+/* If the entry is a JIT image, keeps --prune from removing it for the rest of this run. */
 must_check static struct error *lock_entry(const struct cache *cache, const char *entry, int *lock)
 {
 	auto_free char *images = xasprintf("%s/" CACHE_IMAGES, cache->path);
@@ -210,7 +210,7 @@ static bool copy_data(int to, int from, off_t size)
 	return (at >= 0 || errno == ENXIO) && !ftruncate(to, size);
 }
 
-/* Returns true if the copy has no id yet, and is the binary or debug file of a content id. */
+/* Returns true if the copy has no build id, and belongs to a binary whose id is a content hash. */
 static bool needs_note(const struct copy_source *original, int copy)
 {
 	auto_close int code = -1;

@@ -9,7 +9,7 @@
 #include "base/buffer.h"
 #include "base/os/io.h"
 
-/* A sparse file can claim any size, and the stream would stall while it was read. */
+/* Larger files get no id, since reading a huge sparse file would stall the stream. */
 #define MAX_HASHED_SIZE (UINT64_C(4096) * MIB)
 #define CHUNK_SIZE (256 * KIB)
 

@@ -1,6 +1,6 @@
 /*
- * Build ids for binaries that were linked without one. Such an id is the XXH3-128 hash of the
- * whole file, followed by a marker. The hash must be fast, as the stream waits for it.
+ * Build ids for binaries that were linked without one. Such an id is the XXH3-128 hash of the whole
+ * file, followed by a fixed suffix. The hash must be fast, as the stream waits for it.
  */
 #pragma once
 

@@ -8,10 +8,10 @@
 #include "buildid/hard_links.h"
 #include "host/btrfs.h"
 
-/* Past this many checks, those of data files are not kept, as a process may map any number. */
+/* Past this many checks, those of data files are not kept, as a process can map any number. */
 #define MAX_CHECKS_WITH_DATA 4096
 
-/* The coarsest file times are this far apart, so a younger ctime may hide another write. */
+/* File times can be this coarse, so two writes within this time might leave the same ctime. */
 #define FILE_TIME_STEP_NS (2 * NSEC_PER_SEC)
 
 /* The result of looking for one recorded file, which later mappings of the file reuse. */

@@ -7,10 +7,10 @@
 #include "base/os/io.h"
 #include "base/text.h"
 
-/* The stream waits while a directory is read. */
+/* Only this many entries of a directory are read, since the stream waits meanwhile. */
 #define MAX_ENTRIES_READ 4096
 
-/* link() stamps the file and the directory one after the other, in either order. */
+/* link() stamps the file and the directory separately, so their times can differ by this much. */
 #define LINK_SLACK_NS (10 * NSEC_PER_MSEC)
 
 /* What the file's directory and perf's cache say about the file. */

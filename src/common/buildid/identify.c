@@ -266,7 +266,7 @@ static void set_ref_reloc_sym(struct identifier *identifier, struct binary *kern
 		!file_checker_why_foreign(&identifier->checker, kernel->name.machine, 0);
 }
 
-/* A capture names only the host's release. Failing that, the running kernel's is worth a try. */
+/* Sets the kernel's uname -r. A capture gives only the host's; the fallback is the running one. */
 static void set_release(struct identifier *identifier, struct binary *kernel)
 {
 	const char *stated = header_string(&identifier->checker.reader->header, FEATURE_OSRELEASE);

@@ -25,7 +25,7 @@ bool off_cpu_decode(const struct record *rec, struct off_cpu_sample *sample)
 	sample->period = cursor_u64(&c);
 	sample->callchain = cursor_array(&c, cursor_u64(&c), sizeof(u64));
 	sample->cgroup = cursor_array(&c, 1, sizeof(u64));
-	/* The innermost frame follows the marker of user space. */
+	/* The innermost frame follows the PERF_CONTEXT_USER entry. */
 	sample->ip = sample->callchain.size > sizeof(u64) ?
 			     load_u64(sample->callchain.data + sizeof(u64), rec->swap) :
 			     0;

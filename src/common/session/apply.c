@@ -63,7 +63,7 @@ must_check static struct error *apply_mmap(struct session *session, const struct
 		if (!mmap.start && !mmap.size)
 			change.mapping.end = UINT64_MAX;
 	} else if (object.is_anonymous_code) {
-		/* The distance from the start stays the pid, however the mapping is split. */
+		/* pgoff minus start stays equal to the pid, however the mapping is split. */
 		change.mapping.pgoff = mmap.start + (u32)mmap.pid;
 	} else {
 		object.name = intern(strings, mmap.path);

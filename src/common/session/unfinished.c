@@ -4,7 +4,7 @@
 #include "format/event_name.h"
 #include "session/user_stack.h"
 
-/* Any recording has a few stacks that were sampled during an exec or a switch of stacks. */
+/* Up to this share of unfinished stacks gets no warning: an exec or a stack switch causes a few. */
 #define TRACE_PERCENT 1
 
 static const struct {

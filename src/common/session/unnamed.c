@@ -2,7 +2,7 @@
 
 #include "base/diag.h"
 
-/* Almost any recording has a few samples in code that no symbol covers. */
+/* Up to this share of unnamed samples gets no warning, since almost any recording has a few. */
 #define TRACE_PERCENT 1
 
 /* The summary names this many places. The report has them all. */
@@ -116,7 +116,7 @@ void unnamed_warn(struct unnamed_samples *counts, double max_percent)
 	HASH_SORT(counts->places, compare_places);
 	if (is_more_than(counts, left, MIN(TRACE_PERCENT, max_percent)))
 		print_summary(counts);
-	/* Places get advice until the samples that are left are only a trace. */
+	/* Give advice for each binary in turn, until only a negligible share of samples is left. */
 	for (const struct unnamed_place *place = counts->places;
 	     place && is_more_than(counts, left, MIN(TRACE_PERCENT, max_percent));
 	     place = place->hh.next) {

@@ -39,7 +39,7 @@ struct unnamed_place {
 };
 
 /*
- * Sorts the places, most samples first. Warns if more than a trace of the samples have no name,
- * and fails the check if more than `max_percent` have none.
+ * Sorts the places, most samples first. Warns if more than 1% of the samples have no name, and
+ * fails the check if more than `max_percent` have none.
  */
 void unnamed_warn(struct unnamed_samples *counts, double max_percent);

@@ -5,7 +5,7 @@
 
 #include "session/stack.h"
 
-/* pd-buildid, earlier in the pipeline, may still be copying a missing binary into the cache. */
+/* A missing binary is sought at least this often, as pd-buildid might still be caching it. */
 #define MAX_MISSES_BETWEEN_SEARCHES 4096
 
 struct code_search {

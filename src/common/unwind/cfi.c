@@ -8,10 +8,12 @@
 #include "base/os/io.h"
 #include "symbols/dwarf/debug_sections.h"
 
-/* The largest browsers have a tenth of this. */
+/* A larger section is refused. The largest browsers have a tenth of this. */
 #define MAX_SECTION_SIZE (256 * MIB)
 
-/* Real CIEs have a few letters here, and every FDE's look-up reads them again. */
+/*
+ * A longer CIE is refused, since each FDE's look-up reads its CIE again. Real ones are far shorter.
+ */
 #define MAX_CIE_SIZE 256
 
 #define POINTER_FORMAT 0x0f
@@ -145,7 +147,7 @@ static void build_index(struct cfi *cfi)
 	Dwarf_Off next;
 	struct fde fde;
 
-	/* The linker moves the FDEs of code that it dropped to address 0. */
+	/* FDEs at address 0 are skipped: the linker puts discarded code there. */
 	for (u64 offset = 0; offset < cfi->data.d_size; offset = next)
 		if (read_fde(cfi, offset, &next, &fde) && fde.start && fde.size)
 			ARRAY_APPEND(cfi->index, cfi->nr_fdes,
@@ -208,7 +210,7 @@ static bool read_section(struct cfi *cfi, Elf *elf, int fd, const char *name)
 
 	if (!section || !ident || header.sh_type == SHT_NOBITS || !header.sh_size)
 		return false;
-	/* A sparse file can claim any size. */
+	/* A sparse file can claim any size, so refuse a section far larger than the file's data. */
 	cfi->is_unreadable =
 		header.sh_size > MIN(MAX_SECTION_SIZE, MIB + 2 * size_without_holes(fd));
 	if (cfi->is_unreadable)

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 
-/* No real stack comes near this many CFI instructions and expression operations. */
+/* Unwinding stops after this many CFI instructions and operations. No real stack comes near. */
 #define MAX_WORK 500000
 
 struct unwinding {
@@ -87,7 +87,7 @@ static inline bool look_up_return_address(struct unwinding *u, u64 ip)
 	return true;
 }
 
-/* What a frame pointer seems to lead to may be a variable that holds a function's address. */
+/* Tells whether `address` starts a function, and so is a function pointer, not a return address. */
 static bool points_at_function(struct unwinding *u, u64 address)
 {
 	look_up(u, address);
@@ -134,7 +134,7 @@ static enum unwind_end step_without_rule(struct unwinding *u, bool came_by_frame
 
 	if (u->code.kind == CODE_UNMAPPED)
 		return UNWIND_NO_MAPPING;
-	/* The missing binary may well use its frame pointer register for something else. */
+	/* Do not try the frame pointer: the missing binary might use that register for data. */
 	if (u->code.kind == CODE_IN_MISSING_BINARY)
 		return UNWIND_NO_BINARY;
 	if (came_by_frame_pointer && !c->regs.values[c->arch->fp])

@@ -114,7 +114,7 @@ static bool is_abandoned(const FTSENT *entry)
 	       age_in_seconds(entry->fts_statp) > ABANDONED_SECONDS;
 }
 
-/* Removes the image, unless a run has written it again meanwhile or may still need it. */
+/* Removes a JIT image, unless another run has just rewritten it or might still need it. */
 must_check static struct error *remove_image(const struct cache *cache, const FTSENT *entry,
 					     const struct build_id *id, bool *is_removed)
 {

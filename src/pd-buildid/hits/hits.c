@@ -19,7 +19,7 @@ struct machine_pages {
 	struct process_pages *kernel;
 	struct recent_exits exits;
 	struct machine_pages *next;
-	pid_t pid; /* The machine's pid, for the report that follows the machine's release. */
+	pid_t pid; /* A copy of the pid, since the report is made after `machine` is freed. */
 	struct unidentified unidentified;
 };
 
@@ -102,7 +102,9 @@ static inline void note_address(const struct sample_context *sample, struct proc
 		note_page(sample->own, process, address >> PAGE_BITS, sample->time);
 }
 
-/* Skips the frames in pages just seen. A marker stops the loop, as its page is never noted. */
+/*
+ * Skips the frames in pages just seen. A PERF_CONTEXT_* entry is never seen, so it ends the loop.
+ */
 static inline const u8 *skip_seen(const struct process_pages *process, const u8 *frame,
 				  const u8 *end)
 {
@@ -149,7 +151,7 @@ must_check static struct error *note_sample(struct hits *hits, const struct samp
 	bool has_branches = sample_type & SAMPLE_BRANCH_STACK;
 	struct error *err;
 
-	/* Only perf can find the callers in a stack dump or a trace, by unwinding or decoding. */
+	/* The callers in a stack dump or a trace are unknown here, so all mappings count as hit. */
 	if (unlikely(sample_type & (SAMPLE_STACK_USER | SAMPLE_AUX)))
 		sample->user->hits_everything = true;
 	if (unlikely(sample_type & SAMPLE_AUX))
@@ -160,7 +162,7 @@ must_check static struct error *note_sample(struct hits *hits, const struct samp
 	if ((err = sample_fields(rec, has_branches ? FIELD_BRANCH_STACK : FIELD_CALLCHAIN, fields)))
 		return err;
 	note_address(sample, in_kernel ? sample->kernel : sample->user, ip);
-	/* Without a pid, or in a hypervisor, no mapping could explain a sample. */
+	/* A sample without a pid, or in a hypervisor, can have no mapping, so it is not counted. */
 	if (likely((sample_type & SAMPLE_TID) && record_cpumode(rec) != CPUMODE_HYPERVISOR))
 		process_pages_count_sample(in_kernel ? sample->kernel : sample->user,
 					   ip >> PAGE_BITS);
@@ -216,7 +218,7 @@ static void apply_change(struct hits *hits, const struct change *change)
 	if (change->kind != CHANGE_EXIT || machine_find(own->machine, change->pid))
 		return;
 	forget_if_gone(own, change->pid, change->time);
-	/* Samples may follow an EXIT, so each process is looked at again after many more exits. */
+	/* Samples can follow an EXIT, so each pid is forgotten again many exits later. */
 	forget_if_gone(own, recent_exits_add(&own->exits, change->pid), change->time);
 }
 
@@ -253,7 +255,10 @@ struct error *hits_note(struct hits *hits, const struct record *rec)
 
 struct error *hits_note_change(struct hits *hits, const struct change *change)
 {
-	/* If a mapping arrives after its round, its samples may have been forgotten already. */
+	/*
+	 * A mapping that arrives after its round counts as hit, since its samples might have been
+	 * forgotten already.
+	 */
 	if (change->kind == CHANGE_MAP && change->time && change->time < hits->rounds.horizon)
 		hits->on_hit(hits->context, &change->mapping);
 	rounds_note(&hits->rounds, change->time);

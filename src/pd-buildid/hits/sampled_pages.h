@@ -20,7 +20,7 @@
 struct page_use {
 	u64 page; /* Page 0 marks a free slot. */
 	u64 first;
-	u64 last;	     /* The time is END_OF_TIME while the page is open. */
+	u64 last;	     /* The last use, or END_OF_TIME until sampled_pages_close(). */
 	u64 nr_samples : 62; /* The samples whose own address, not a caller's, is in the page. */
 	u64 had_mapping : 1;
 	u64 had_binary : 1;

@@ -5,7 +5,7 @@
 #include "buildid/binary.h"
 #include "machine/change.h"
 
-/* A counter's interrupt can land in the kernel even if only user space was recorded. */
+/* Samples skid into the kernel even if only user space is recorded, so this share is tolerated. */
 #define KERNEL_SKID_PERCENT 1
 
 static void mark_page(void *context, struct page_use *use, const struct mapping *mapping)
@@ -67,8 +67,7 @@ void unidentified_add_process(void *context, const struct process_pages *pages)
 		return;
 	}
 	add_strays(&counts->unmapped, pages->pid, nr_unmapped);
-	/* pd-inject-jit names a JIT's code, before or after this filter, and reports what it
-	 * cannot. */
+	/* A JIT process is not counted, since pd-inject-jit reports its unnamed samples. */
 	if (pages->runs_jit || !nr_without_binary)
 		return;
 	add_strays(pages->not_elf ? &counts->in_other_format : &counts->anonymous, pages->pid,

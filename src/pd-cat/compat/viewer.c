@@ -35,7 +35,9 @@ static bool maps_an_image(const struct change *change, const struct mmap *mmap)
 	       strstr(mmap->path, "/" CACHE_IMAGES "/");
 }
 
-/* Later images are named pd-jitted-*, and their mappings suit the viewers as they are. */
+/*
+ * Tells whether this is a JIT image from pd-tools 0.1.0. Newer ones, pd-jitted-*, need no changes.
+ */
 static bool is_old_image(const struct mmap *mmap)
 {
 	return starts_with(last_component(mmap->path), "jitted-");
@@ -110,7 +112,7 @@ bool viewer_keeps(struct viewer *viewer, struct record *rec)
 		/* A shared mapping is not a binary: some runtimes write JIT code through one. */
 		if (change.kind == CHANGE_MAP && (mmap.flags & MAP_SHARED))
 			change.mapping.kind = MAPPING_ANONYMOUS;
-		/* Positions count from a hash of the path, so that each file has its own. */
+		/* Adding a hash of the path to pgoff keeps the offsets of different files apart. */
 		if (change.kind == CHANGE_MAP)
 			change.mapping.pgoff += (u64)hash_bytes(mmap.path, strlen(mmap.path)) << 32;
 		machine_apply(&viewer->machine, &change);

@@ -24,7 +24,8 @@ struct pid_history {
 	u64 program_start, program_time;
 
 	bool in_other_inputs;
-	bool was_already_named; /* As this capture began, an earlier one was naming its JIT code. */
+	/* An earlier capture was naming its JIT code when this one began. */
+	bool was_already_named;
 	UT_hash_handle hh;
 };
 
@@ -34,7 +35,7 @@ struct history {
 	struct task_record *tasks;
 	size_t nr_tasks;
 	size_t length;
-	u64 complete_until; /* A full history has missed no record before this time. */
+	u64 complete_until; /* If the history hit its limit, the time up to which it is whole. */
 	struct string_pool comms;
 	struct machine machine;
 };

@@ -67,7 +67,7 @@ void merge_release(struct merge *merge)
 	buffer_release(&merge->stamped);
 }
 
-/* A later input's anonymous memory would cover the JIT code that an earlier input has named. */
+/* Drops a later input's anonymous mapping if it would cover JIT code named by an earlier input. */
 bool merge_keeps(const struct capture *capture, const struct record *rec)
 {
 	auto_error struct error *malformed = NULL;

@@ -8,7 +8,8 @@ struct merge {
 	struct path_ids build_ids; /* The build ids of all inputs. */
 	u64 first_time;		   /* The earliest time in any input. */
 	u64 last_time;		   /* The latest real time in any input. */
-	bool has_full_history;	   /* An input may have processes that its history lacks. */
+	/* Some input's history hit its limit, and might lack processes. */
+	bool has_full_history;
 	struct buffer relabeled, stamped;
 };
 

@@ -264,7 +264,7 @@ static void note_mapping(struct needs *needs, const struct record *rec, const st
 			return;
 	}
 	maps_insert(&process->maps, &mapping);
-	/* pd-inject-jit needs a jitdump's marker even if something else is mapped over it. */
+	/* pd-inject-jit needs the MMAP of a jitdump, so keep it even if it is later mapped over. */
 	if (!process->is_needed && mmap_kind(mmap) == MAPPING_JIT_MARKER)
 		process->inherited = dependency_new(serial, process->inherited, NULL, "");
 }
@@ -315,7 +315,7 @@ static void note_exit(struct needs *needs, struct needed_thread *thread, u64 ser
 	thread->exit = serial;
 	if (thread->is_needed)
 		serial_keep(needs->kept, serial);
-	/* The queue knows a thread only by its tid, so a guest's threads stay. */
+	/* The queue of exits knows only tids, so a guest's threads are never forgotten. */
 	if (needs->keeps_exited || thread->key.machine != HOST_MACHINE)
 		return;
 	oldest = find_thread(needs, HOST_MACHINE, recent_exits_add(&needs->exits, thread->key.id));

@@ -17,7 +17,7 @@ struct thread_id {
 struct needs {
 	struct buffer *kept; /* A bitmap by serial number, which the caller owns. */
 	u64 last_time;	     /* No sample after this time is selected. */
-	bool keeps_exited;   /* A sample may come long after its thread's EXIT. */
+	bool keeps_exited;   /* Exited threads are remembered, as their samples can come late. */
 
 	struct needed_thread *threads, *last_thread;
 	struct needed_process *processes;

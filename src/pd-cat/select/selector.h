@@ -26,7 +26,7 @@ must_check struct error *selector_init(struct selector *selector, const struct c
 				       struct capture *capture);
 void selector_release(struct selector *selector);
 
-/* Returns true if the current record of a replay is kept. */
+/* Returns true if `rec`, the current record of capture_replay(), is to be kept. */
 bool selector_has(const struct selector *selector, const struct record *rec);
 
 /* Call this for every record. It may point `rec` at a changed copy, valid until the next call. */

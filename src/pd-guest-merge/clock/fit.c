@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 
-/* A probe that falls in a pause cancels this many probes that fit. */
+/* A guest record at a time when its vCPU was switched out cancels this many records that fit. */
 #define COST_OF_A_MISS 4
 
 /*

@@ -52,7 +52,10 @@ void builder_add(struct elf_builder *builder, const struct jit_function *functio
 		 const struct function_contents *contents, struct span eh_frame, u32 offset,
 		 u16 column)
 {
-	/* A column needs a line. This one is what perf prints where it has none. */
+	/*
+	 * A function with a column (viewers.h) but no source gets this line, which perf prints as
+	 * ??.
+	 */
 	static const struct jit_line no_source = { .file = { (const u8 *)"??", 2 } };
 	const struct elf_function added = {
 		.offset = offset,

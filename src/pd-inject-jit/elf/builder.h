@@ -14,7 +14,7 @@ struct elf_function {
 	u32 code, code_size;
 	u32 nr_lines; /* Each function's lines and eh_frame follow the previous function's. */
 	u32 eh_frame_size;
-	u32 column; /* The column of all its lines, or 0 for none. */
+	u32 column; /* The DWARF column of all its lines (see viewers.h), or 0. */
 };
 
 struct elf_source_file {
@@ -28,7 +28,7 @@ struct elf_builder {
 	u64 low, high; /* The range of the functions' file offsets. */
 	struct maps *occupied;
 	bool has_code;
-	bool has_source_lines; /* Whether any line is from a dump, and not only for its column. */
+	bool has_source_lines; /* Whether any line is real, and not a dummy to carry a column. */
 
 	struct elf_function *functions;
 	size_t nr_functions;

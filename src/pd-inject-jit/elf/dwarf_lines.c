@@ -103,7 +103,7 @@ static void put_sequence(const struct elf_function *function, const struct elf_l
 	put_extended(out, DW_LNE_end_sequence, 0);
 }
 
-/* Puts an entry for each function that has a column. Entries for all would slow perf down. */
+/* Puts a DWARF entry for each function with a column (viewers.h). More entries would slow perf. */
 static void put_functions(const struct elf_builder *builder, u8 address_size, struct buffer *out)
 {
 	for (size_t i = 0; i < builder->nr_functions; i++) {

@@ -3,11 +3,11 @@
 #include "base/diag.h"
 #include "eh_frame.h"
 
-/* Open images are held in memory, so they are written when they reach either of these limits. */
+/* Unwritten ELF images are held in memory, so they are written on reaching either limit. */
 #define MAX_OPEN_BYTES (8 * MIB)
 #define MAX_OPEN_IMAGES 256
 
-/* File offsets have 32 bits, and one function of a perf map may add 1 GiB. */
+/* This limit keeps file offsets within 32 bits, even if one more function adds 1 GiB. */
 #define MAX_IMAGE_SIZE (1024 * MIB)
 
 void image_store_release(struct image_store *store, struct function_store *functions)

@@ -10,7 +10,7 @@
 
 #include "writer.h"
 
-/* An image for user stacks has this many bytes of addresses for its unwinding tables. */
+/* With --call-graph dwarf, each image reserves this much address space for its unwinding tables. */
 #define TABLES_SLOT (2 * MIB)
 
 struct jit_image {
@@ -20,7 +20,7 @@ struct jit_image {
 	struct elf_builder builder; /* The contents, while the image is open. */
 	struct elf_image elf;
 
-	bool is_packed;	   /* Whether each function has a base of its own. */
+	bool is_packed;	   /* Whether file offsets ignore the distances between functions. */
 	u64 base;	   /* The address of file offset 0, unless the image is packed. */
 	u32 tables_offset; /* The file offset of the unwinding tables, or 0. */
 	bool was_anchored, is_marked;
@@ -37,7 +37,7 @@ struct image_store {
 
 void image_store_release(struct image_store *store, struct function_store *functions);
 
-/* Returns a new open image, which is a user of `source` until it is written. */
+/* Returns a new, empty image, which holds a reference to `source` until it is written. */
 struct jit_image *image_store_open(struct image_store *store, struct code_source *source);
 
 /* Adds `function` to an open image. `column` is 0, or the one that viewers.h describes. */

@@ -29,7 +29,7 @@ struct build_id_note {
 	u8 id[SHA1_DIGEST_LENGTH];
 };
 
-/* An image with source lines and the short extent of viewers.h is split into two files. */
+/* An image with source lines is split in two if its last PT_LOAD is cut short (see viewers.h). */
 enum image_file {
 	WHOLE_IMAGE,
 	DEBUG_FILE, /* The symbols and the DWARF. */
@@ -141,7 +141,7 @@ static bool put_symbol(Elf_Data *table, size_t *count, GElf_Sym symbol)
 	return gelf_update_sym(table, (int)(*count)++, &symbol);
 }
 
-/* The labels are one after each function, one before the code, and the last one of viewers.h. */
+/* There can be a label after each function, one before the code, and a last one for hotspot. */
 static size_t max_labels(const struct elf_builder *builder)
 {
 	return builder->nr_functions + 2;
@@ -346,7 +346,7 @@ must_check static struct error *write_image(void *context, int fd)
 struct error *elf_image_write(const struct elf_builder *builder, const struct code_source *source,
 			      u64 tables_offset, const struct cache *cache, struct elf_image *image)
 {
-	/* With no machine, a disassembler refuses an image, instead of showing its holes. */
+	/* An image without code gets EM_NONE, so that objdump refuses it and shows no zeros. */
 	const u32 machine = builder->has_code ? source->elf_machine : EM_NONE;
 	auto_free char *name = NULL;
 	struct error *err;

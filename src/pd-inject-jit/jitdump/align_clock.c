@@ -110,7 +110,9 @@ bool jitdump_clock_align(struct jitdump_clock *clock, struct jit_env *env,
 	}
 
 	gap = (s64)(start + clock->offset - marker->time);
-	/* .NET syncs its header to disk before it maps the dump, so the marker may well be later.
+	/*
+	 * .NET syncs the dump's header to disk before mapping the dump, so the MMAP can be much
+	 * later than the header. That is no clock error, unless the first record is early too.
 	 */
 	if (gap < 0 && (s64)(first_time + clock->offset - marker->time) >= -(s64)NSEC_PER_MSEC)
 		gap = 0;

@@ -26,7 +26,10 @@ must_check static struct error *add_load(struct jitdump_batch *batch,
 	queued.records.debug_info.size = debug_info.left;
 	queued.eh_frame_size = eh_frame.size;
 	source->has_lines |= !!debug_info.left;
-	/* The lines of the few functions that are injected may not show the dump's shift. */
+	/*
+	 * Learn now whether the dump's line addresses are shifted by an ELF header's size. The few
+	 * functions that get injected might not show it.
+	 */
 	if (debug_info.left && source->line_shift == SHIFT_UNKNOWN)
 		free(debug_info_decode(debug_info, code, &source->line_shift, &nr_lines));
 

@@ -1,4 +1,4 @@
-/* Queues the functions in consecutive jitdump records for the replay. */
+/* Queues the functions of consecutive jitdump records, to be applied in order of time. */
 #pragma once
 
 #include "jitdump.h"

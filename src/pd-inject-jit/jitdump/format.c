@@ -13,14 +13,16 @@ bool jitdump_header_decode(const u8 *bytes, struct jitdump_header *header)
 	c.swap = header->swap = magic != JITDUMP_MAGIC;
 	cursor_u32(&c); /* The version. The header's size allows for later versions. */
 	header->size = cursor_u32(&c);
-	/* Mono states the size of a pointer to its header. */
+	/* Mono writes the size of a pointer here by mistake, so use the real header's size. */
 	if (header->size == sizeof(u32) || header->size == sizeof(u64))
 		header->size = JITDUMP_HEADER_SIZE;
 	header->elf_machine = cursor_u32(&c);
 	header->is_from_v8 = cursor_u32(&c) == V8_PADDING;
 	header->pid = (pid_t)cursor_u32(&c);
 	header->time = cursor_u64(&c);
-	/* Any other bit shows that the runtime left the flags uninitialized. */
+	/*
+	 * If any other bit is set, the runtime left the flags uninitialized, so they are ignored.
+	 */
 	header->counts_cycles = cursor_u64(&c) == JITDUMP_ARCH_TIMESTAMP;
 	return load_u32(bytes, c.swap) == JITDUMP_MAGIC && header->size >= JITDUMP_HEADER_SIZE;
 }

@@ -4,7 +4,7 @@
 
 #include "format.h"
 
-/* The LOADs come in the order of their lines, so a LOAD looks at only this many records. */
+/* LOADs come in the order of their DEBUG_INFO records, so a LOAD searches only this many. */
 #define MAX_LINES_SEARCHED 64
 
 /* An UNWINDING_INFO starts with the u64 sizes of its data, its .eh_frame_hdr and its mapping. */

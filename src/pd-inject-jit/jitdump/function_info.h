@@ -16,7 +16,7 @@ struct function_info {
 	bool lines_are_old;  /* Whether a LOAD has come since the last DEBUG_INFO. */
 
 	struct buffer unwinding; /* The body of the last UNWINDING_INFO record. */
-	struct maps *fdes; /* If that is for a module, its functions, with FDE offsets as pgoff. */
+	struct maps *fdes; /* For a module's table, each function's range, with its FDE as pgoff. */
 	struct buffer extract; /* One function's part of a module's table. */
 };
 

@@ -194,7 +194,7 @@ static struct jitdump_writers poll_writers(struct jitdump *dump, struct jit_env 
 /* Drops the children that have ended, once no function in the queue can be theirs. */
 static void drop_ended_children(struct jitdump *dump, const struct jit_env *env)
 {
-	/* A child also runs what its parent compiles into shared memory. */
+	/* A child also runs its parent's shared code, so then any function might be the child's. */
 	const u64 last_use =
 		dump->marker.runtime->has_shared_code ? dump->read_up_to : dump->child_wrote_at;
 	size_t kept = 0;

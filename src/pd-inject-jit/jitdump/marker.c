@@ -52,7 +52,7 @@ static bool may_be_a_copy(const struct file_search *candidate, const struct jit_
 		return false;
 	if (!time || counts_cycles || (clock != CLOCK_MONOTONIC && clock != CLOCK_PERF_DEFAULT))
 		return candidate->where == FOUND_IN_USER_ROOT;
-	/* Without a marker, a dump may start at any time in the life of its process. */
+	/* If no MMAP announced the dump, accept any start during the life of its process. */
 	return (marker->is_assumed && start >= time) ||
 	       distance(start, time) <= START_TOLERANCE_NS + time / DRIFT_DIVISOR;
 }
@@ -148,7 +148,10 @@ struct marker_files marker_files_find(const struct jit_marker *marker, struct ji
 	return found;
 }
 
-/* Adds the files at `path` in `roots` that fit an assumed marker. The first gives its path. */
+/*
+ * Adds the files at `path` in `roots` that could be the dump which no MMAP announced. Sets
+ * marker->path when the first is found.
+ */
 static void add_guesses(struct marker_files *candidates, struct jit_marker *marker,
 			struct jit_env *env, const struct roots *roots, const char *path)
 {
@@ -202,7 +205,7 @@ struct marker_files marker_files_guess(struct jit_marker *marker, struct runtime
 
 	snprintf(path, sizeof(path), "/tmp/jit-%d.dump", marker->named_pid);
 	add_guesses(&found, marker, env, &env->jit_dirs, last_component(path));
-	/* A runtime may fork very many children, so those are spared the wider search. */
+	/* A runtime can fork very many children, so the slower search below is skipped for them. */
 	if (found.count || runtime->parent_pid)
 		return found;
 	for (size_t i = 0; i < env->jit_dirs.count; i++)

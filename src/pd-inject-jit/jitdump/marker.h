@@ -36,8 +36,8 @@ void marker_files_release(struct marker_files *candidates);
 struct marker_files marker_files_find(const struct jit_marker *marker, struct jit_env *env);
 
 /*
- * Looks for the dump of a runtime that has no marker. If a file may be that dump, fills in
- * `marker`, whose path the caller frees.
+ * Looks for the dump of a runtime that has no MMAP record for one. If a file might be that dump,
+ * fills in `marker`, whose path the caller frees.
  */
 struct marker_files marker_files_guess(struct jit_marker *marker, struct runtime *runtime,
 				       struct jit_env *env);

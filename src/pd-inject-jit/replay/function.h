@@ -30,11 +30,11 @@ struct code_source {
 	struct maps *const *entries; /* A perf map's functions, or NULL for a jitdump. */
 
 	int fd;		 /* The file, which stays open while it has users. */
-	size_t nr_users; /* The functions and queued items that point here. */
+	size_t nr_users; /* The references from functions, images and queued items. */
 	bool is_marked;
 
 	bool was_sampled;
-	unsigned int nr_early_writes; /* How often it needed too many images at once. */
+	unsigned int nr_early_writes; /* How often too many open images forced a write. */
 	u64 nr_packed;		      /* The functions that went into a packed image. */
 };
 
@@ -61,7 +61,7 @@ struct jit_function {
 
 	struct jit_image *image; /* The image that holds the function, or NULL. */
 	u32 image_offset;
-	bool has_column; /* Whether the image tells it from earlier code there (viewers.h). */
+	bool has_column; /* Whether a DWARF column tells it from older code (viewers.h). */
 	bool is_marked;
 	char name[]; /* The function's .eh_frame follows its name. */
 };

@@ -2,18 +2,28 @@
 
 #include "viewers.h"
 
-/* A gap is a hole in the file, which not every program that copies files keeps. */
+/*
+ * A gap between functions is a hole in the ELF file. It is limited, since copying can fill holes.
+ */
 #define MAX_GAP (16 * MIB)
 
-/* With its whole extent an image owns its gaps, so a gap must be too small to hold other files. */
+/*
+ * libdw assigns an unwindable image's gaps to that image, so a gap must be too small for a library.
+ */
 #define MAX_GAP_FOR_UNWINDING MIB
 
-/* Unwinding tables reach 2 GiB. They go past the code, and past a runtime's reserved range. */
+/*
+ * Unwinding tables use 32-bit offsets, so they must lie within 2 GiB of the code. They are mapped
+ * well above it, past the range that a runtime reserves.
+ */
 #define MAX_SPAN (256 * MIB)
 #define NEAREST_TABLES (512 * MIB)
 #define NR_TABLES_SLOTS 512
 
-/* A source that needs more open images gets them written early, but only so many times. */
+/*
+ * If a dump or perf map needs more than MAX_IMAGES_AT_ONCE open images, they are written early.
+ * After MAX_EARLY_WRITES of those, functions that fit no image go into a packed one.
+ */
 #define MAX_IMAGES_AT_ONCE 16
 #define MAX_EARLY_WRITES 64
 
@@ -80,7 +90,7 @@ void hide_functions(struct injection *injection, struct jit_process *process, u6
 static void map_function(struct injection *injection, struct jit_process *process,
 			 const struct mapping *mapping);
 
-/* Moves the functions that depend on `anchor`, which something else now needs, to other images. */
+/* Moves the functions whose image starts at `anchor` to other images, as that address is needed. */
 static void replace_anchor(struct injection *injection, struct jit_process *process,
 			   struct mapping anchor)
 {
@@ -96,7 +106,7 @@ static void replace_anchor(struct injection *injection, struct jit_process *proc
 		if (old->object != anchor.object || old->start - old->pgoff != base ||
 		    kind_of(old) == INJECT_TABLES)
 			continue;
-		/* These records must keep their order among others of the same time. */
+		/* A new `moment` keeps these records in order among others of the same time. */
 		injection->moment++;
 		add_mapping(injection, process, INJECT_ANONYMOUS, *old);
 		if (function && function->image == anchor.object)
@@ -105,7 +115,10 @@ static void replace_anchor(struct injection *injection, struct jit_process *proc
 	injection->moment++;
 }
 
-/* Returns the files that a base must avoid. With a whole extent it must stay near the code. */
+/*
+ * Returns the mappings that an image's start address must avoid. With stack copies there are none,
+ * since the image must then start close to its code.
+ */
 static const struct maps *files_to_avoid(const struct injection *injection,
 					 const struct jit_process *process)
 {
@@ -140,7 +153,9 @@ void injection_note_mapping(struct injection *injection, struct jit_process *pro
 	if (mapping->kind != MAPPING_FILE || !files_to_avoid(injection, process))
 		return;
 
-	/* A library that is loaded around an anchor would get that image's addresses in hotspot. */
+	/*
+	 * hotspot would confuse a new library with an image that starts in it, so move the image.
+	 */
 	for (u64 at = extent.start; (old = maps_find_overlap(process->visible, at, extent.end));
 	     at = old->end)
 		if (kind_of(old) == INJECT_ANCHOR && file_around(process->areas, old->start))
@@ -158,7 +173,7 @@ static u64 choose_base(const struct injection *injection, const struct jit_proce
 	return address > offset ? find_base(&obstacles, address - offset) : address - offset;
 }
 
-/* Tells whether an anchor at `base` would disturb nothing, or is there already. */
+/* Tells whether the image's first bytes can be mapped at `base`, or are mapped there already. */
 static bool may_anchor(const struct injection *injection, const struct jit_process *process,
 		       const struct jit_image *image, u64 base)
 {
@@ -186,7 +201,7 @@ static u32 place_tables(const struct jit_process *process, const struct jit_imag
 struct image_search {
 	struct jit_image *with_room, *packed;
 	size_t nr_images;
-	bool is_below_one; /* Whether the function lies just below the base of an open image. */
+	bool is_below_one; /* Whether the function lies just below the start of an open image. */
 };
 
 static u64 max_gap(const struct injection *injection)
@@ -198,7 +213,10 @@ static struct image_search search_images(const struct injection *injection,
 					 const struct jit_process *process,
 					 const struct jit_function *function, u64 text_offset)
 {
-	/* Unwinders cope worse with interleaved images than hotspot does with touching code. */
+	/*
+	 * hotspot joins functions that touch, so they go into different images. With stack copies
+	 * they share one, since interleaved images would do more harm to unwinders.
+	 */
 	const u64 margin = !injection->env->has_user_stacks;
 	struct image_search found = { 0 };
 
@@ -224,7 +242,7 @@ static struct image_search search_images(const struct injection *injection,
 	return found;
 }
 
-/* Opens an image whose base leaves room for the functions that will probably come below. */
+/* Opens an image that starts low enough to take the functions expected at lower addresses. */
 static struct jit_image *open_image(struct injection *injection, const struct jit_process *process,
 				    const struct jit_function *function, u64 text_offset,
 				    bool grows_down)
@@ -276,14 +294,16 @@ static void add_to_image(struct injection *injection, const struct jit_process *
 			injection, process, function->address,
 			align_up(MAX(image->builder.high + 1, text_offset), PACKED_ALIGNMENT));
 		source->nr_packed++;
-		/* A disassembler would name wrong callees, so only a trace gets packed code. */
+		/*
+		 * In a packed image, calls disassemble wrongly, so only AUX decoders get the code.
+		 */
 		if (!injection->env->has_traces)
 			contents.code = NULL;
 	}
 	image_store_add(store, image, function, &contents, function->address - base, column);
 }
 
-/* Tells whether any part of the range has shown something other than `function`. */
+/* Tells whether any part of the range has had an injected mapping other than `function`. */
 static bool is_reused(const struct jit_process *process, const struct jit_function *function,
 		      u64 start, u64 end)
 {
@@ -319,7 +339,7 @@ static void map_function(struct injection *injection, struct jit_process *proces
 		wanted = image_mapping(function, mapping);
 	}
 
-	/* No function may be left partly covered (viewers.h). */
+	/* Viewers mishandle a partly covered function, so first cover such a neighbour whole. */
 	if ((old = maps_find(process->visible, wanted.start)) && old->start < wanted.start)
 		hide_functions(injection, process, wanted.start, wanted.start + 1);
 	if ((old = maps_find(process->visible, wanted.end - 1)) && old->end > wanted.end)

@@ -2,7 +2,9 @@
 
 #include "stream/order.h"
 
-/* A sweep is due when the store has doubled. An open file counts as this many functions. */
+/*
+ * Dead functions are freed when the store has doubled. An open file counts as this many functions.
+ */
 #define SOURCE_WEIGHT 256
 #define MIN_SWEEP_WEIGHT 16384
 
@@ -127,7 +129,7 @@ static void show_range(struct jit_machine *jit, struct jit_process *process, u64
 	}
 }
 
-/* Shows what has changed in a range, as far as that cannot wait for a sample. */
+/* Injects the changes in a range now, except for those that can wait until a sample hits them. */
 static void refresh(struct jit_machine *jit, struct jit_process *process, u64 start, u64 end)
 {
 	const struct mapping *caller;
@@ -136,7 +138,10 @@ static void refresh(struct jit_machine *jit, struct jit_process *process, u64 st
 		const struct mapping *first = maps_find(process->visible, start);
 		const struct mapping *last = maps_find(process->visible, end - 1);
 
-		/* A partly covered function is hidden whole, so its other parts must follow. */
+		/*
+		 * A partly covered function is hidden whole, so widen the range to map its rest
+		 * again.
+		 */
 		if (!jit->owes_live_functions)
 			show_range(jit, process, first && first->object ? first->start : start,
 				   last && last->object ? last->end : end);
@@ -195,7 +200,7 @@ static void sweep(struct jit_machine *jit)
 	for (size_t i = 0; i < mmaps->nr_waiting; i++)
 		mark_image(&nr_visited, &mmaps->waiting[i].mapping);
 	image_store_sweep(&env->images);
-	/* Many workers make a sweep slow, and therefore rare. */
+	/* The more mappings this sweep had to visit, the longer the next one is put off. */
 	jit->next_sweep = 2 * store_weight(&env->functions) + nr_visited / 16 + MIN_SWEEP_WEIGHT;
 }
 
@@ -247,7 +252,9 @@ static void apply_mapping(struct jit_machine *jit, struct jit_process *process,
 			  const struct mapping *mapping)
 {
 	if (mapping->kind == MAPPING_ANONYMOUS) {
-		/* The kernel reports an area again when it grows or its protection changes. */
+		/*
+		 * The kernel reports an area again if it grows or changes, so keep its functions.
+		 */
 		jit_machine_collect(jit, process->process->maps, mapping->start, mapping->end);
 		put_mapping(jit, process->pid, mapping);
 		for (size_t i = 0; i < jit->nr_collected; i++)
@@ -330,7 +337,10 @@ bool jit_machine_place(struct jit_machine *jit, const struct change *change)
 		return false;
 	process = findnew_jit_process(jit, change->pid);
 
-	/* Code that loses its start or its end is dead. A stub may lie inside live code, though. */
+	/*
+	 * An old function whose start or end is overwritten is erased whole. It survives if the new
+	 * function starts and ends inside it, as a stub can.
+	 */
 	first = maps_find(process->process->maps, start);
 	last = maps_find(process->process->maps, end - 1);
 	if (is_from_dump(new) && !(first && first == last && first->start < start)) {

@@ -1,6 +1,6 @@
 /*
- * The recorded machine at the replay's time, with every live JIT function as a mapping. This
- * decides which of those functions the output gets.
+ * The recorded machine at the time of the last queued item that was applied, with every live JIT
+ * function as a mapping. This decides which of those functions the output gets.
  */
 #pragma once
 
@@ -20,7 +20,7 @@ struct jit_machine {
 	struct injection injection;
 
 	enum function_choice choice;
-	bool owes_live_functions; /* Whether LIVE_FUNCTIONS has some still to inject. */
+	bool owes_live_functions; /* Whether injecting all live functions is still to be done. */
 	u64 recording_start;	  /* The earliest time in the input so far. */
 	u64 earliest;		  /* The earliest time that the rounds already written allow. */
 	size_t next_sweep;
@@ -36,13 +36,15 @@ void jit_machine_release(struct jit_machine *jit);
 /* Injects at least the functions that `choice` names, from now on. */
 void jit_machine_choose(struct jit_machine *jit, enum function_choice choice);
 
-/* Stops injecting into a process that has JIT images already. Returns an object for those. */
+/* Stops injecting into a process that has JIT images already. Returns a dummy mapping object. */
 void *jit_machine_skip_pid(struct jit_machine *jit, pid_t pid);
 
-/* Injects what LIVE_FUNCTIONS owes, if the recording has begun by `time`. */
+/* Injects all live functions, if that is still to be done and the recording has begun by `time`. */
 void jit_machine_catch_up(struct jit_machine *jit, u64 time);
 
-/* Starts the replay of an item at `time`. This frees the functions that no process maps. */
+/*
+ * Moves to `time`, before a queued item is applied. This can free functions that no process maps.
+ */
 void jit_machine_advance(struct jit_machine *jit, u64 time);
 
 /* Applies a change of the input. The functions in an anonymous area stay live. */
@@ -64,13 +66,13 @@ void jit_machine_erase(struct jit_machine *jit, pid_t pid, u64 start, u64 end);
 void jit_machine_collect(struct jit_machine *jit, const struct maps *maps, u64 start, u64 end);
 
 /*
- * Makes the output right at `address`, which a sample uses. Returns a range around the address
- * for which that is now so, with the kind and the function there. The kind is MAPPING_SPECIAL
- * where nothing is mapped.
+ * Injects or hides whatever is needed to name a sample at `address`. Returns a range around the
+ * address that needs no more work, with its kind and function. The kind is MAPPING_SPECIAL where
+ * nothing is mapped.
  */
 struct mapping jit_machine_use(struct jit_machine *jit, pid_t pid, u64 address);
 
-/* Notes that samples may use `address` again until `time`, whatever is put there meanwhile. */
+/* Notes that samples might use `address` until `time`, so any function put there is injected. */
 void jit_machine_keep_using(struct jit_machine *jit, pid_t pid, u64 address, u64 time);
 
 /* Returns the process from which `pid` has inherited JIT code, or 0. */

@@ -40,8 +40,8 @@ struct gap_check {
 };
 
 /*
- * A map's line replaces any other line. That is a line of the parent's map, which may be
- * for code compiled after the fork, or an earlier line of a map that is read as it grows.
+ * Clears `is_free` unless `existing` is anonymous memory or another perf map entry. Such an entry
+ * can be replaced: it is from the parent's map, or from earlier in a map that is still growing.
  */
 static void note_obstacle(void *context, const struct mapping *existing)
 {

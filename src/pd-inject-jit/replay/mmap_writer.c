@@ -8,7 +8,7 @@
 #define MAX_WAITING 65536
 #define LAST_ANCHOR_BITS 6
 
-/* The base that hotspot knows for a process. Forgetting it costs only another anchor. */
+/* The image start that hotspot last saw in a process. If this is lost, it is just mapped again. */
 struct last_anchor {
 	pid_t pid;
 	const struct jit_image *image;
@@ -94,7 +94,7 @@ static void put_injected(struct mmap_writer *mmaps, const struct injected_mmap *
 	put_mmap(mmaps, injected, mmap);
 }
 
-/* Keeps the moments in order, and groups each one's records by image, to need few anchors. */
+/* Sorts by `moment`, and then by image, so that each image's start is mapped less often. */
 static int compare_injected(const void *left, const void *right)
 {
 	const struct injected_mmap *a = left, *b = right;

@@ -7,7 +7,7 @@
 #include "pd-inject-jit/env.h"
 #include "stream/write/writer.h"
 
-/* Records of one moment are written in this order. */
+/* Records with the same `moment` are written in this order. */
 enum injected_kind {
 	INJECT_ANONYMOUS, /* Anonymous memory, to take the name from a function that has gone. */
 	INJECT_ANCHOR,
@@ -36,5 +36,5 @@ void mmap_writer_release(struct mmap_writer *mmaps);
 
 void mmap_writer_add(struct mmap_writer *mmaps, const struct injected_mmap *mmap);
 
-/* Writes the open images, and then the waiting records with the anchors that they need. */
+/* Writes the open images, then the waiting records and the offset-0 mappings that hotspot needs. */
 void mmap_writer_flush(struct mmap_writer *mmaps);

@@ -6,7 +6,7 @@
 #include "stream/order.h"
 
 enum replay_kind {
-	REPLAY_CHANGE,	  /* An MMAP, FORK, COMM or EXIT of the input. A marker has its `dump`. */
+	REPLAY_CHANGE,	  /* An MMAP, FORK, COMM or EXIT. A jitdump's MMAP has `dump` set. */
 	REPLAY_CODE_AREA, /* The whole range of an MMAP of anonymous code, before any trimming. */
 	REPLAY_INACCESSIBLE, /* The whole range of an anonymous MMAP with PROT_NONE. */
 	REPLAY_LOAD,	     /* The start of a struct queued_function. */
@@ -28,7 +28,7 @@ struct replay_item {
 	bool is_shared; /* Whether the change maps code that other processes may share. */
 };
 
-/* This item is a user of its dump's code_source. */
+/* This item holds a reference to its dump's code_source. */
 struct queued_function {
 	struct replay_item item;
 	struct function_records records;

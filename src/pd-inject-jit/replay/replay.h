@@ -19,5 +19,5 @@ struct jit_replay {
 void replay_init(struct jit_replay *replay, struct jit_env *env, struct writer *writer, bool swap);
 void replay_release(struct jit_replay *replay);
 
-/* Replays the queue and the samples up to a time. The injected records wait for a flush. */
+/* Applies the queued items and samples up to `until`. New records wait for mmap_writer_flush(). */
 must_check struct error *replay_until(struct jit_replay *replay, u64 until);

@@ -5,7 +5,7 @@
 
 #define QUEUE_MEMORY (2 * MIB)
 
-/* A run ends after this many records, so that its counts of repeats cannot overflow. */
+/* A sorted run of addresses ends after this many records, so that `repeats` cannot overflow. */
 #define MAX_RECORDS 65536
 
 /* This bit tells the key of a branch or a register from a caller's. */
@@ -27,7 +27,8 @@ void counter_release(struct sample_counter *counter)
 	HASH_RELEASE(counter->by_pid, free);
 }
 
-/* The names do not depend on the queue if every live function is injected, so the stream goes on.
+/*
+ * Stops counting after the queue has failed. All live functions are injected, so no name is lost.
  */
 static void give_up(struct sample_counter *counter, struct error *err)
 {
@@ -97,7 +98,7 @@ static void note_once(struct sample_counter *counter, pid_t pid, u64 address, en
 	const u64 key = address | (use == USE_OTHER ? OTHER_KEY : 0);
 	struct listed_address *slot = slot_for(counter, key);
 
-	/* A branch may be in the kernel, and a register may hold anything. */
+	/* Skip 0 and kernel addresses, which a branch or a register can hold. */
 	if (!address || (use == USE_OTHER && address >= OTHER_KEY / 2))
 		return;
 	if (slot->key == key) {
@@ -109,7 +110,9 @@ static void note_once(struct sample_counter *counter, pid_t pid, u64 address, en
 	*slot = (struct listed_address){ key, 1, counter->filling.count - 1 };
 }
 
-/* Counts the frames that are listed already. A marker stops the loop, as none is ever listed. */
+/*
+ * Counts the frames that are listed already. A PERF_CONTEXT_* entry never is, so it ends the loop.
+ */
 static inline const u8 *skip_listed(struct sample_counter *counter, const u8 *frame, const u8 *end)
 {
 	for (; frame < end; frame += sizeof(u64)) {
@@ -240,7 +243,7 @@ static struct cached_range look_up(struct sample_counter *counter, pid_t pid, u6
 	return range;
 }
 
-/* Takes a run's addresses up to `time`, and returns the index after them. */
+/* Looks up and counts a run's addresses up to `time`. Returns the index of the first one left. */
 static u32 take_addresses(struct sample_counter *counter, const struct sample_run *run, u64 time)
 {
 	u32 next = run->next;
@@ -257,7 +260,9 @@ static u32 take_addresses(struct sample_counter *counter, const struct sample_ru
 			*range->counts[used->use] += used->repeats;
 		if (used->use == USE_SAMPLE)
 			continue;
-		/* Some readers look a caller up at its call, which may end the function before. */
+		/*
+		 * Some readers subtract 1 from a return address, so inject the function there too.
+		 */
 		if (used->use == USE_CALLER && used->address == range->start)
 			jit_machine_use(counter->jit, used->pid, used->address - 1);
 		if (run->end_time > time)

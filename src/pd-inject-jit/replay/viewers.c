@@ -2,17 +2,17 @@
 
 #include "machine/change.h"
 
-/* A base is sought no further down than this, since the distance is a hole in the image. */
+/* An image starts at most this far below its code, since the distance is a hole in the file. */
 #define MAX_BASE_DISTANCE (256 * MIB)
 
-/* After this many steps, a base may lie in a function that has not been injected. */
+/* After this many tries, find_base() stops avoiding functions that have not been injected. */
 #define MAX_CAREFUL_STEPS 1024
 
 #define MAX_FILE_MARGIN (128 * MIB)
 
 struct mapping file_extent(const struct mapping *mapping)
 {
-	/* perf records only the code of a binary, whose data lies on both sides of it. */
+	/* perf records only a binary's code, so add a margin on both sides for its data. */
 	const u64 margin = MIN(mapping->end - mapping->start + 256 * KIB, MAX_FILE_MARGIN);
 
 	return (struct mapping){ mapping->start - MIN(mapping->start, margin),
@@ -40,7 +40,10 @@ u64 find_base(const struct base_obstacles *obstacles, u64 highest)
 
 	for (size_t step = 0; base && base <= highest && highest - base < MAX_BASE_DISTANCE;
 	     step++) {
-		/* libdw's extent includes its end, so the anchor keeps clear of its neighbours. */
+		/*
+		 * libdw counts a file's end address as inside it, so leave a byte free on each
+		 * side.
+		 */
 		const u64 start = base - 1, end = range_end(base, ANCHOR_SIZE + 1);
 		const struct mapping *other = maps_find_overlap(obstacles->taken, start, end);
 

@@ -38,7 +38,7 @@
 /* libdw rejects a larger column. */
 #define MAX_COLUMN UINT16_MAX
 
-/* What lies in an address space, for the choice of an image's base. */
+/* The mappings to avoid when choosing an image's base, the address of its file offset 0. */
 struct base_obstacles {
 	const struct maps *functions; /* The live functions, among other mappings. */
 	const struct maps *taken;     /* Every range that has had an injected mapping. */
@@ -51,7 +51,7 @@ struct mapping file_extent(const struct mapping *mapping);
 /* Returns the lowest file in `areas` whose extent may hold `address`, or NULL. */
 const struct mapping *file_around(const struct maps *areas, u64 address);
 
-/* Returns the highest base up to `highest` whose anchor disturbs nothing, or else `highest`. */
+/* Returns the highest address up to `highest` that is free for an image's start, or `highest`. */
 u64 find_base(const struct base_obstacles *obstacles, u64 highest);
 
 /*
@@ -62,9 +62,11 @@ u64 find_base(const struct base_obstacles *obstacles, u64 highest);
 struct round_pacer {
 	u64 bytes;	   /* The input so far, without its FINISHED_ROUND records. */
 	u64 passed_bytes;  /* The input before the last round that passed. */
-	u64 settled_bytes; /* The input that has been replayed. */
+	u64 settled_bytes; /* The input whose mappings have all been worked out. */
 	u64 checkpoint_bytes, checkpoint_time; /* An earlier `bytes`, and its newest time. */
 };
 
-/* Notes that the replay has reached `replayed_until`. Returns true if a round may pass. */
+/*
+ * Notes that mappings are known up to `replayed_until`. Returns true if hotspot can take a round.
+ */
 bool pacer_allows_round(struct round_pacer *pacer, u64 replayed_until, u64 newest);

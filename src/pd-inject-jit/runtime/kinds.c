@@ -25,7 +25,7 @@ static const struct runtime_kind kinds[] = {
 	{ { "libjvm" },
 	  { JCMD ", or start java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit", JCMD,
 	    JCMD } },
-	/* CPython has code of its own only if it lists that code, so other code is a module's. */
+	/* CPython lists all code that it generates, so its advice does not cover unlisted code. */
 	{ { "python", "libpython" },
 	  { [ADVICE_UNWRITTEN] =
 		    "CPython buffers its dump, and forked workers do not flush it; -X perf "

@@ -83,7 +83,10 @@ struct error *runtime_advance(struct runtime *runtime, struct jit_env *env,
 	/* The perf map waits for the dumps, whose end says from when it applies. */
 	if (runtime->is_done || (runtime->nr_open_dumps && urgency != LAST_CHANCE))
 		return NULL;
-	/* An idle process holds up nothing, but its map may name code for workers that do. */
+	/*
+	 * No round waits for an unsampled process. It stays active, as its workers might need its
+	 * map.
+	 */
 	if (!is_over && !runtime->was_sampled) {
 		runtime->map_applies_from = MAX(runtime->map_applies_from, env->replayed_until);
 		return NULL;

@@ -100,8 +100,8 @@ static struct jitdump *add_dump(struct runtime_table *runtimes, const struct jit
 }
 
 /*
- * Lets a marker that comes late replace the guess at its dump. Returns false if the guessed dump
- * is being read already, and so stays.
+ * Lets a jitdump's late MMAP record replace the dump that was guessed for the runtime. Returns
+ * false if the guessed dump is being read already, and so stays.
  */
 static bool replace_guess(const struct runtime_table *runtimes, const struct runtime *runtime)
 {
@@ -146,7 +146,7 @@ static struct jitdump *follow_marker(struct runtime_table *runtimes, struct jit_
 	return add_dump(runtimes, &marker, marker_files_find(&marker, env));
 }
 
-/* Looks for the dump of a runtime that has no marker, at the times when its perf map is read. */
+/* Looks for a dump that no MMAP announced, whenever the runtime's perf map is due to be read. */
 static void guess_dump(struct runtime_table *runtimes, struct jit_env *env, struct runtime *runtime,
 		       enum poll_urgency urgency)
 {
@@ -249,7 +249,7 @@ void runtimes_note_sampled(struct runtime_table *runtimes, pid_t pid)
 	}
 }
 
-/* Frees a runtime that has ended, unless the replay or the report needs it. */
+/* Frees a runtime that has ended, unless queued items or the report still need it. */
 static void retire(struct runtime_table *runtimes, struct runtime *runtime)
 {
 	if (runtime->has_marker || runtime->has_dump || runtime->map.path || runtime->map.problem ||

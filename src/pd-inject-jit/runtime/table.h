@@ -7,9 +7,9 @@
 struct runtime_table {
 	struct runtime **all, **active, *by_pid;
 	size_t count, nr_active;
-	struct runtime **ended; /* Runtimes with files, whose end the replay has not passed. */
+	struct runtime **ended; /* Ended runtimes with files, whose exits are still queued. */
 	size_t nr_ended;
-	u64 ended_checked_at; /* The replay's time when that list was last gone through. */
+	u64 ended_checked_at; /* env->replayed_until when `ended` was last checked. */
 	struct jitdump **dumps, **open_dumps;
 	size_t nr_dumps, nr_open_dumps;
 

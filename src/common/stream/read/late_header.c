@@ -3,7 +3,7 @@
 #include "base/diag.h"
 #include "format/header/pipe_header.h"
 
-/* Old perfs send their features before their attrs. This many bytes of them are looked past. */
+/* Old perfs send features before attrs, so the first attr is sought within this many bytes. */
 #define MAX_START_SIZE MIB
 
 static bool is_data(u32 type)

@@ -27,7 +27,7 @@ static u32 add_entry(struct inlined_calls *table, Dwarf_Die *die, u32 caller)
 		caller = NO_CALL;
 	else if (tag != DW_TAG_inlined_subroutine || caller == NO_CALL)
 		return caller;
-	/* The linker moves the ranges of code that it dropped to 0. */
+	/* Ranges at address 0 are skipped: the linker puts discarded code there. */
 	for (ptrdiff_t next = 0;
 	     table->nr_ranges < MAX_RANGES &&
 	     (next = dwarf_ranges(die, next, &base, &range.start, &range.end)) > 0;)

@@ -74,7 +74,7 @@ static void add_unit(struct source_lines *lines, Dwarf_Die *die)
 	Dwarf_Addr base;
 
 	ARRAY_APPEND(lines->units, lines->nr_units, (struct source_unit){ *die });
-	/* The linker moves the ranges of code that it dropped to 0. */
+	/* Ranges at address 0 are skipped: the linker puts discarded code there. */
 	for (ptrdiff_t next = 0;
 	     (next = dwarf_ranges(die, next, &base, &range.start, &range.end)) > 0;)
 		if (range.start && range.start < range.end)
