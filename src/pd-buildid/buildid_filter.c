@@ -38,7 +38,7 @@ static void on_found(void *context, struct binary *binary)
 	struct buildid_filter *self = context;
 	const struct binaries *all = &self->identifier.binaries;
 
-	/* When descriptors run out, a needless copy is better than a lost binary. */
+	/* If descriptors run short, cache the binary before it is hit, so that it is not lost. */
 	if (binary_is_hit(binary) || all->nr_open > all->max_open)
 		add_to_cache(self, binary);
 }
@@ -91,7 +91,7 @@ static void write_build_id_record(struct buildid_filter *self, const struct bina
 	struct writer *writer = &self->filter->job.writer;
 	struct record rec;
 
-	/* perf stat maps the kernel too, and has no samples that could hit it. */
+	/* perf stat maps the kernel too, but has no samples, so it gets no BUILD_ID record. */
 	if (!writer->header->features[FEATURE_STAT])
 		id_table_put_record(binary, &self->record);
 	if (!self->record.size)
@@ -118,7 +118,7 @@ static void write_mapping(struct buildid_filter *self, const struct record *rec,
 		self->nr_stamped++;
 		return;
 	}
-	/* A program's path may later hold another build, which would get the entry's id too. */
+	/* Programs get no BUILD_ID record, as it would also apply to a later build at that path. */
 	if (has_id && identity.is_first_mapping && binary->name.kind != BINARY_PROGRAM)
 		write_build_id_record(self, binary);
 	writer_pass(writer, rec);

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "format/header/path_ids.h"
 
-/* No linker makes a shorter id, and many short words consist of hex digits. */
+/* A shorter word of hex digits, such as "added", is not taken for a build id. */
 #define MIN_BUILD_ID_SIZE 4
 
 static bool is_path(const char *text)

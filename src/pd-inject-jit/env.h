@@ -15,7 +15,8 @@ struct jit_env {
 	struct cycle_clock cycles;
 	bool has_user_stacks; /* Whether samples copy the stack, so images must be unwindable. */
 	bool has_traces;      /* Whether there is AUX data, whose decoder reads the code. */
-	u64 poll;	      /* The input batch for which /proc and the dumps are being polled. */
+	/* The input batch's number, so that /proc and the dumps are read once per batch. */
+	u64 poll;
 
 	struct function_store functions;
 	struct image_store images;

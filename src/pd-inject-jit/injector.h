@@ -26,7 +26,7 @@ struct injector {
 	struct rounds in, out;
 	struct round_pacer pacer;
 	u64 images_written_at, image_wait; /* Both are in the capture's time. */
-	s64 withheld_since; /* The CLOCK_MONOTONIC time since which a round is owed, or 0. */
+	s64 withheld_since; /* The CLOCK_MONOTONIC time since which rounds are withheld, or 0. */
 	struct buffer record;
 	size_t nr_events_seen;
 	u64 nr_rounds_withheld; /* The rounds left out because a runtime had not written enough. */

@@ -4,13 +4,13 @@
 
 #include "base/diag.h"
 
-/* The chance that any function of an unchanged program is marked. */
+/* The accepted chance that an unchanged program has any function marked as slower. */
 #define FALSE_ALARM_RATE 0.01
 
-/* This part of that chance is shared among the functions by cost, and the rest equally. */
+/* This part of FALSE_ALARM_RATE is split among the functions by cost, and the rest equally. */
 #define PART_BY_COST 0.75
 
-/* The normal distribution is no model of fewer samples than this. */
+/* Fewer samples than this are too few to be treated as normally distributed. */
 #define MIN_SAMPLES 10
 
 /* The usual spread is the median of the spreads of this many of the heaviest functions. */
@@ -128,7 +128,7 @@ static bool is_beyond_noise(const struct comparison *c, const struct run_set *ru
 	const struct estimate whole = estimate_cost(runs, runs->cost);
 	const double square = e->mean * e->mean;
 	const double variance = fmax(e->spread, e->sampling + c->usual_spread * square);
-	/* Many functions measure the noise that they do not share, so that part is well known. */
+	/* This part of the variance is estimated from many functions, so it counts as exact. */
 	const double known =
 		e->sampling + fmax(c->usual_spread - relative_spread(&whole), 0) * square;
 	const double unsure = 1 - known / variance;

@@ -1,6 +1,6 @@
 #include "rows.h"
 
-/* The sides on which a binary has samples. */
+/* Whether a binary has samples in the --base captures, and in the current ones. */
 struct binary_sides {
 	const char *name;
 	bool is_on[NR_SIDES];

@@ -176,7 +176,7 @@ static char *choose_entry(const struct cache *cache, const struct build_id *id,
 	auto_free char *file = xasprintf("%s/%s/elf", cache->path, entry);
 	struct stat status;
 
-	/* Removing a hard link would move the original's ctime, and make it look overwritten. */
+	/* Replacing perf's hard link would change the original's ctime, so use another entry. */
 	if (part == PART_ELF && !stat(file, &status) && status.st_nlink > 1)
 		return xasprintf(COPIES "/%s", entry);
 	return xstrdup(entry);
@@ -273,7 +273,9 @@ struct error *cache_add_image(const struct cache *cache, const struct build_id *
 	auto_close int lock = -1;
 	struct error *err;
 
-	/* perf shows a binary by the last part of its path, and "elf" would say little. */
+	/*
+	 * perf shows a binary's last path component, so add a link with a better name than "elf".
+	 */
 	if ((err = lock_entry(cache, entry, &lock)) ||
 	    (err = put_part(cache, id, entry, PART_ELF, source, fill, context)) ||
 	    (err = put_link("elf", named)))

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "stream/codec/codec.h"
 
-/* libelf takes memory for what a file claims, and a sparse file can claim anything. */
+/* Files past these limits are refused, since libelf allocates whatever a file claims to need. */
 #define MAX_SECTIONS MIB
 #define MAX_METADATA_SIZE (64 * MIB)
 #define MAX_PACKED_SIZE (256 * MIB)

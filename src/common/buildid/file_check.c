@@ -82,7 +82,7 @@ static void note_present(const struct file_search *search, const struct build_id
 	check->written_at = timespec_ns(status->st_nlink == 1 ? status->st_ctim : status->st_mtim);
 }
 
-/* Returns why the candidate may not be the recorded inode, or NULL. */
+/* Returns why the candidate file might not be the recorded inode, or NULL. */
 static const char *inode_mismatch(const struct file_search *search, const struct mmap *mmap,
 				  bool is_live, struct file_check *check)
 {
@@ -231,7 +231,7 @@ static void look_for_file(struct file_checker *checker, const struct binary_name
 	if (!check->problem && !mmap->inode.number)
 		check->problem = "its record does not say which file it was";
 	search.only_user_roots = check->problem;
-	/* Files that change now have no bearing on a capture from elsewhere. */
+	/* A capture from elsewhere is unaffected by changes here, so its result never expires. */
 	check->looked_at = search.only_user_roots ? INT64_MAX : host_capture_now(&checker->host);
 	check->looked_for = search.only_user_roots ? 0 : mmap->pid;
 	check->was_sought = true;
@@ -248,7 +248,7 @@ static bool is_unchanged(struct file_checker *checker, const struct mmap *mmap, 
 
 	if (time)
 		return host_is_before(&checker->host, check->changed_at, time);
-	/* A mapping without a time predates the recording. Use the start, or ask the process. */
+	/* An untimed mapping is good if the file predates the recording, or is still mapped. */
 	return host_is_before(&checker->host, check->changed_at, recording_start(checker)) ||
 	       (mmap->pid > 0 && proc_find_mapping(mmap->pid, mmap->start, &mapped) &&
 		inode_equal(&mapped.inode, &mmap->inode));

@@ -25,7 +25,7 @@ void file_checker_init(struct file_checker *checker, const struct finder *finder
 		       struct binaries *binaries, const struct reader *reader);
 void file_checker_release(struct file_checker *checker);
 
-/* Returns why our files are no evidence about `machine` at `time`, or NULL if they are. */
+/* Returns why this host's files cannot be those of `machine` at `time`, or NULL if they can. */
 const char *file_checker_why_foreign(struct file_checker *checker, pid_t machine, u64 time);
 
 struct verdict {

@@ -192,7 +192,7 @@ struct binary_files finder_open_files(struct finder *finder, const struct binary
 
 	if (!id->size)
 		return held;
-	/* A held file may have been overwritten since it was opened. */
+	/* The open file might have been overwritten since, so check its id again. */
 	facts = elf_examine(held.code);
 	if (elf_matches_id(held.code, &facts, id) &&
 	    !cache_has_as_good(&finder->cache, id, binary_code_part(binary), held.code))

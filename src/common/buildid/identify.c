@@ -170,7 +170,7 @@ static struct identity identify_file(struct identifier *identifier, const struct
 	const struct verdict verdict = file_checker_judge(&identifier->checker, name, mmap, time);
 	const struct build_id *stated = stated_id(identifier, name);
 	const struct path_id *known = known_id(identifier, name);
-	/* perf record hard-links files into its cache, so the table can excuse a changed ctime. */
+	/* perf's hard link changes a file's ctime, so trust a file that has the listed id. */
 	const bool is_confirmed =
 		stated && verdict.binary && build_id_equal(stated, &verdict.binary->name.id);
 
@@ -204,7 +204,7 @@ static struct identity identify_file(struct identifier *identifier, const struct
 	return (struct identity){ verdict.binary, true };
 }
 
-/* A module may have been rebuilt and loaded again since the recording. */
+/* Tells whether the module is still at `start`. If not, it might have been rebuilt since. */
 static bool is_still_loaded(const char *module, u64 start)
 {
 	auto_lines struct lines modules = lines_open(open_in_root(AT_FDCWD, "/proc/modules"));

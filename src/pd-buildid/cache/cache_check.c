@@ -17,7 +17,7 @@
 
 #define SECONDS_PER_DAY 86400.0
 
-/* An unfinished file that has not changed for this long has lost its writer. */
+/* A half-written file that has not changed for this long counts as abandoned. */
 #define ABANDONED_SECONDS 3600
 
 must_check static struct error *walk_error(const FTSENT *entry)

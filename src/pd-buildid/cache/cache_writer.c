@@ -153,7 +153,7 @@ void cache_writer_report(const struct cache_writer *writer, const struct binary 
 	const struct binary_state *state = binary->priv;
 	auto_free char *title = binary_title(binary), *not_found = finder_explain(binary);
 	const char *download = state->download_problem;
-	/* A host and a guest may run the same kernel, which may be cached for only one of them. */
+	/* A host and a guest can share a kernel that only one of them cached, so ask the cache. */
 	const bool is_cached = state->is_cached || binary_is_cached(binary, writer->cache);
 
 	if (is_cached)

@@ -244,7 +244,9 @@ struct error *hits_note(struct hits *hits, const struct record *rec)
 	rounds_note(&hits->rounds, rec->time);
 	if (likely(has_addresses && rec->event))
 		return note_addresses(hits, rec);
-	/* An AUX trace, or a sample before its attr (--overwrite), may have hit any mapping. */
+	/*
+	 * An AUX trace, or a sample before its attr (--overwrite), makes all mappings count as hit.
+	 */
 	if (has_addresses || rec->type == RECORD_AUXTRACE_INFO)
 		hits->all_are_hit = true;
 	if (rec->type != RECORD_FINISHED_ROUND)

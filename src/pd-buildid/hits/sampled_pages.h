@@ -105,7 +105,9 @@ static inline void process_pages_count_sample(struct process_pages *process, u64
 /* Closes each open page, taking its process's latest sample as its last use. */
 void sampled_pages_close(struct buffer *open);
 
-/* Visits the mappings in the range that may have been hit by `until`. No page may be open. */
+/*
+ * Visits the mappings in the range that might be hit by `until`. Call sampled_pages_close() first.
+ */
 void process_pages_visit_hits(const struct process_pages *process, const struct maps *maps,
 			      u64 start, u64 end, u64 until, mapping_visitor *visit, void *context);
 
@@ -115,5 +117,8 @@ typedef void page_visitor(void *context, struct page_use *use, const struct mapp
 void process_pages_visit_uses(const struct process_pages *process, const struct maps *maps,
 			      u64 start, u64 end, u64 until, page_visitor *visit, void *context);
 
-/* Forgets a process that ended at `time`, unless its pid has later samples. No page may be open. */
+/*
+ * Forgets a process that ended at `time`, unless its pid has later samples. Call
+ * sampled_pages_close() first.
+ */
 void sampled_pages_forget(struct sampled_pages *set, pid_t pid, u64 time);

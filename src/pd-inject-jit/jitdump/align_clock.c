@@ -3,7 +3,7 @@
 #include "base/os/clock.h"
 #include "reader.h"
 
-/* A runtime writes its first record this soon after its marker, even under load. */
+/* A runtime writes its first record this soon after mapping its dump, even under load. */
 #define PROMPT_NS (50 * NSEC_PER_MSEC)
 
 /* NTP slews a clock by at most one part in this many. */
@@ -66,7 +66,7 @@ static bool is_in_time_namespace(struct host *host, const struct jitdump_file *f
 		(gap > PROMPT_NS && has_record_after_last_write(host, file, header, offset)));
 }
 
-/* Tells whether clock drift best explains the gap between the marker and the dump's start. */
+/* Tells whether clock drift best explains the gap between the dump's MMAP and the dump's start. */
 static bool has_drifted(struct host *host, const struct jit_marker *marker, s64 gap)
 {
 	s64 age = host_capture_now(host) - (s64)marker->time;

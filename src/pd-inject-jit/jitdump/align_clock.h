@@ -11,7 +11,7 @@ enum align_method {
 	ALIGN_UNKNOWN,
 	ALIGN_SAME_CLOCK,
 	ALIGN_MEASURED,	   /* Both clocks were read on this machine. */
-	ALIGN_FROM_MARKER, /* The dump is taken to start at its marker's time. */
+	ALIGN_FROM_MARKER, /* The dump is taken to start at the time of its MMAP. */
 	ALIGN_ASSUMED,	   /* Nothing relates the clocks, so they are taken as equal. */
 	ALIGN_FROM_CYCLES, /* The capture's TIME_CONV record converts the times. */
 };

@@ -98,7 +98,7 @@ static int compare_lines(const void *left, const void *right)
 		       (s64)((const struct jit_line *)right)->offset);
 }
 
-/* LLVM's dumps do not name their writer, so infer the shift from where the lines lie. */
+/* Infers from the lines' addresses whether the runtime added an ELF header's size to them. */
 static enum line_shift detect_shift(const struct jit_line *lines, size_t count, u64 size)
 {
 	s64 first = (s64)lines[0].offset;

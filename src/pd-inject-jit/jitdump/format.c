@@ -67,7 +67,7 @@ bool jitdump_looks_like_load(struct cursor c)
 	same_address = cursor_u64(&c);
 	size = cursor_u64(&c);
 	cursor_u64(&c);
-	/* A few bytes before a LOAD the numbers fit too, but the name would be empty. */
+	/* Require a name, since the other tests can also pass a few bytes before a real LOAD. */
 	return *c.next && prefix.type == JIT_CODE_LOAD && prefix.time && pid > 0 && address &&
 	       address == same_address && prefix.size > JITDUMP_LOAD_SIZE &&
 	       prefix.size <= MAX_JITDUMP_RECORD_SIZE && size &&
@@ -76,7 +76,7 @@ bool jitdump_looks_like_load(struct cursor c)
 
 u64 jitdump_start_time(const struct jitdump_header *header, u64 first_record_time)
 {
-	/* V8 and CPython stamp the header with the wall clock, unlike their records. */
+	/* V8 and CPython put the wall clock in the header, so ignore a time that is far off. */
 	bool same_clock = first_record_time - header->time < 3600 * NSEC_PER_SEC;
 
 	return header->time && same_clock ? header->time : first_record_time;

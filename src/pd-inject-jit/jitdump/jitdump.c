@@ -6,7 +6,9 @@
 #include "batch.h"
 #include "reader.h"
 
-/* This long after its marker, a runtime has mapped the code memory that identifies its dump. */
+/*
+ * This long after mapping its dump, a runtime has mapped the code memory that identifies the dump.
+ */
 #define ADDRESSES_KNOWN_NS (5 * NSEC_PER_SEC)
 
 struct jitdump *jitdump_new(const struct jit_marker *marker, struct marker_files candidates)
@@ -68,7 +70,7 @@ void jitdump_note_fork(struct jitdump *dump, const struct runtime *parent, struc
 	}
 }
 
-/* A bad dump loses only its own functions. */
+/* Stops reading a bad dump. The run goes on, and only this dump's functions are lost. */
 static void give_up(struct jitdump *dump, const char *reason)
 {
 	diag_unresolved(dump->marker.path, "offset 0x%" PRIx64 ": %s", dump->next_record, reason);
@@ -134,7 +136,10 @@ must_check static struct error *read_batch(struct jitdump *dump, struct jit_env 
 				"record without -k, or run without JITDUMP_USE_ARCH_TIMESTAMP";
 			break;
 		}
-		/* Clamp the time to the marker's, when the process surely exists, and above 0. */
+		/*
+		 * The time must not be 0 or precede the dump's MMAP, when the process surely
+		 * exists.
+		 */
 		time = MAX(jitdump_clock_convert(&dump->clock, prefix.time),
 			   MAX((s64)dump->marker.time, 1));
 		if (reader.nr_skips)

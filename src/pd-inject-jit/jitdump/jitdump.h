@@ -1,4 +1,4 @@
-/* Follows one jitdump, from its marker until nothing more can be written to it. */
+/* Follows one jitdump, from its MMAP record until nothing more can be written to it. */
 #pragma once
 
 #include "align_clock.h"

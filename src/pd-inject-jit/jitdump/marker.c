@@ -12,7 +12,7 @@
 #define DRIFT_DIVISOR 1000
 #define START_TOLERANCE_NS (2 * NSEC_PER_SEC)
 
-/* Of two dumps, one is chosen only if it starts this many times nearer to the marker. */
+/* Of two dumps, one is chosen only if it starts this many times nearer to the MMAP's time. */
 #define MIN_GAP_RATIO 10
 
 void marker_files_release(struct marker_files *candidates)
@@ -221,7 +221,7 @@ bool marker_files_need_addresses(const struct marker_files *candidates,
 {
 	if (has_original(candidates) || (candidates->count && candidates->list[0].is_named))
 		return false;
-	/* In a pid namespace a pid is no evidence: every container has its jit-1.dump. */
+	/* In a pid namespace, check the addresses too: every container has its jit-1.dump. */
 	return marker->is_assumed || candidates->count > 1 ||
 	       marker->named_pid != marker->runtime->ns.pid;
 }

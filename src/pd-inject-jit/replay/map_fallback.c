@@ -3,7 +3,7 @@
 #include "base/diag.h"
 #include "base/os/clock.h"
 
-/* A file's time lags by up to a tick. */
+/* A file's mtime can lag the real time by a timer tick, so comparisons allow this much. */
 #define FILE_TIME_SLACK_NS (20 * NSEC_PER_MSEC)
 
 struct perf_map_user {

@@ -2,7 +2,7 @@
 
 #define REPEATS_ALLOWED (16 * MIB)
 
-/* A repeat counts as at least this many bytes, since a small area may hold many functions. */
+/* An area that is reported again counts as at least this size, as it can hold many functions. */
 #define MIN_REPEAT_COST (256 * KIB)
 
 void anon_release(struct anon_areas *areas)

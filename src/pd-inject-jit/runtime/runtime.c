@@ -9,7 +9,10 @@ struct runtime *runtime_new(struct jit_env *env, const struct record *rec, pid_t
 	runtime->since = runtime->last_seen = runtime->map_applies_from = rec->time;
 	runtime->is_running = true;
 	runtime->references = 1;
-	/* Only a process that predates the recording (time 0) may sleep throughout. */
+	/*
+	 * Only a process that predates the recording (time 0) can be idle, so others count as
+	 * sampled.
+	 */
 	runtime->was_sampled = rec->time;
 	perf_map_init(&runtime->map, &runtime->ns);
 	return runtime;
@@ -32,7 +35,7 @@ void runtime_put(struct runtime *runtime)
 
 void runtime_note_change(struct runtime *runtime, const struct change *change)
 {
-	/* The runtime's own fork and exec may arrive after newer records. */
+	/* Ignore a late record of the runtime's own fork or exec, and other threads' exits. */
 	if (change->time <= runtime->last_seen ||
 	    (change->kind == CHANGE_EXIT && change->tid != change->pid))
 		return;

@@ -62,7 +62,7 @@ static struct runtime *runtime_for(struct runtime_table *runtimes, struct jit_en
 	return runtime;
 }
 
-/* On attaching, perf also lists the marker for each process that was forked from the runtime. */
+/* Tells whether the process inherited the dump's mapping. perf lists those too when it attaches. */
 static bool is_inherited(const struct runtime_table *runtimes, const struct jit_marker *marker)
 {
 	const struct nsinfo *ns = &marker->runtime->ns;

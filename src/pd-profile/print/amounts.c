@@ -7,7 +7,7 @@ struct amount_text format_cost(const struct profile *profile, long double cost)
 	static const char *const times[] = { " ns", " us", " ms", " s", NULL };
 	static const char *const counts[] = { "", " k", " M", " G", " T", " P", NULL };
 	const char *const *unit = profile_is_in_time(profile) ? times : counts;
-	/* A small count is more useful exact than short. */
+	/* A small count is printed in full, without a suffix. */
 	const bool is_exact = unit == counts && cost < 100000;
 	struct amount_text out;
 	int decimals;

@@ -1,4 +1,4 @@
-/* --folded: a line for each stack. Two sides give two costs, as flamegraph.pl takes them. */
+/* --folded: a line for each stack. With --base, each line has two costs, for flamegraph.pl. */
 #include <math.h>
 
 #include "base/text.h"

@@ -45,7 +45,7 @@ static int compare_stacks(const void *one, const void *other)
 	return strcmp(a->frames[depth].name, b->frames[depth].name);
 }
 
-/* Adds `from` to a stack with the same names. The result does not depend on their order. */
+/* Adds `from` to `into`, which has the same names. Swapping the two gives the same result. */
 static void absorb(struct named_stack *into, struct named_stack *from)
 {
 	for (int side = 0; side < NR_SIDES; side++)

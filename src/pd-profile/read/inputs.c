@@ -51,8 +51,7 @@ static void add_found(struct capture_files *files, const FTSENT *entry, enum sid
 	else if (S_ISDIR(status.st_mode))
 		diag_unresolved(entry->fts_path, "a link to a directory is followed only if it is "
 						 "named on the command line");
-	/* A file with a capture's name is read even if its start is damaged, so that it is named.
-	 */
+	/* A *.data file is read even if its start is damaged, so that an error names it. */
 	else if (S_ISREG(status.st_mode) &&
 		 (ends_with(entry->fts_name, ".data") || file_starts_as_capture(entry->fts_path)))
 		add_file(files, entry->fts_path, &status, side);
