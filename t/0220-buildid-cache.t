@@ -126,7 +126,7 @@ test_expect_success '--prune spares the images of a running pipeline, until that
 	c.sample(now(), GONE, 0x10000)
 	c.exit(now(), GONE)
 	for _ in range(600):
-	    if images := glob.glob("shared/.jit/*/jitted-*.so"):
+	    if images := glob.glob("shared/.jit/*/pd-jitted-*.so"):
 	        break
 	    c.round()
 	    c.comm(now(), GONE + 1, "tick")
