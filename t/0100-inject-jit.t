@@ -281,6 +281,39 @@ test_expect_success PERF 'while a runtime buffers, records pass at once and only
 	names_are out.data "first first first first first second second second second second"
 '
 
+test_expect_success PERF "a child's newer functions do not stand for those that its parent still buffers" '
+	python_with_capture <<-\EOF &&
+	from live import *
+	runtime = subprocess.Popen(["sleep", "100"])
+	try:
+	    pid = runtime.pid
+	    c.event()
+	    d = Dump(pid)
+	    c.mmap(now(), pid, 0x7000000, 0x1000, d.path)
+	    tool = Live(c, "pd-inject-jit", "--strict")
+	    first = now()
+	    time.sleep(0.02)
+	    c.fork(now(), GONE, pid)
+	    second = now()
+	    c.sample(now(), pid, 0x10000)
+	    time.sleep(0.02)
+	    d.load(first, 0x10000, 0x20, "first")
+	    d.load(now(), 0x10000, 0x20, "child", pid=GONE)
+	    c.exit(now(), GONE)
+	    for _ in range(5):
+	        c.comm(now(), pid, "parent")
+	        c.round()
+	        tool.sync()
+	    d.load(first, 0x10000, 0x20, "first")
+	    d.load(second, 0x10000, 0x20, "second")
+	finally:
+	    runtime.kill()
+	    runtime.wait()
+	assert tool.finish("out.data") == 0, tool.stderr
+	EOF
+	names_are out.data second
+'
+
 test_expect_success PERF '--max-delay lets rounds go, even while no input comes' '
 	python_with_capture <<-\EOF &&
 	from live import *

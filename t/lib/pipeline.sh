@@ -60,13 +60,6 @@ cache_names_node() {
 		grep -q "jitted-.*fibonacci" report.txt
 }
 
-# In toy-jit's fork mode both processes write the first function. If the second copy is read in a
-# later batch, pd-inject-jit may call it late, though the first copy has named every sample.
-has_no_warning() {
-	test "$1" != fork || sed -i "/: 1 functions were written too late/d" err
-	test_must_be_empty err
-}
-
 # The tests that each perf's recordings must pass, with $recorder.
 # shellcheck disable=SC2016
 test_recorder() {
@@ -87,7 +80,7 @@ test_recorder() {
 		test_expect_success RECORD "$label record $options: every sample gets its own function" '
 			for mode in fresh reuse move fork map; do
 				pipeline $options -- toy-jit $mode 10 15 &&
-				has_no_warning $mode &&
+				test_must_be_empty err &&
 				for_each_perf toy_is_right || return 1
 			done
 		'

@@ -59,6 +59,8 @@ must_check static struct error *add_code(struct jitdump_batch *batch, enum jitdu
 		return NULL;
 	if (code.pid != batch->dump->header.pid)
 		batch->dump->child_wrote_at = MAX(batch->dump->child_wrote_at, time);
+	else
+		batch->dump->parent_wrote_at = MAX(batch->dump->parent_wrote_at, time);
 	item.change.pid = code.pid;
 	item.change.tid = code.tid;
 	item.change.mapping =

@@ -173,8 +173,8 @@ static void note_ending(struct jitdump *dump)
 
 struct jitdump_writers {
 	bool any_is_running;
-	bool all_are_gone; /* Whether no writer runs, and the stream has shown each one's end. */
-	u64 shared_since;  /* The first running child's fork, after which records are unordered. */
+	bool all_are_gone;  /* Whether no writer runs, and the stream has shown each one's end. */
+	u64 complete_until; /* A running process may still write functions newer than this. */
 };
 
 static struct jitdump_writers poll_writers(struct jitdump *dump, struct jit_env *env)
@@ -183,12 +183,16 @@ static struct jitdump_writers poll_writers(struct jitdump *dump, struct jit_env 
 	struct jitdump_writers writers = { runtime_is_running(runtime, env), runtime->ended_at,
 					   END_OF_TIME };
 
+	/* A child that has written newer functions says nothing about what its parent still holds.
+	 */
+	if (writers.any_is_running && dump->child_wrote_at && !dump->marker.is_inherited)
+		writers.complete_until = MAX(dump->parent_wrote_at, dump->marker.time);
 	for (size_t i = 0; i < dump->nr_children; i++) {
 		struct runtime *child = dump->children[i];
 
 		if (runtime_is_running(child, env)) {
 			writers.any_is_running = true;
-			writers.shared_since = MIN(writers.shared_since, child->since);
+			writers.complete_until = MIN(writers.complete_until, child->since);
 		}
 		writers.all_are_gone &= !!child->ended_at;
 	}
@@ -292,6 +296,6 @@ struct error *jitdump_advance(struct jitdump *dump, struct jit_env *env, enum po
 	close_if_finished(dump, drained, may_grow, is_last_poll);
 
 	if (dump->state != JITDUMP_CLOSED && can_wait)
-		*known_until = MIN(*known_until, MIN(dump->read_up_to, writers.shared_since));
+		*known_until = MIN(*known_until, MIN(dump->read_up_to, writers.complete_until));
 	return err;
 }

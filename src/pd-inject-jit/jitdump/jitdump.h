@@ -39,8 +39,9 @@ struct jitdump {
 	struct runtime **children;
 	size_t nr_children;
 	bool has_had_children;
-	u64 child_wrote_at; /* The time of the newest function that has another process's pid. */
-	bool is_corrupt;    /* Whether unrelated processes wrote to the file at once. */
+	u64 parent_wrote_at; /* The time of the newest function that has the dump's own pid. */
+	u64 child_wrote_at;  /* The time of the newest function that has another process's pid. */
+	bool is_corrupt;     /* Whether unrelated processes wrote to the file at once. */
 
 	u64 next_record; /* The next record's offset, or 0 until the header has been read. */
 	u32 last_type;

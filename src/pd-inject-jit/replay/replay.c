@@ -71,7 +71,7 @@ static bool follow_copy(struct jit_replay *replay, const struct process *process
 	return true;
 }
 
-/* Tells whether a newer mapping already holds the function's address. */
+/* Tells whether a newer mapping, or the same function, already holds the function's address. */
 static bool is_superseded(const struct jit_replay *replay, const struct process *process,
 			  const struct change *change)
 {
@@ -79,6 +79,10 @@ static bool is_superseded(const struct jit_replay *replay, const struct process 
 
 	if (!existing || existing->kind == MAPPING_ANONYMOUS)
 		return false;
+	/* A child writes again what its parent had buffered at the fork, often much later. */
+	if (existing->object && existing->since == change->time &&
+	    existing->end == change->mapping.end && change->time < replay->env->replayed_until)
+		return true;
 	/* perf's synthesized MMAPs have time 0, but show the start of the recording. */
 	return existing->since ? existing->since > change->time :
 				 !existing->object && change->time < replay->jit.recording_start;
@@ -106,7 +110,8 @@ static void place_function(struct jit_replay *replay, const struct process *proc
 	if (!jit_machine_place(&replay->jit, change))
 		return;
 	dump->stats.injected += item->kind == REPLAY_LOAD;
-	dump->stats.late += change->time + HARMLESS_DELAY_NS < replay->jit.earliest;
+	dump->stats.late += change->time + HARMLESS_DELAY_NS <
+			    MAX(replay->jit.earliest, replay->env->replayed_until);
 }
 
 /* Places a function in the process that compiled it, and in those that share its memory. */
