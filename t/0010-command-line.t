@@ -8,6 +8,9 @@ test_description="the options, messages and statuses that all tools share"
 test_expect_success 'set up a capture' '
 	python_with_capture <<-\EOF
 	c.event()
+	c.comm(1, GONE, "app")
+	c.save("quiet.data")
+	c.records.clear()
 	c.sample(1, GONE, 0x1000)
 	c.save("in.data")
 	c.features[200] = bytes(70000)
@@ -53,9 +56,9 @@ done
 
 for tool in pd-cat pd-inject-jit pd-buildid pd-unwind; do
 	test_expect_success "$tool: success is quiet; options take values either way" '
-		$tool --input=in.data --format pipe -o - >out 2>err &&
+		$tool --input=quiet.data --format pipe -o - >out 2>err &&
 		test_must_be_empty err &&
-		test_cmp in.data out
+		test_cmp quiet.data out
 	'
 
 	test_expect_success "$tool: a terminal is refused, at either end" '

@@ -12,7 +12,8 @@ test_recorder
 test_expect_success RECORD 'a stored file keeps its rounds, and the filters chain in any order' '
 	perf record -q -N -e cpu-clock --no-buffering -o raw.data -- toy-jit reuse 10 30 &&
 	pd-buildid <raw.data | pd-inject-jit --strict >out.data &&
-	is "$(inspect-capture rounds out.data)" "$(inspect-capture rounds raw.data)" &&
+	test "$(inspect-capture rounds out.data)" -gt 1 &&
+	inspect-capture keeps-rounds-of raw.data out.data &&
 	for_each_perf toy_is_right
 '
 

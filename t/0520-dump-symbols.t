@@ -105,8 +105,9 @@ test_expect_success RECORD 'a file with another build id names nothing; the cach
 	pd-dump --folded --search old -i out.data >folded && grep -q ";leaf " folded
 '
 
+# The toy's code calls nothing, so a stack in which it does is only stale words on the stack.
 test_expect_success RECORD '... and for injected JIT code' '
-	record -g -- toy-jit reuse 10 20 toy && for_each_perf folds_as_perf ";toy_[0-9]+[; ]" &&
+	record -g -- toy-jit reuse 10 20 toy && for_each_perf folds_as_perf ";toy_[0-9]+( |;asm_)" &&
 	grep "^toy_3;.*toy_3 " folded
 '
 

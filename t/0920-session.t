@@ -90,7 +90,7 @@ test_expect_success 'set up samples before and after their deferred call chains'
 
 test_expect_success 'a sample gets its deferred frames, and keeps the names of its own time' '
 	pd-dump --folded -i deferred.data >folded 2>err &&
-	grep "1 of 4 samples have no name" err && test_line_count = 2 err &&
+	grep "1 of 4 samples have no name" err && has_lines 2 err &&
 	cat >expected <<-EOF &&
 	new;[unknown] 1
 	old;second;bpf_prog 1

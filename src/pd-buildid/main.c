@@ -2,7 +2,7 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "buildid/cache_lock.h"
+#include "buildid/cache/cache_lock.h"
 #include "buildid_filter.h"
 #include "cli/finder_options.h"
 #include "cli/status.h"

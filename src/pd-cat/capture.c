@@ -3,9 +3,10 @@
 #include "base/text.h"
 #include "format/records/task.h"
 
-void capture_init(struct capture *capture, struct filter *filter, size_t input, bool wants_history)
+void capture_init(struct input_capture *capture, struct filter *filter, size_t input,
+		  bool wants_history)
 {
-	*capture = (struct capture){ filter, filter_input(filter, input), wants_history };
+	*capture = (struct input_capture){ filter, filter_input(filter, input), wants_history };
 }
 
 static void cgroup_free(struct cgroup *cgroup)
@@ -14,7 +15,7 @@ static void cgroup_free(struct cgroup *cgroup)
 	free(cgroup);
 }
 
-void capture_release(struct capture *capture)
+void capture_release(struct input_capture *capture)
 {
 	history_release(&capture->history);
 	path_ids_release(&capture->build_ids);
@@ -23,7 +24,7 @@ void capture_release(struct capture *capture)
 	free(capture->merged_events);
 }
 
-void capture_note_build_id(struct capture *capture, const struct record *rec,
+void capture_note_build_id(struct input_capture *capture, const struct record *rec,
 			   const struct mmap *mmap)
 {
 	/* A build id table names the kernel without the symbol that ends its mapping's name. */
@@ -36,7 +37,7 @@ void capture_note_build_id(struct capture *capture, const struct record *rec,
 }
 
 /* Returns false for an injected mapping, whose time may be from before the recording began. */
-static bool note_mapping(struct capture *capture, const struct record *rec)
+static bool note_mapping(struct input_capture *capture, const struct record *rec)
 {
 	struct mmap mmap;
 	auto_error struct error *err = mmap_decode(rec, &mmap);
@@ -55,7 +56,7 @@ static bool note_mapping(struct capture *capture, const struct record *rec)
 	return true;
 }
 
-struct cgroup *capture_find_cgroup(const struct capture *capture, u64 id)
+struct cgroup *capture_find_cgroup(const struct input_capture *capture, u64 id)
 {
 	struct cgroup *cgroup;
 
@@ -63,7 +64,7 @@ struct cgroup *capture_find_cgroup(const struct capture *capture, u64 id)
 	return cgroup;
 }
 
-static void note_cgroup(struct capture *capture, const struct record *rec)
+static void note_cgroup(struct input_capture *capture, const struct record *rec)
 {
 	struct cursor c = record_body(rec);
 	const u64 id = cursor_u64(&c);
@@ -81,7 +82,7 @@ static void widen(u64 *first, u64 *last, u64 time)
 	*last = MAX(*last, time);
 }
 
-static void note_sample(struct capture *capture, const struct record *rec)
+static void note_sample(struct input_capture *capture, const struct record *rec)
 {
 	if (capture->wants_history && rec->event && !record_is_from_guest(rec))
 		history_note_pid(&capture->history, sample_id_decode(rec).pid,
@@ -89,7 +90,7 @@ static void note_sample(struct capture *capture, const struct record *rec)
 	widen(&capture->first_sample, &capture->last_sample, rec->time);
 }
 
-static void note_round(struct capture *capture, const struct record *rec)
+static void note_round(struct input_capture *capture, const struct record *rec)
 {
 	rounds_note(&capture->rounds, rec->time);
 	if (rec->type == RECORD_FINISHED_ROUND)
@@ -101,7 +102,7 @@ static void note_round(struct capture *capture, const struct record *rec)
 		capture->history.complete_until = capture->rounds.horizon;
 }
 
-pid_t capture_machine(const struct capture *capture, const struct record *rec)
+pid_t capture_machine(const struct input_capture *capture, const struct record *rec)
 {
 	return record_is_from_guest(rec) ? header_origin(&capture->reader->header, rec).machine :
 					   HOST_MACHINE;
@@ -109,7 +110,7 @@ pid_t capture_machine(const struct capture *capture, const struct record *rec)
 
 must_check static struct error *note_record(void *context, const struct record *rec)
 {
-	struct capture *capture = context;
+	struct input_capture *capture = context;
 
 	if (rec->in_header)
 		return NULL;
@@ -132,7 +133,7 @@ must_check static struct error *note_record(void *context, const struct record *
 	return NULL;
 }
 
-struct error *capture_survey(struct capture *capture)
+struct error *capture_survey(struct input_capture *capture)
 {
 	struct job *job = &capture->filter->job;
 	struct reader *reader = capture->reader;
@@ -150,7 +151,7 @@ struct error *capture_survey(struct capture *capture)
 }
 
 struct replay {
-	struct capture *capture;
+	struct input_capture *capture;
 	record_visitor *visit;
 	void *context;
 };
@@ -168,8 +169,8 @@ must_check static struct error *replay_record(void *context, const struct record
 	return unlikely(err) ? error_at(err, capture_name(replay->capture), rec.offset) : NULL;
 }
 
-struct error *capture_replay(struct capture *capture, enum when progress, record_visitor *visit,
-			     void *context)
+struct error *capture_replay(struct input_capture *capture, enum when progress,
+			     record_visitor *visit, void *context)
 {
 	reader_rewind(capture->reader);
 	capture->serial = 0;

@@ -14,7 +14,7 @@ struct cgroup {
 	UT_hash_handle hh;
 };
 
-struct capture {
+struct input_capture {
 	struct filter *filter;
 	struct reader *reader;
 	bool wants_history;
@@ -37,29 +37,30 @@ struct capture {
 	const struct event **merged_events; /* The merged event for each event, by index. */
 };
 
-void capture_init(struct capture *capture, struct filter *filter, size_t input, bool wants_history);
-void capture_release(struct capture *capture);
+void capture_init(struct input_capture *capture, struct filter *filter, size_t input,
+		  bool wants_history);
+void capture_release(struct input_capture *capture);
 
-static inline const char *capture_name(const struct capture *capture)
+static inline const char *capture_name(const struct input_capture *capture)
 {
 	return capture->reader->input.name;
 }
 
 /* Returns HOST_MACHINE, or the hypervisor's pid for a guest's record. */
-pid_t capture_machine(const struct capture *capture, const struct record *rec);
+pid_t capture_machine(const struct input_capture *capture, const struct record *rec);
 
-struct cgroup *capture_find_cgroup(const struct capture *capture, u64 id);
+struct cgroup *capture_find_cgroup(const struct input_capture *capture, u64 id);
 
 /* Adds the id that a mapping of the host states, if any, to capture->build_ids. */
-void capture_note_build_id(struct capture *capture, const struct record *rec,
+void capture_note_build_id(struct input_capture *capture, const struct record *rec,
 			   const struct mmap *mmap);
 
-typedef must_check struct error *record_visitor(void *context, struct capture *capture,
+typedef must_check struct error *record_visitor(void *context, struct input_capture *capture,
 						struct record *rec);
 
 /* Reads the header and makes the first pass, up to any damage. */
-must_check struct error *capture_survey(struct capture *capture);
+must_check struct error *capture_survey(struct input_capture *capture);
 
 /* Reads the records again, and gives `visit` those that are not part of the header. */
-must_check struct error *capture_replay(struct capture *capture, enum when progress,
+must_check struct error *capture_replay(struct input_capture *capture, enum when progress,
 					record_visitor *visit, void *context);

@@ -14,7 +14,7 @@
 struct rewriter {
 	struct filter *filter;
 	struct cat_options *opts;
-	struct capture *captures;
+	struct input_capture *captures;
 	size_t nr_captures;
 
 	bool selects, merges, sorts, joins;
@@ -86,7 +86,7 @@ must_check static struct error *write_record(struct writer *writer, const struct
 	return writer_has_failed(writer) ? error_new(ERROR_SYSTEM, "cannot write") : NULL;
 }
 
-must_check static struct error *take_record(void *context, struct capture *capture,
+must_check static struct error *take_record(void *context, struct input_capture *capture,
 					    struct record *rec)
 {
 	struct rewriter *r = context;

@@ -1,7 +1,7 @@
 /* The binaries that a capture maps. A binary says which file a mapping stands for. */
 #pragma once
 
-#include "buildid/cache.h"
+#include "buildid/cache/cache.h"
 #include "format/header/path_ids.h"
 
 enum binary_kind {

@@ -1,7 +1,7 @@
 /* Downloads binaries and debug files from debuginfod servers. */
 #pragma once
 
-#include "buildid/cache.h"
+#include "buildid/cache/cache.h"
 
 /* All zero is a disabled client, which asks no server. */
 struct debuginfod {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "buildid/cache.h"
+#include "buildid/cache/cache.h"
 #include "host/locate.h"
 
 /*

@@ -7,7 +7,7 @@
 #include "base/os/io.h"
 #include "base/os/tree.h"
 #include "base/text.h"
-#include "buildid/cache.h"
+#include "buildid/cache/cache.h"
 #include "buildid/content_id.h"
 #include "host/locate.h"
 

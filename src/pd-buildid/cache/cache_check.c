@@ -11,7 +11,7 @@
 #include "base/os/stop.h"
 #include "base/os/tree.h"
 #include "base/text.h"
-#include "buildid/cache_lock.h"
+#include "buildid/cache/cache_lock.h"
 #include "buildid/elf_file.h"
 #include "host/locate.h"
 

@@ -1,7 +1,7 @@
 /* --verify-cache and --prune. Both print a line for each faulty or removed entry. */
 #pragma once
 
-#include "buildid/cache.h"
+#include "buildid/cache/cache.h"
 #include "cli/job.h"
 
 must_check struct error *cache_verify(const struct cache *cache, struct job *job);

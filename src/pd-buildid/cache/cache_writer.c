@@ -4,7 +4,7 @@
 #include "base/os/io.h"
 #include "base/os/lines.h"
 #include "base/text.h"
-#include "buildid/cache_store.h"
+#include "buildid/cache/cache_store.h"
 #include "pd-buildid/binary_state.h"
 
 struct cache_job {

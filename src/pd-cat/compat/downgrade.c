@@ -129,7 +129,8 @@ static const struct addition_table *additions_for_type(u32 type)
 	return type < FIRST_USER_RECORD_TYPE ? &kernel_record_additions : &user_record_additions;
 }
 
-must_check static struct error *check_records(unsigned int version, const struct capture *capture)
+must_check static struct error *check_records(unsigned int version,
+					      const struct input_capture *capture)
 {
 	struct error *err;
 
@@ -144,7 +145,7 @@ must_check static struct error *check_records(unsigned int version, const struct
 
 /* Adds the build ids of MMAP2 records to the table, the only place where older perfs look. */
 must_check static struct error *list_build_ids(unsigned int version, struct header *header,
-					       const struct capture *capture,
+					       const struct input_capture *capture,
 					       struct path_ids *listed)
 {
 	for (const struct path_id *id = capture->build_ids.by_path; id; id = id->hh.next) {
@@ -184,7 +185,7 @@ static void drop_features(struct downgrade *downgrade, struct header *header)
 }
 
 struct error *downgrade_header(struct downgrade *downgrade, struct header *header,
-			       const struct capture *captures, size_t count)
+			       const struct input_capture *captures, size_t count)
 {
 	on_scope_exit(path_ids_release) struct path_ids listed = { 0 };
 	const unsigned int version = downgrade->version;
@@ -192,7 +193,8 @@ struct error *downgrade_header(struct downgrade *downgrade, struct header *heade
 	struct error *err;
 
 	downgrade->changed.swap = header->swap;
-	for (const struct capture *capture = captures; capture < captures + count; capture++) {
+	for (const struct input_capture *capture = captures; capture < captures + count;
+	     capture++) {
 		if ((err = check_records(version, capture)) ||
 		    (version < MMAP_BUILD_ID_SINCE &&
 		     (err = list_build_ids(version, header, capture, &listed))))

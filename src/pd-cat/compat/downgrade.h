@@ -17,7 +17,7 @@ void downgrade_release(struct downgrade *downgrade);
 
 /* Changes the output's header, or returns an error that names what cannot be left out. */
 must_check struct error *downgrade_header(struct downgrade *downgrade, struct header *header,
-					  const struct capture *captures, size_t count);
+					  const struct input_capture *captures, size_t count);
 
 /* Returns true if the older perf needs deferred call chains joined to their samples. */
 bool downgrade_joins_callchains(const struct downgrade *downgrade);

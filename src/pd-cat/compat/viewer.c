@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
-#include "buildid/cache.h"
+#include "buildid/cache/cache.h"
 #include "cli/options.h"
 
 struct error *viewer_set_kind(void *kind, const char *name)

@@ -11,8 +11,8 @@
 #define MAX_COMPARISONS 16
 
 /* The compare_ functions return why two captures conflict, or NULL. The caller frees the text. */
-static char *compare_strings(const struct capture *a, const struct capture *b, enum feature_id id,
-			     const char *what)
+static char *compare_strings(const struct input_capture *a, const struct input_capture *b,
+			     enum feature_id id, const char *what)
 {
 	const char *ours = header_string(&a->reader->header, id);
 	const char *theirs = header_string(&b->reader->header, id);
@@ -22,7 +22,7 @@ static char *compare_strings(const struct capture *a, const struct capture *b, e
 	return xasprintf("%s (%s and %s)", what, ours, theirs);
 }
 
-static char *compare_kernels(const struct capture *a, const struct capture *b)
+static char *compare_kernels(const struct input_capture *a, const struct input_capture *b)
 {
 	const struct path_id *ours = path_ids_find(&a->build_ids, KERNEL_PATH);
 	const struct path_id *theirs = path_ids_find(&b->build_ids, KERNEL_PATH);
@@ -41,7 +41,7 @@ static char *compare_kernels(const struct capture *a, const struct capture *b)
 	return NULL;
 }
 
-static char *compare_clocks(const struct capture *a, const struct capture *b)
+static char *compare_clocks(const struct input_capture *a, const struct input_capture *b)
 {
 	const struct header *ours = &a->reader->header, *theirs = &b->reader->header;
 	struct clock_data our_data, their_data;
@@ -55,7 +55,8 @@ static char *compare_clocks(const struct capture *a, const struct capture *b)
 			       "their clocks are those of different machines");
 }
 
-must_check static struct error *refuse(const struct capture *a, const struct capture *b, char *why)
+must_check static struct error *refuse(const struct input_capture *a, const struct input_capture *b,
+				       char *why)
 {
 	struct error *err = why ? error_new(ERROR_INPUT, "cannot merge %s and %s: %s",
 					    capture_name(a), capture_name(b), why) :
@@ -66,7 +67,7 @@ must_check static struct error *refuse(const struct capture *a, const struct cap
 }
 
 struct pid_use {
-	struct capture *capture;
+	struct input_capture *capture;
 	struct pid_history *process;
 };
 
@@ -151,7 +152,7 @@ check_pid_use(const struct pid_use *first, const struct pid_use *longest, const 
 	return err;
 }
 
-must_check static struct error *check_pids(struct capture *captures, size_t nr_captures)
+must_check static struct error *check_pids(struct input_capture *captures, size_t nr_captures)
 {
 	auto_free struct pid_use *all = NULL;
 	struct error *err;
@@ -183,7 +184,7 @@ must_check static struct error *check_pids(struct capture *captures, size_t nr_c
 }
 
 /* Returns a bit for each fact that the capture gives about its kernel and its clock. */
-static u32 known_facts(const struct capture *capture)
+static u32 known_facts(const struct input_capture *capture)
 {
 	struct buffer *const *features = capture->reader->header.features;
 
@@ -193,15 +194,15 @@ static u32 known_facts(const struct capture *capture)
 	       !!capture->kernel_text << 6 | !!capture->first_time << 7;
 }
 
-struct error *check_conflicts(struct capture *captures, size_t count)
+struct error *check_conflicts(struct input_capture *captures, size_t count)
 {
 	/* Each capture is compared only with the captures that were the first to give some fact. */
-	const struct capture *references[32];
+	const struct input_capture *references[32];
 	size_t nr_references = 0;
 	struct error *err;
 	u32 facts = 0;
 
-	for (const struct capture *a = captures; a < captures + count; a++) {
+	for (const struct input_capture *a = captures; a < captures + count; a++) {
 		/* perf can read only one AUX trace, or one run of perf stat, from a capture. */
 		if (a->has_type[RECORD_AUXTRACE_INFO] || a->has_type[RECORD_STAT])
 			return error_new(

@@ -6,8 +6,8 @@
 
 /* An event of the merged capture, while its ids are gathered. */
 struct planned_event {
-	const struct event *model;	 /* The first input event that maps to this event. */
-	const struct capture *last_user; /* Two events of one capture are never merged. */
+	const struct event *model;	       /* The first input event that maps to this event. */
+	const struct input_capture *last_user; /* Two events of one capture are never merged. */
 	struct buffer ids;
 };
 
@@ -48,7 +48,7 @@ static void plan_release(struct event_plan *plan)
 	HASH_RELEASE(plan->by_config, same_config_free);
 }
 
-static void plan_init(struct event_plan *plan, const struct capture *captures, size_t count)
+static void plan_init(struct event_plan *plan, const struct input_capture *captures, size_t count)
 {
 	size_t nr_ids = 0;
 
@@ -79,7 +79,7 @@ static bool same_event(const struct event *a, const struct event *b)
 	return true;
 }
 
-static size_t plan_event(struct event_plan *plan, const struct capture *capture,
+static size_t plan_event(struct event_plan *plan, const struct input_capture *capture,
 			 const struct event *event)
 {
 	const struct planned_event fresh = { event, capture, .ids.swap = event->attr.swap };
@@ -119,8 +119,8 @@ static bool claim_id(struct event_plan *plan, u64 id)
 }
 
 /* Adds the event's ids to `planned`, renumbering those that an earlier input has taken. */
-static void take_ids(struct event_plan *plan, struct capture *capture, const struct event *event,
-		     struct planned_event *planned)
+static void take_ids(struct event_plan *plan, struct input_capture *capture,
+		     const struct event *event, struct planned_event *planned)
 {
 	for (size_t i = 0; i < event->nr_ids; i++) {
 		u64 id = event->ids[i];
@@ -133,7 +133,7 @@ static void take_ids(struct event_plan *plan, struct capture *capture, const str
 	}
 }
 
-static void plan_events(struct event_plan *plan, struct capture *captures, bool named)
+static void plan_events(struct event_plan *plan, struct input_capture *captures, bool named)
 {
 	for (size_t i = 0; i < plan->nr_captures; i++) {
 		const struct header *header = &captures[i].reader->header;
@@ -177,7 +177,7 @@ must_check static struct error *add_event(struct header *merged, struct event_pl
 	return relabel_event(merged, model, &attr, &planned->ids);
 }
 
-struct error *merge_events(struct header *merged, struct capture *captures, size_t count)
+struct error *merge_events(struct header *merged, struct input_capture *captures, size_t count)
 {
 	on_scope_exit(plan_release) struct event_plan plan = { 0 };
 	bool needs_identifier;

@@ -4,12 +4,13 @@
 #include "format/header/merge.h"
 #include "format/records/task.h"
 
-must_check static struct error *merge_features(struct merge *merge, const struct capture *captures,
-					       size_t count)
+must_check static struct error *merge_features(struct merge *merge,
+					       const struct input_capture *captures, size_t count)
 {
 	on_scope_exit(path_ids_release) struct path_ids listed = { 0 };
 
-	for (const struct capture *capture = captures; capture < captures + count; capture++) {
+	for (const struct input_capture *capture = captures; capture < captures + count;
+	     capture++) {
 		const struct header *header = &capture->reader->header;
 		auto_error struct error *err = header_merge_features(
 			&merge->header, header, capture->merged_events, capture_name(capture));
@@ -26,7 +27,7 @@ must_check static struct error *merge_features(struct merge *merge, const struct
 	return NULL;
 }
 
-static void index_build_ids(struct merge *merge, const struct capture *capture)
+static void index_build_ids(struct merge *merge, const struct input_capture *capture)
 {
 	for (const struct path_id *id = capture->build_ids.by_path; id; id = id->hh.next) {
 		struct build_id_entry entry = id->entry;
@@ -37,7 +38,7 @@ static void index_build_ids(struct merge *merge, const struct capture *capture)
 	}
 }
 
-struct error *merge_init(struct merge *merge, struct capture *captures, size_t count)
+struct error *merge_init(struct merge *merge, struct input_capture *captures, size_t count)
 {
 	struct header *header = &merge->header;
 	struct error *err;
@@ -68,7 +69,7 @@ void merge_release(struct merge *merge)
 }
 
 /* Drops a later input's anonymous mapping if it would cover JIT code named by an earlier input. */
-bool merge_keeps(const struct capture *capture, const struct record *rec)
+bool merge_keeps(const struct input_capture *capture, const struct record *rec)
 {
 	auto_error struct error *malformed = NULL;
 	const struct pid_history *process;
@@ -81,7 +82,7 @@ bool merge_keeps(const struct capture *capture, const struct record *rec)
 	return !process || !process->was_already_named;
 }
 
-static bool may_be_in_other_inputs(const struct merge *merge, const struct capture *capture,
+static bool may_be_in_other_inputs(const struct merge *merge, const struct input_capture *capture,
 				   pid_t pid)
 {
 	const struct pid_history *process = history_find(&capture->history, pid);
@@ -96,7 +97,7 @@ static bool may_be_in_other_inputs(const struct merge *merge, const struct captu
  * snapshot of it, and then its injected mappings, move to the time at which that input began.
  * For the same reason, an earlier input's summed off-CPU samples move to the time of its end.
  */
-static u64 time_in_merge(const struct merge *merge, const struct capture *capture,
+static u64 time_in_merge(const struct merge *merge, const struct input_capture *capture,
 			 const struct record *rec)
 {
 	struct cursor body = record_body(rec);
@@ -114,7 +115,7 @@ static u64 time_in_merge(const struct merge *merge, const struct capture *captur
 
 /* Gives a mapping its own input's build id if the inputs have different builds at its path. */
 must_check static struct error *
-stamp_if_ambiguous(struct merge *merge, const struct capture *capture, struct record *rec)
+stamp_if_ambiguous(struct merge *merge, const struct input_capture *capture, struct record *rec)
 {
 	const struct path_id *own;
 	struct error *err;
@@ -139,7 +140,8 @@ stamp_if_ambiguous(struct merge *merge, const struct capture *capture, struct re
 	return NULL;
 }
 
-struct error *merge_record(struct merge *merge, const struct capture *capture, struct record *rec)
+struct error *merge_record(struct merge *merge, const struct input_capture *capture,
+			   struct record *rec)
 {
 	const struct relabel_target to = {
 		.header = &merge->header,

@@ -3,8 +3,8 @@
 
 #include "format/event_name.h"
 
-must_check static struct error *check_event_name(const char *name, const struct capture *captures,
-						 size_t count)
+must_check static struct error *check_event_name(const char *name,
+						 const struct input_capture *captures, size_t count)
 {
 	auto_buffer struct buffer known = { 0 };
 
@@ -24,7 +24,7 @@ must_check static struct error *check_event_name(const char *name, const struct 
 }
 
 must_check static struct error *check_fields(const struct criteria *criteria,
-					     const struct capture *capture)
+					     const struct input_capture *capture)
 {
 	const struct header *header = &capture->reader->header;
 	const struct {
@@ -55,7 +55,7 @@ must_check static struct error *check_fields(const struct criteria *criteria,
 	return NULL;
 }
 
-struct error *criteria_check(struct criteria *criteria, const struct capture *captures,
+struct error *criteria_check(struct criteria *criteria, const struct input_capture *captures,
 			     size_t count)
 {
 	u64 first = UINT64_MAX, last = 0;

@@ -6,7 +6,7 @@ struct pruning {
 	struct path_ids mapped; /* The files of the kept mappings. */
 };
 
-must_check static struct error *note_mapping(void *context, struct capture *capture,
+must_check static struct error *note_mapping(void *context, struct input_capture *capture,
 					     struct record *rec)
 {
 	struct pruning *pruning = context;
@@ -53,7 +53,7 @@ static void prune_table(struct buffer *table, const struct path_ids *mapped)
 
 struct error *prune_build_ids(const struct selector *selector)
 {
-	struct capture *capture = selector->capture;
+	struct input_capture *capture = selector->capture;
 	struct buffer *table = capture->reader->header.features[FEATURE_BUILD_ID];
 	struct pruning pruning = { selector };
 	struct error *err;

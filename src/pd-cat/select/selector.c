@@ -104,7 +104,7 @@ static void judge(struct selection_pass *pass, const struct candidate *candidate
 
 must_check static struct error *flush(struct selection_pass *pass, u64 until)
 {
-	const struct capture *capture = pass->selector->capture;
+	const struct input_capture *capture = pass->selector->capture;
 	struct order_item item;
 	struct error *err;
 
@@ -125,7 +125,7 @@ must_check static struct error *flush(struct selection_pass *pass, u64 until)
 static bool examine_sample(const struct selection_pass *pass, const struct record *rec,
 			   struct candidate *candidate)
 {
-	const struct capture *capture = pass->selector->capture;
+	const struct input_capture *capture = pass->selector->capture;
 	const struct names *cgroups = &pass->selector->criteria->cgroups;
 	const struct span id = capture->cgroups ? field_of(rec, FIELD_CGROUP) : (struct span){ 0 };
 	struct callchain_cursor c;
@@ -152,7 +152,7 @@ must_check static struct error *queue_candidate(struct selection_pass *pass,
 						const struct record *rec, u64 time)
 {
 	const struct criteria *criteria = pass->selector->criteria;
-	const struct capture *capture = pass->selector->capture;
+	const struct input_capture *capture = pass->selector->capture;
 	const struct sample_id id = sample_id_decode(rec);
 	struct candidate candidate;
 
@@ -169,7 +169,7 @@ must_check static struct error *queue_candidate(struct selection_pass *pass,
 }
 
 /* Returns true if the record is kept only for the sake of selected samples. */
-static bool describes_a_process(const struct capture *capture, const struct record *rec)
+static bool describes_a_process(const struct input_capture *capture, const struct record *rec)
 {
 	/* The host's own records about a guest have no machine, and describe the guest's kernel. */
 	return ((record_is_mmap(rec) && !cpumode_is_kernel(record_cpumode(rec))) ||
@@ -178,7 +178,7 @@ static bool describes_a_process(const struct capture *capture, const struct reco
 	       capture_machine(capture, rec);
 }
 
-must_check static struct error *queue_record(void *context, struct capture *capture,
+must_check static struct error *queue_record(void *context, struct input_capture *capture,
 					     struct record *rec)
 {
 	struct selection_pass *pass = context;
@@ -201,7 +201,7 @@ must_check static struct error *queue_record(void *context, struct capture *capt
 }
 
 /* Returns the latest time at which a record can matter to a selected sample. */
-static u64 last_time_needed(const struct ranges *times, const struct capture *capture)
+static u64 last_time_needed(const struct ranges *times, const struct input_capture *capture)
 {
 	u64 last = 0;
 
@@ -214,7 +214,7 @@ static u64 last_time_needed(const struct ranges *times, const struct capture *ca
 }
 
 struct error *selector_init(struct selector *selector, const struct criteria *criteria,
-			    struct capture *capture)
+			    struct input_capture *capture)
 {
 	const struct header *header = &capture->reader->header;
 	struct selection_pass pass = { selector, xzalloc(header->nr_events * sizeof(bool)) };
@@ -247,7 +247,7 @@ void selector_release(struct selector *selector)
 
 bool selector_has(const struct selector *selector, const struct record *rec)
 {
-	const struct capture *capture = selector->capture;
+	const struct input_capture *capture = selector->capture;
 	struct cursor body = record_body(rec);
 	const struct cgroup *cgroup;
 	struct sample_id id;

@@ -10,7 +10,7 @@
 
 struct selector {
 	const struct criteria *criteria;
-	struct capture *capture;
+	struct input_capture *capture;
 	struct buffer kept; /* A bit for each record, by serial number. */
 	u64 nr_selected;
 	bool keeps_guests; /* A selected sample of the host was taken while a guest ran. */
@@ -23,7 +23,7 @@ struct selector {
  * selector_release() even if this fails.
  */
 must_check struct error *selector_init(struct selector *selector, const struct criteria *criteria,
-				       struct capture *capture);
+				       struct input_capture *capture);
 void selector_release(struct selector *selector);
 
 /* Returns true if `rec`, the current record of capture_replay(), is to be kept. */
@@ -36,5 +36,5 @@ bool selector_keeps(struct selector *selector, struct record *rec);
 must_check struct error *prune_build_ids(const struct selector *selector);
 
 /* Refuses criteria that cannot apply, and turns the percentages of --time into times. */
-must_check struct error *criteria_check(struct criteria *criteria, const struct capture *captures,
-					size_t count);
+must_check struct error *criteria_check(struct criteria *criteria,
+					const struct input_capture *captures, size_t count);

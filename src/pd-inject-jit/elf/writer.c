@@ -6,7 +6,7 @@
 #include <zlib.h>
 
 #include "base/os/io.h"
-#include "buildid/cache_store.h"
+#include "buildid/cache/cache_store.h"
 #include "dwarf_lines.h"
 #include "eh_frame.h"
 #include "pd-inject-jit/replay/viewers.h"

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "builder.h"
-#include "buildid/cache.h"
+#include "buildid/cache/cache.h"
 
 /* No function may start below this offset, which leaves room for the headers and the note. */
 #define TEXT_OFFSET 0x140

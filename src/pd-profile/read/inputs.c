@@ -6,7 +6,7 @@
 #include "base/diag.h"
 #include "base/os/tree.h"
 #include "base/text.h"
-#include "buildid/cache.h"
+#include "buildid/cache/cache.h"
 
 void capture_files_release(struct capture_files *files)
 {

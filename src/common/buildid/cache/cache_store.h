@@ -1,7 +1,7 @@
 /* Adds to the cache. Files and links appear by rename, so that runs can share a cache. */
 #pragma once
 
-#include "buildid/cache.h"
+#include "buildid/cache/cache.h"
 
 /*
  * Copies a part of the binary that was mapped as `path`. Returns ERROR_INPUT, and

@@ -1,4 +1,4 @@
-#include "buildid/cache_lock.h"
+#include "buildid/cache/cache_lock.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "buildid/cache_store.h"
+#include "buildid/cache/cache_store.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +15,7 @@
 #include "base/os/io.h"
 #include "base/os/privacy.h"
 #include "base/text.h"
-#include "buildid/cache_lock.h"
+#include "buildid/cache/cache_lock.h"
 #include "buildid/content_id.h"
 
 #define COPIES ".copy"

@@ -1,5 +1,5 @@
 /* perf's own configuration; see perf-config(1). */
-#include "buildid/cache.h"
+#include "buildid/cache/cache.h"
 
 #include <ctype.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "buildid/cache.h"
+#include "buildid/cache/cache.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/os/io.h"
-#include "buildid/cache_lock.h"
+#include "buildid/cache/cache_lock.h"
 #include "buildid/elf_file.h"
 #include "host/kernel.h"
 

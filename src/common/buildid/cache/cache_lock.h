@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "buildid/cache.h"
+#include "buildid/cache/cache.h"
 
 /* A lock that keeps --prune from the JIT images written during this run, or just before it. */
 struct cache_lease {
