@@ -68,10 +68,12 @@ keeps_all() {
 		comm -23 expected actual >lost && test_must_be_empty lost
 }
 
+# perf 7.3 unwinds nothing in lld's fixed-address programs, so lines alone may prove a recording good.
 loses_nothing_with_perf() {
 	rm -rf .debug bundle &&
 		"$perf" record -q --no-bpf-event -e cpu-clock:u -F 499 --call-graph "$1" -o - bin/app >raw.data &&
-		frames raw.data >raw.frames && grep -q hot raw.frames && lines raw.data >raw.lines &&
+		frames raw.data >raw.frames && lines raw.data >raw.lines &&
+		grep -qE 'hot|spin\.[a-z]+:[1-9]' raw.frames raw.lines &&
 		pd-inject-jit <raw.data | pd-buildid | cat >pipe.data &&
 		pd-inject-jit <raw.data | pd-buildid --cache bundle >file.data &&
 		for output in pipe.data file.data; do
