@@ -246,15 +246,15 @@ must_check static struct error *wait_for_chain(struct session *session,
 struct error *stack_join(void *context, struct span bytes, struct span user_frames)
 {
 	const struct waiting_sample *waiting = (const void *)bytes.data;
-	struct resolved_sample sample = waiting->sample;
+	struct resolved_sample joined = waiting->sample;
 	struct record rec = waiting->rec;
 	struct session *session = context;
 
-	rec.data = (const u8 *)&waiting->frames[sample.nr_frames];
-	sample.rec = &rec;
-	sample.frames = waiting->frames;
-	append_user_frames(session, &sample, user_frames);
-	return session->hooks.sample(session->state, &sample);
+	rec.data = (const u8 *)&waiting->frames[joined.nr_frames];
+	joined.rec = &rec;
+	joined.frames = waiting->frames;
+	append_user_frames(session, &joined, user_frames);
+	return session->hooks.sample(session->state, &joined);
 }
 
 must_check static struct error *deliver_sample(struct session *session,

@@ -102,6 +102,12 @@ static const struct field sched_domain[] = {
 	{ 0 },
 };
 
+static const struct field cpu_domains[] = {
+	U32("cpu", CPU),
+	COUNTED(U32, "domains", sched_domain),
+	{ 0 },
+};
+
 #define FEATURE(name, layout) [FEATURE_##name] = { #name, layout }
 
 static const struct {
@@ -173,10 +179,8 @@ static const struct {
 				   U64("wall_time", WALL_CLOCK), U64("clock_time", TIME))),
 	FEATURE(HYBRID_TOPOLOGY, FIELDS(COUNTED(U32, "pmus", FIELDS(TEXT("name"), TEXT("cpus"))))),
 	FEATURE(PMU_CAPS, FIELDS(COUNTED(U32, "pmus", FIELDS(CAPABILITIES, TEXT("name"))))),
-	FEATURE(CPU_DOMAIN_INFO,
-		FIELDS(U32("version", VARIANT), U32("max_domains", NUMBER),
-		       ARRAY("cpus", FIELDS(U32("cpu", CPU), COUNTED(U32, "domains", sched_domain)),
-			     .min_entry_size = 8))),
+	FEATURE(CPU_DOMAIN_INFO, FIELDS(U32("version", VARIANT), U32("max_domains", NUMBER),
+					ARRAY("cpus", cpu_domains, .min_entry_size = 8))),
 	FEATURE(E_MACHINE, FIELDS(U32("e_machine", NUMBER), U32("e_flags", NUMBER))),
 	FEATURE(CLN_SIZE, FIELDS(U32("bytes", NUMBER))),
 };
