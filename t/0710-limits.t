@@ -12,7 +12,7 @@ test_expect_success 'set up' '
 	echo "set_up()" | python_with_faults
 '
 
-for job in inject buildid dump guest; do
+for job in inject buildid dump profile guest; do
 	test_expect_success "$job: a capture cut at any byte keeps its whole samples" '
 		python_with_faults $job <<-\EOF
 		job = sys.argv[1]

@@ -100,7 +100,7 @@ all_is_accounted_for() {
 		awk -F "\t" '$3 { print $1 "/stacks.folded:app;" $2, $3 }' expected | sort >stacks &&
 		(cd "$out/results" && grep -r --include=stacks.folded "") | sort >found &&
 		test_cmp stacks found &&
-		awk -F "\t" '{ sum[$2] += $3 } END { for (f in sum) print "app;" f, sum[f] }' expected |
+		awk -F "\t" '{ sum[$2] += $3 } END { for (f in sum) print "app;" f, 1000 * sum[f] }' expected |
 		sort >stacks && test_cmp stacks "$out/all.folded" &&
 		total=$(awk -F "\t" '{ sum += $3 } END { print sum }' expected) &&
 		is "$(summary '[.tools[].input.samples] | join(" ")')" "$total $total $total" &&
@@ -211,7 +211,7 @@ test_expect_success PARALLEL,SSHD,DEBUGINFOD_CLIENT 'bare captures get their bin
 	{ python3 -u -m http.server --bind 127.0.0.1 --directory served 0 >server 2>/dev/null & } &&
 	test_when_finished "kill $!" && eventually grep -q http: server &&
 	timeout 900 pd-fleet-batch --debuginfod "$(grep -o "http:[^)]*" server)" workers bare asked &&
-	is "$(xargs <asked/all.folded)" "app;[unknown] 11 app;a 10" &&
+	is "$(xargs <asked/all.folded)" "app;[lib.so] 11000 app;a 10000" &&
 	is "$(jq -r ".unresolved[]" asked/summary.json)" b.data
 '
 
@@ -276,6 +276,17 @@ test_expect_success PARALLEL 'a removed result is made again, and one whose capt
 	rm few/b sums/joblog sums/queue &&
 	pd-fleet-batch here few sums >said && grep "^3 captures: 3 whole.* 3 samples" said &&
 	test_expect_code 2 pd-fleet-sum few 2>err && grep "holds no batch" err
+'
+
+test_expect_success PARALLEL 'the sum weighs hosts by their periods, and adds no unlike events' '
+	mkdir mixed && python3 - <<-\EOF &&
+	from profiles import *
+	for name, event, period, count in ("slow", "cycles", 4000, 2), ("fast", "cycles", 1000, 8), ("odd", "faults", 1, 5):
+	    Run(event).add("f", count, period).save(f"mixed/{name}")
+	EOF
+	pd-fleet-batch here mixed weighed 2>err && grep "odd/out.data: it is left out" err &&
+	is "$(cat weighed/all.folded)" "app;f 16000" &&
+	pd-fleet-batch --event faults here mixed weighed && is "$(cat weighed/all.folded)" "app;f 5"
 '
 
 test_expect_success PARALLEL,SSHD 'stop the last worker' '

@@ -8,6 +8,7 @@ test_description="the CI recipe, examples/pd-ci-profile"
 PATH=$top/examples:$PATH
 export TMPDIR="$PWD/tmp"
 mkdir tmp
+unset GITHUB_STEP_SUMMARY
 
 # Spins for a third of a second of its own time, and exits with its argument.
 cat >job.c <<'EOF'
@@ -33,7 +34,9 @@ profile() {
 
 # has_artifacts PATTERN: a whole capture, stacks that add up to it and match, and a bundle.
 has_artifacts() {
-	is "$(cd "the artifacts" && echo *)" "bundle.tar out.data stacks.folded" &&
+	is "$(cd "the artifacts" && echo *)" \
+		"bundle.tar flame.svg out.data profile.pb.gz stacks.folded summary.md" &&
+		gzip -t "the artifacts/profile.pb.gz" && grep -q "</svg>" "the artifacts/flame.svg" &&
 		is "$(inspect-capture mode "the artifacts/out.data")" file &&
 		is "$(awk '{ sum += $NF } END { print sum }' "the artifacts/stacks.folded")" \
 			"$(inspect-capture samples "the artifacts/out.data")" &&
@@ -85,6 +88,24 @@ test_expect_success RECORD 'too many unnamed samples fail, and the artifacts sta
 	has_artifacts "^stripped;.*unknown] " &&
 	test_expect_code 123 profile --max-unnamed=10.5 sh -c "./job; ./stripped" &&
 	profile --max-unnamed=90% sh -c "./job; ./stripped"
+'
+
+test_expect_success RECORD 'warnings are shown, and --search names a stripped job' '
+	cc -O1 -Wl,--build-id -o full job.c && strip -o bare full && mkdir symbols && mv full symbols &&
+	GITHUB_STEP_SUMMARY=step test_expect_code 123 profile ./bare &&
+	grep "warning: .*bare: .* it is stripped" err && grep "it is stripped" step &&
+	profile --search=symbols ./bare && grep "^|.* .bare. | .spin. |$" err
+'
+
+test_expect_success RECORD 'a baseline is compared through its bundle, and a regression gives 122' '
+	sed "s/CLOCKS_PER_SEC . 3/CLOCKS_PER_SEC \/ 50/" job.c >quick.c && cc -O0 -Wl,--build-id -o quick quick.c &&
+	gate() {
+		pd-ci-profile --max-unnamed 100 --base runs --fail-above 100 "$1" \
+			-q --no-bpf-event -e cpu-clock -c 250000 -- "$2" >out 2>err
+	} &&
+	gate runs/1 ./quick && grep "there is no baseline in runs" err && rm quick &&
+	test_expect_code 122 gate runs/2 ./job && grep "spin in job has grown by" err &&
+	grep "| slower | .job. | .spin. |" runs/2/summary.md && grep -q "by growth" runs/2/growth.svg
 '
 
 test_expect_success RECORD 'a profile without samples fails' '

@@ -11,7 +11,7 @@
 /* The options as they were given, before they are checked against each other. */
 struct arguments {
 	struct request request;
-	bool top, json, folded, pprof, flame, no_inline;
+	bool top, json, markdown, folded, pprof, flame, no_inline;
 	struct string_pool keys;
 };
 
@@ -127,18 +127,21 @@ must_check static struct error *settle(struct arguments *args, struct session_fi
 	struct request *request = &args->request;
 	struct profile_options *profile = &request->profile;
 
-	if ((args->top || args->json) + args->folded + args->pprof + args->flame > 1)
-		return error_new(ERROR_USAGE,
-				 "choose one of --top (or --json), --folded, --pprof and --flame");
+	if (MAX(args->top, args->json + args->markdown) + args->folded + args->pprof + args->flame >
+	    1)
+		return error_new(
+			ERROR_USAGE,
+			"choose one of --top (or --json, or --markdown), --folded, --pprof and --flame");
 	if (request->fail_above >= 0 && !request->nr_base_paths)
 		return error_new(ERROR_USAGE, "--fail-above needs --base");
 	if (profile->event && profile->weight == WEIGHT_OFF_CPU)
 		return error_new(ERROR_USAGE, "--event and --weight off-cpu do not go together");
-	request->view = args->folded ? VIEW_FOLDED :
-			args->pprof  ? VIEW_PPROF :
-			args->flame  ? VIEW_FLAME :
-			args->json   ? VIEW_JSON :
-				       VIEW_TABLE;
+	request->view = args->folded   ? VIEW_FOLDED :
+			args->pprof    ? VIEW_PPROF :
+			args->flame    ? VIEW_FLAME :
+			args->json     ? VIEW_JSON :
+			args->markdown ? VIEW_MARKDOWN :
+					 VIEW_TABLE;
 	if (!request->max_rows)
 		request->max_rows = args->json ? SIZE_MAX : DEFAULT_ROWS;
 	profile->compares = request->nr_base_paths;
@@ -165,6 +168,8 @@ int main(int argc, char **argv)
 		  set_top, &args },
 		{ "json", .help = "... as JSON, with all rows unless N is given",
 		  .set = option_set_flag, &args.json },
+		{ "markdown", .help = "... as Markdown, for a CI job's summary",
+		  .set = option_set_flag, &args.markdown },
 		{ "folded", .help = "print each distinct stack and its weight",
 		  .set = option_set_flag, &args.folded },
 		{ "pprof", .help = "write a gzipped profile.proto", .set = option_set_flag,

@@ -91,8 +91,9 @@ static void print_view(struct profiler *p)
 	const struct request *request = p->request;
 	struct printer *printer = &p->job.printer;
 
-	if (request->view == VIEW_TABLE)
-		print_table(&p->profile, request->max_rows, printer);
+	if (request->view == VIEW_TABLE || request->view == VIEW_MARKDOWN)
+		print_table(&p->profile, request->max_rows, request->view == VIEW_MARKDOWN,
+			    printer);
 	else if (request->view == VIEW_JSON)
 		print_json(&p->profile, request->max_rows, printer);
 	else if (request->view == VIEW_FOLDED)

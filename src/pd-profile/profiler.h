@@ -6,6 +6,7 @@
 
 enum view {
 	VIEW_TABLE,
+	VIEW_MARKDOWN,
 	VIEW_JSON,
 	VIEW_FOLDED,
 	VIEW_PPROF,

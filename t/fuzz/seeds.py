@@ -39,6 +39,10 @@ def pd_dump():
     yield stream(process(), "pipe"), app().replace(b"_ZN1a1bEv", b"La;b([I)V")
 
 
+def pd_profile():
+    yield from pd_dump()
+
+
 def pd_buildid():
     binary = app()
     for number, capture in enumerate(streams()):

@@ -26,6 +26,7 @@ JOBS = {
     "buildid": "pd-buildid --root root --cache cache",
     "dump": "pd-dump --root root --json --srcline",
     "unwind": "pd-unwind --root root -i stacks.data",
+    "profile": "pd-profile --root root --no-inline --folded --by comm",
     "guest": f"pd-guest-merge --guest-data=guest.data,{VM},0ns",
 }
 
@@ -118,6 +119,8 @@ def all_but_names(job, output):
         return [json.loads(line, object_hook=lambda fields: {
             key: value for key, value in fields.items() if key not in NAME_FIELDS})
             for line in output.splitlines()]
+    if job == "profile":
+        return sum(int(line.split()[-1]) for line in output.splitlines())
     write("compared", output)
     c = Capture.load("compared")
     return [record for record in c.inflated() if c.kind(record) not in (MMAP2, ROUND)]
@@ -138,7 +141,7 @@ def check_failures(job, fault, message):
             # though, give no name or line rather than fail.
             assert all_but_names(job, read("out")) == all_but_names(job, expected), result
             news = set(result.stderr.splitlines()) - set(warnings.splitlines())
-            assert job == "dump" or any(
+            assert job in ("dump", "profile") or any(
                 message in line or fault == "read" and UNNAMED in line for line in news), result
         check_cache(result)
 

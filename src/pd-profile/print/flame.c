@@ -1,4 +1,7 @@
-/* --flame: a flame graph as one SVG. It is whole without its script, which adds zoom and search. */
+/*
+ * --flame: a flame graph as one SVG. It is whole without its script, which adds zoom and search.
+ * The root is at the top, since a few deep stacks would otherwise push it off the first screen.
+ */
 #include <math.h>
 
 #include "amounts.h"
@@ -8,8 +11,7 @@
 #include "print.h"
 
 #define ROW_HEIGHT 18
-#define HEADER_HEIGHT 88
-#define FOOTER_HEIGHT 34
+#define HEADER_HEIGHT 104
 
 /* A frame with less than this part of the whole is left out, to keep the file small. */
 #define MIN_SHARE 5e-5
@@ -152,7 +154,7 @@ static void put_box(const struct flame *flame, const struct flame_box *box)
 	const double start = flame->total > 0 ? (double)(box->start / flame->total) : 0;
 	const double share = flame->total > 0 ? (double)(box->cost[CURRENT] / flame->total) : 1;
 	const double x = PAGE_MARGIN + start * GRAPH_WIDTH, width = share * GRAPH_WIDTH;
-	const size_t y = HEADER_HEIGHT + (flame->max_depth - box->depth) * ROW_HEIGHT;
+	const size_t y = HEADER_HEIGHT + box->depth * ROW_HEIGHT;
 	auto_free char *name = text_escape(box->frame.name);
 	struct buffer *out = flame->out;
 
@@ -193,12 +195,13 @@ static void put_header(const struct flame *flame, size_t height)
 
 	buffer_printf(out,
 		      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-		      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
-		      "viewBox=\"0 0 %d %zu\">\n<style>\n%s</style>\n"
+		      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%zu\" "
+		      "viewBox=\"0 0 %d %zu\" preserveAspectRatio=\"xMidYMin\">\n"
+		      "<style>\n%s</style>\n"
 		      "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
 		      "<text id=\"title\" x=\"%d\" y=\"28\">Flame graph%s</text>\n"
 		      "<text class=\"note\" x=\"%d\" y=\"48\">",
-		      PAGE_WIDTH, height, PAGE_WIDTH, height, flame_style, x,
+		      height, PAGE_WIDTH, height, flame_style, x,
 		      compares ? ", coloured by growth" : "", x);
 	put_xml(out, escaped, strlen(escaped));
 	buffer_printf(out, "</text>\n");
@@ -217,9 +220,9 @@ static void put_header(const struct flame *flame, size_t height)
 		"<text id=\"matched\" x=\"%d\" y=\"54\" text-anchor=\"end\"/>\n"
 		"<text id=\"reset\" class=\"hidden\" x=\"%d\" y=\"72\" text-anchor=\"end\">"
 		"Reset zoom</text>\n"
-		"<text id=\"details\" class=\"note\" x=\"%d\" y=\"%zu\">Click a frame to zoom, "
+		"<text id=\"details\" class=\"note\" x=\"%d\" y=\"95\">Click a frame to zoom, "
 		"press / to search, and Escape to reset.</text>\n",
-		right - 260, right, right, PAGE_MARGIN, height - 12);
+		right - 260, right, right, PAGE_MARGIN);
 }
 
 void print_flame(const struct profile *profile, struct printer *printer)
@@ -228,7 +231,7 @@ void print_flame(const struct profile *profile, struct printer *printer)
 	struct flame flame = { profile, &printer->text, profile_total(profile, CURRENT) };
 
 	lay_out(&flame, &stacks);
-	put_header(&flame, HEADER_HEIGHT + (flame.max_depth + 1) * ROW_HEIGHT + FOOTER_HEIGHT);
+	put_header(&flame, HEADER_HEIGHT + (flame.max_depth + 1) * ROW_HEIGHT + PAGE_MARGIN);
 	buffer_printf(flame.out, "<g id=\"frames\" data-sizes=\"%d %d %g %d\">\n", PAGE_MARGIN,
 		      GRAPH_WIDTH, CHARACTER_WIDTH, TEXT_INDENT);
 	for (size_t i = 0; i < flame.nr_boxes; i++) {

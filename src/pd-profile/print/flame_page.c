@@ -9,7 +9,7 @@ const char flame_style[] =
 	"#frames g { cursor: pointer }\n"
 	"#frames text { font: 11px ui-monospace, 'DejaVu Sans Mono', monospace;\n"
 	"  pointer-events: none }\n"
-	"#frames rect { height: 17px; rx: 2px; stroke: #fff; stroke-width: .5 }\n"
+	"#frames rect { rx: 2px; stroke: #fff; stroke-width: .3 }\n"
 	"#frames g:hover rect { stroke: #1f2328; stroke-width: 1 }\n"
 	"#frames .match rect { fill: #e879f9 }\n"
 	".outer { opacity: .55 }\n"

@@ -5,7 +5,8 @@
 #include "pd-profile/profile.h"
 
 /* These two need the rows (rows.h), and print at most `max_rows` of them. */
-void print_table(const struct profile *profile, size_t max_rows, struct printer *printer);
+void print_table(const struct profile *profile, size_t max_rows, bool is_markdown,
+		 struct printer *printer);
 void print_json(const struct profile *profile, size_t max_rows, struct printer *printer);
 
 void print_folded(const struct profile *profile, struct printer *printer);

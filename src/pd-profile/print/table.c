@@ -162,7 +162,39 @@ static void put_line(struct buffer *out, const struct table_line *line, const si
 	buffer_put(out, "\n", 1);
 }
 
-void print_table(const struct profile *profile, size_t max_rows, struct printer *printer)
+/* A name is put as code, in which only a bar and a backquote would be more than text. */
+static void put_markdown_name(struct buffer *out, const char *name)
+{
+	buffer_printf(out, "`");
+	for (; *name; name++)
+		buffer_printf(out, *name == '|' ? "\\|" : *name == '`' ? "\\x60" : "%c", *name);
+	buffer_printf(out, "`");
+}
+
+static void put_markdown_line(struct buffer *out, const struct table_line *line, bool is_heading)
+{
+	for (size_t i = 0; i < line->count; i++) {
+		auto_buffer struct buffer name = { 0 };
+
+		buffer_printf(out, "| ");
+		if (is_heading || i < line->nr_numbers || !*line->cells[i]) {
+			buffer_printf(out, "%s", line->cells[i]);
+		} else {
+			put_fitted(&name, line->cells[i], DEFAULT_WIDTH);
+			buffer_put_zeros(&name, 1);
+			put_markdown_name(out, (char *)name.data);
+		}
+		buffer_printf(out, " ");
+	}
+	buffer_printf(out, "|\n");
+	for (size_t i = 0; is_heading && i <= line->count; i++)
+		buffer_printf(out, i == line->count	? "|\n" :
+				   i < line->nr_numbers ? "|--:" :
+							  "|---");
+}
+
+void print_table(const struct profile *profile, size_t max_rows, bool is_markdown,
+		 struct printer *printer)
 {
 	const long double whole = profile_total(profile, CURRENT);
 	auto_free char *summary = profile_summary(profile), *escaped = text_escape(summary);
@@ -181,12 +213,15 @@ void print_table(const struct profile *profile, size_t max_rows, struct printer 
 			widths[j] = MAX(widths[j], text_width(lines[i].cells[j]));
 	fit_widths(widths, &lines[0], terminal_width(printer->output.fd));
 	for (size_t i = 0; i < count; i++) {
-		put_line(&printer->text, &lines[i], widths);
+		if (is_markdown)
+			put_markdown_line(&printer->text, &lines[i], !i);
+		else
+			put_line(&printer->text, &lines[i], widths);
 		printer_settle(printer);
 		for (size_t j = 0; j < lines[i].count; j++)
 			free(lines[i].cells[j]);
 	}
-	if (row)
+	if (row && !is_markdown)
 		buffer_printf(&printer->text, "\nThese are %zu of %u rows; --top=N shows more.\n",
 			      count - 1, HASH_COUNT(profile->rows));
 }

@@ -1,5 +1,7 @@
 #include "stable_name.h"
 
+#include <ctype.h>
+
 #include "base/alloc.h"
 #include "base/text.h"
 
@@ -119,6 +121,9 @@ char *stable_native_name(const char *name)
 {
 	char *copy = xstrdup(name), *at;
 
+	/* A symbol's version, as in read@GLIBC_2.2.5, differs between architectures. */
+	if ((at = strchr(copy, '@')) && at > copy && (at[1] == '@' || isupper((u8)at[1])))
+		*at = '\0';
 	if ((at = strstr(copy, " [clone .")))
 		*at = '\0';
 	for (at = copy; *at && (at = strchr(at + 1, '.')) && !is_clone_suffix(at);)

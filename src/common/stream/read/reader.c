@@ -49,10 +49,8 @@ bool file_starts_as_capture(const char *path)
 	const bool was_opened = !err;
 
 	if (!err && !(err = input_read_up_to(&in, &start, PIPE_PREAMBLE_SIZE)) &&
-	    input_unwrap(&in, &start)) {
-		start.size = 0;
+	    !(err = input_unwrap(&in, &start)))
 		err = input_read_up_to(&in, &start, PIPE_PREAMBLE_SIZE);
-	}
 	input_close(&in);
 	return !was_opened || has_magic(&start);
 }

@@ -1,0 +1,106 @@
+#!/usr/bin/env python3
+"""Times pd-profile beside perf script, and checks its memory and its regression gate."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from measure import PERFS, Contender, Verdicts, enter, output_of, parse_arguments, race, remove, require
+
+TOP = Path(__file__).resolve().parent.parent
+sys.path.append(str(TOP / "t" / "lib"))
+import profiles  # type: ignore[import]
+
+RECORD = "perf record -q --no-bpf-event -N -e cpu-clock -k mono -g -m 8M -o -"
+NR_CAPTURES = 300
+MAX_MEMORY_GROWTH = 1.25
+
+# perf takes minutes over all the captures, so it reads one in this many.
+PERF_STEP = 30
+
+SERVICE = """
+import json, re, sys, time
+def fibonacci(n): return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+while time.process_time() < float(sys.argv[1]):
+    table = json.loads(json.dumps({str(i): [i] * 3 for i in range(2000)}))
+    sorted(table, key=lambda key: re.sub("1", "x", key))
+    fibonacci(18)
+"""
+
+
+def set_up() -> None:
+    """A capture of the service has about 1,000 samples, as ten seconds at 99 Hz would give."""
+    Path("service.py").write_text(SERVICE)
+    Path("fleet").mkdir(exist_ok=True)
+    if not Path("large").exists():
+        output_of(f"{RECORD} -F 50000 -- node --perf-prof {TOP}/demo/app.js 10 | pd-inject-jit | pd-buildid -o large")
+    for number in range(NR_CAPTURES):
+        if not Path(f"fleet/{number}.data").exists():
+            output_of(f"{RECORD} -F 20000 -- /usr/bin/python3 service.py 0.05 | pd-buildid -q -o fleet/{number}.data")
+
+
+def count_samples(captures: str) -> int:
+    return int(json.loads(output_of(f"pd-profile -q --json --top=1 --weight samples {captures}"))["total"])
+
+
+def speed(runs: int) -> bool:
+    table = Verdicts("Work", "Ours, s", "Each perf's `script`, s", "Times as fast (goal)")
+    some = " ".join(f"fleet/{number}.data" for number in range(0, NR_CAPTURES, PERF_STEP))
+    for title, captures, for_perf, scale, goal in (("one capture of Node.js", "large", "large", 1, 20),
+                                                   (f"{NR_CAPTURES} captures of CPython", "fleet", some, PERF_STEP, 300)):
+        ours = Contender(f"pd-profile -q --folded {captures} > out")
+        perfs = [Contender(f"for c in {for_perf}; do {perf} script -i $c > out 2> /dev/null; done", is_slow=True)
+                 for perf in PERFS]
+        race([*perfs, ours], runs)
+        require(";" in Path("out").read_text(), "there are no stacks")
+        speedup = scale * min(perf.median for perf in perfs) / ours.median
+        table.row(f"`pd-profile --folded`, {title}; {count_samples(captures):,} samples", f"{ours.median:.3f}",
+                  ", ".join(f"{scale * perf.median:.1f}" for perf in perfs), f"{speedup:.0f} ({goal})",
+                  holds=speedup >= goal)
+    return table.all_hold
+
+
+def memory(runs: int) -> bool:
+    table = Verdicts("`pd-profile` on", "Peak MiB", f"With ten times the captures (at most {MAX_MEMORY_GROWTH} times)")
+    for title, captures in ("two large captures", "large large "), (f"{NR_CAPTURES} captures", "fleet "):
+        few, many = (int(output_of(f"command time -f %M pd-profile -q {captures * count} 2>&1 > out")) / 1024
+                     for count in (1, 10))
+        table.row(title, f"{few:.1f}", f"{many:.1f}", holds=many <= MAX_MEMORY_GROWTH * few)
+    return table.all_hold
+
+
+def gate(runs: int) -> bool:
+    table = Verdicts("Samples a run", "Noise of a run", "... and of a function", "False alarms (under 2%)",
+                     "Found (over 95%)")
+    trials = 200
+    for samples, shared, own in (10000, 0.03, 0.03), (4000, 0.02, 0.02), (20000, 0.05, 0.02):
+        false_alarms, found = profiles.gate_counts(trials, samples=samples, shared=shared, own=own)
+        table.row(f"{samples:,}", f"{shared:.0%}", f"{own:.0%}", f"{false_alarms / trials:.1%}", f"{found / trials:.1%}",
+                  holds=false_alarms < 0.02 * trials and found > 0.95 * trials)
+    remove("base", "same", "grown")
+    return table.all_hold
+
+
+def main() -> int:
+    parts = {part.__name__: part for part in (speed, memory, gate)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("directory", type=Path, help="scratch space, where the recordings are kept")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--only", choices=parts)
+    args = parse_arguments(parser)
+
+    if args.baseline_only:
+        return 0
+    enter(args.directory)
+    if args.only != "gate":
+        set_up()
+    if args.inputs_only:
+        return 0
+    verdicts = [part(args.runs) for name, part in parts.items() if args.only in (None, name)]
+    remove("out")
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
