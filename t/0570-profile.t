@@ -21,7 +21,7 @@ test_expect_success 'set up two hosts, with different rates, byte orders and for
 test_expect_success 'the table weighs by period, and counts a recursive function once' '
 	pd-profile --strict fleet >out 2>err && test_must_be_empty err &&
 	cat >expected <<-\EOF &&
-	cpu-clock: 24.0 us in 12 samples from 2 captures
+	cpu-clock:u: 24.0 us in 12 samples from 2 captures
 
 	   Self  Self%    Total  Total%  Binary  Function
 	20.0 us  83.3%  20.0 us   83.3%  [bpf]   a
@@ -57,7 +57,7 @@ test_expect_success 'a damaged capture gives what it has; alone or in a comparis
 	open("damaged/cut.data", "wb").write(Run().add("main a", 5).pipe_bytes()[:-8])
 	result = profile("fleet", "damaged")
 	assert result["total"] == 28000 and "cut.data: " in result["messages"], result
-	assert "empty.data: the input is empty" in result["messages"], result
+	assert "empty.data: offset 0x0: the input is empty" in result["messages"], result
 	assert profile("damaged/cut.data", status=3)["total"] == 4000
 	profile("--strict", "fleet", "damaged", status=1)
 	profile("--base", "damaged/cut.data", "fleet", status=3)

@@ -84,6 +84,7 @@ struct function {
 /* An address, and the functions that it is in. Each function was inlined into the next. */
 struct location {
 	size_t nr_lines;
+	bool has_symbol;
 	UT_hash_handle hh;
 	struct location_key {
 		const struct code_file *file;

@@ -139,6 +139,7 @@ must_check static struct error *read_and_show(struct profiler *p)
 	const char *wanted = p->profile.options.event;
 	struct error *damage, *err;
 
+	p->sf->dsos.searches_once = p->files.count > 1;
 	read_captures(&reading);
 	damage = take_errors(p);
 	if (!p->job.read.name)

@@ -1,5 +1,8 @@
 #include "buildid/identify.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 #include <sys/utsname.h>
 
 #include "base/os/clock.h"
@@ -92,6 +95,15 @@ static void search_by_id(struct identifier *identifier, struct binary *binary,
 				   explain_lateness(identifier, name, mmap));
 }
 
+/* Without a live process or a --root, a search now sees only what a later search will see. */
+static bool search_can_wait(const struct identifier *identifier, const struct binary_name *name,
+			    const struct mmap *mmap)
+{
+	return identifier->defers_search && name->machine == HOST_MACHINE &&
+	       !identifier->checker.finder->roots.count && !is_content_id(&name->id) &&
+	       mmap->pid > 0 && getpgid(mmap->pid) < 0 && errno == ESRCH;
+}
+
 /* Returns the binary with this id. A program is opened now, while its process's root exists. */
 static struct binary *find_by_id(struct identifier *identifier, struct binary_name name,
 				 const struct build_id *id, const struct mmap *mmap)
@@ -101,7 +113,8 @@ static struct binary *find_by_id(struct identifier *identifier, struct binary_na
 	name.id = *id;
 	name.table_is_wrong = false;
 	binary = binaries_get(&identifier->binaries, &name);
-	if (name.kind == BINARY_PROGRAM && !binary->was_found)
+	if (name.kind == BINARY_PROGRAM && !binary->was_found &&
+	    !search_can_wait(identifier, &name, mmap))
 		search_by_id(identifier, binary, mmap);
 	return binary;
 }

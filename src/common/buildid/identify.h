@@ -16,6 +16,7 @@ struct identifier {
 	struct path_ids stated;	      /* The BUILD_ID table, which grows as a pipe is read. */
 	struct binaries binaries;
 	struct file_checker checker;
+	bool defers_search; /* The files of a process that has gone are left to the finder. */
 	struct running_vdso {
 		bool was_read;
 		struct build_id id;

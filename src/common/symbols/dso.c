@@ -15,6 +15,15 @@ struct known_source {
 	UT_hash_handle hh;
 };
 
+struct found_dso {
+	struct found_dso_key {
+		struct dso_key binary;
+		u64 ref_reloc_address; /* Another boot of a kernel has other kallsyms. */
+	} key;
+	struct dso *dso;
+	UT_hash_handle hh;
+};
+
 void dso_cache_init(struct dso_cache *cache, struct finder *finder, enum dso_extras extras)
 {
 	*cache = (struct dso_cache){ finder, extras != 0, (extras & DSO_INLINED) != 0 };
@@ -50,6 +59,7 @@ static void dso_free(struct dso *dso)
 void dso_cache_release(struct dso_cache *cache)
 {
 	HASH_RELEASE(cache->table, dso_free);
+	HASH_RELEASE(cache->found, free);
 	string_pool_release(&cache->strings);
 	string_pool_release(&cache->warnings);
 }
@@ -254,7 +264,8 @@ static struct dso *get_from_kallsyms(struct dso_cache *cache, const struct binar
 	return dso->is_usable ? dso : NULL;
 }
 
-struct dso *dso_cache_get(struct dso_cache *cache, struct binaries *binaries, struct binary *binary)
+static struct dso *search_and_read(struct dso_cache *cache, struct binaries *binaries,
+				   struct binary *binary)
 {
 	struct dso *dso;
 
@@ -269,6 +280,34 @@ struct dso *dso_cache_get(struct dso_cache *cache, struct binaries *binaries, st
 		return dso;
 	dso = get_from_kallsyms(cache, binary);
 	return dso || cache->wants_lines ? dso : get_from_elf(cache, binaries, binary);
+}
+
+static struct found_dso *findnew_found(struct dso_cache *cache, const struct binary *binary)
+{
+	struct found_dso_key key;
+	LOCK_SCOPE(&cache->lock);
+
+	memset(&key, 0, sizeof(key));
+	key_init(&key.binary, binary);
+	key.ref_reloc_address = binary->ref_reloc_sym.address;
+	return HASH_FINDNEW(cache->found, key, &key, sizeof(key));
+}
+
+struct dso *dso_cache_get(struct dso_cache *cache, struct binaries *binaries, struct binary *binary)
+{
+	struct found_dso *found;
+	struct dso *dso;
+
+	if (!cache->searches_once || !binary->name.id.size)
+		return search_and_read(cache, binaries, binary);
+	found = findnew_found(cache, binary);
+	dso = __atomic_load_n(&found->dso, __ATOMIC_ACQUIRE);
+	/* A file that this capture holds may have the symbols that the earlier file lacks. */
+	if (dso && (dso->has_all_symbols || !binary->was_found))
+		return dso;
+	if ((dso = search_and_read(cache, binaries, binary)))
+		__atomic_store_n(&found->dso, dso, __ATOMIC_RELEASE);
+	return dso;
 }
 
 /* Two threads may demangle one symbol at once, but both then store the same pointer. */

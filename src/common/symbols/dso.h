@@ -53,8 +53,10 @@ enum dso_extras {
 struct dso_cache {
 	struct finder *finder;
 	bool wants_lines, wants_inlined;
-	pthread_mutex_t lock; /* This is held to use `table`. */
+	bool searches_once;   /* A binary that one capture has found is not searched for again. */
+	pthread_mutex_t lock; /* This is held to use `table` or `found`. */
 	struct dso *table;
+	struct found_dso *found;
 	struct string_pool strings;  /* Every name that has been handed out. */
 	struct string_pool warnings; /* The warnings that any session has given. */
 };

@@ -1,5 +1,6 @@
 #include "capture.h"
 
+#include <malloc.h>
 #include <sched.h>
 
 #include "base/diag.h"
@@ -12,6 +13,9 @@
 
 /* Losing more than one in this many samples is worth a warning. */
 #define NOTABLE_LOSS 100
+
+/* malloc may keep this much free memory. */
+#define KEPT_MEMORY (16 * MIB)
 
 /* The outermost frame of a guest's own samples. */
 struct guest_root {
@@ -58,7 +62,9 @@ struct stack *capture_find_stack(struct capture *capture, struct capture_event *
 		key[count++] = text_once(capture, &capture->no_stack, "[no stack]");
 	if (unlikely(sample->machine->pid != HOST_MACHINE))
 		key[count++] = guest_root_of(capture, sample->machine->pid);
-	if (likely(sample_has_own_frames(session, sample)) && sample->rec->type == RECORD_SAMPLE)
+	if (likely(nr_frames && ((const struct location *)key[1])->has_symbol))
+		event->unnamed.nr_samples++;
+	else if (sample_has_own_frames(session, sample) && sample->rec->type == RECORD_SAMPLE)
 		unnamed_count(&event->unnamed, session, nr_frames ? sample->frames : NULL);
 	return HASH_FINDNEW(capture->stacks, group, key, count * sizeof(*key));
 }
@@ -143,6 +149,7 @@ must_check static struct error *read_session(struct capture *capture)
 	struct error *err;
 
 	session_init(&capture->session, reader, capture->reading->dsos, &hooks, capture);
+	capture->session.identifier.defers_search = capture->reading->dsos->searches_once;
 	location_cache_reset(capture->locations, &capture->session);
 	err = read_records(capture);
 	err = error_first(err, session_finish(&capture->session));
@@ -191,6 +198,7 @@ static void *read_until_done(void *shared)
 		if (!(file->error = stop_check()))
 			read_capture(reading, file, locations);
 	}
+	HASH_RELEASE(locations->in_dsos, free);
 	return NULL;
 }
 
@@ -208,6 +216,9 @@ void read_captures(struct reading *reading)
 	size_t nr_threads = 0;
 	u64 size = 0;
 
+	/* Each capture frees megabytes, which the next would otherwise have to fault in again. */
+	mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY / 4);
+	mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
 	for (size_t i = 0; i < reading->files->count; i++)
 		size += reading->files->list[i].status.st_size;
 	progress_begin(&reading->progress, reading->job->options->progress, size);

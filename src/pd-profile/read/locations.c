@@ -9,6 +9,7 @@
 struct object_file {
 	const struct mapped_object *object;
 	const struct code_file *file;
+	const struct dso *dso; /* This is NULL unless other captures may share the binary. */
 	UT_hash_handle hh;
 };
 
@@ -138,6 +139,7 @@ static const struct location *findnew_location(struct profile *profile,
 	LOCK_SCOPE(&profile->lock);
 
 	location->nr_lines = nr_lines;
+	location->has_symbol = name->symbol;
 	location->key.file = file;
 	location->key.offset = offset;
 	for (size_t i = 0; i < nr_lines; i++) {
@@ -159,20 +161,40 @@ static const struct location *findnew_location(struct profile *profile,
 	return location;
 }
 
+static const struct location *name_location(struct location_cache *cache,
+					    const struct code_file *file, const struct frame *frame)
+{
+	/* The addresses of JIT code differ in every process, and would keep stacks apart. */
+	const bool has_offset = cache->profile->options.keeps_addresses && file->kind != CODE_JIT &&
+				frame->object && frame->object->binary;
+
+	return findnew_location(cache->profile, file,
+				has_offset ? frame->offset - frame->is_caller : 0,
+				frame_name(cache->session, frame));
+}
+
 const struct location *location_look_up(struct location_cache *cache, const struct frame *frame)
 {
 	struct object_file *known =
 		HASH_FINDNEW(cache->files, object, &frame->object, sizeof(void *));
-	bool has_offset;
+	struct dso_location_key key;
+	struct dso_location *kept;
 
-	if (!known->file)
+	if (!known->file) {
 		known->file = describe_object(cache, frame->object);
-	/* The addresses of JIT code differ in every process, and would keep stacks apart. */
-	has_offset = cache->profile->options.keeps_addresses && known->file->kind != CODE_JIT &&
-		     frame->object && frame->object->binary;
-	return findnew_location(cache->profile, known->file,
-				has_offset ? frame->offset - frame->is_caller : 0,
-				frame_name(cache->session, frame));
+		if (cache->session->dsos->searches_once && *known->file->key.build_id)
+			known->dso = frame_dso(cache->session, frame);
+	}
+	if (!known->dso)
+		return name_location(cache, known->file, frame);
+	key = (struct dso_location_key){ known->dso, known->file, frame->offset, frame->is_caller };
+	/* The kernel's mapping does not always start at the same place in its image. */
+	if (frame->object->binary->name.kind == BINARY_KERNEL)
+		key.offset = frame->ip - frame->object->binary->ref_reloc_sym.address;
+	kept = HASH_FINDNEW(cache->in_dsos, key, &key, sizeof(key));
+	if (!kept->location)
+		kept->location = name_location(cache, known->file, frame);
+	return kept->location;
 }
 
 const struct location *location_of_text(struct profile *profile, const char *text)

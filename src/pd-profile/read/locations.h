@@ -9,14 +9,26 @@
 struct location_cache {
 	struct profile *profile;
 	struct session *session;
-	struct object_file *files; /* The code_file of each of the session's objects. */
-	u64 name_generation;	   /* The session's generation when `generation` last changed. */
-	u64 generation;		   /* An entry is stale if it has an earlier generation. */
+	struct object_file *files;    /* The code_file of each of the session's objects. */
+	struct dso_location *in_dsos; /* These are kept from one session to the next. */
+	u64 name_generation;	      /* The session's generation when `generation` last changed. */
+	u64 generation;		      /* An entry is stale if it has an earlier generation. */
 	struct cached_location {
 		const struct mapped_object *object;
 		u64 offset, generation;
 		const struct location *location;
 	} entries[1 << LOCATION_CACHE_BITS];
+};
+
+/* The location of an address in a dso, which is the same for every capture. */
+struct dso_location {
+	struct dso_location_key {
+		const struct dso *dso;
+		const struct code_file *file;
+		u64 offset, is_caller;
+	} key;
+	const struct location *location;
+	UT_hash_handle hh;
 };
 
 /* Empties the cache. Call this before each session, and with NULL after the last. */
@@ -29,7 +41,8 @@ static inline const struct location *location_of(struct location_cache *cache,
 						 const struct frame *frame)
 {
 	const u64 offset = frame->offset << 1 | frame->is_caller;
-	struct cached_location *entry = &cache->entries[hash_slot(frame->ip, LOCATION_CACHE_BITS)];
+	struct cached_location *entry =
+		&cache->entries[hash_slot((uintptr_t)frame->object + offset, LOCATION_CACHE_BITS)];
 
 	if (unlikely(entry->object != frame->object || entry->offset != offset ||
 		     entry->generation != cache->generation))
