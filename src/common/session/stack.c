@@ -254,7 +254,8 @@ struct error *stack_join(void *context, struct span bytes, struct span user_fram
 	joined.rec = &rec;
 	joined.frames = waiting->frames;
 	append_user_frames(session, &joined, user_frames);
-	return session->hooks.sample(session->state, &joined);
+	/* Without the parentheses, cppcheck takes the call for a `struct sample` literal. */
+	return (*session->hooks.sample)(session->state, &joined);
 }
 
 must_check static struct error *deliver_sample(struct session *session,
