@@ -581,6 +581,23 @@ test_expect_success PERF 'code that the capture shows to be gone gives no name' 
 	done
 '
 
+test_expect_success 'a sample that comes after its round is said to be doubtful' '
+	python_with_capture <<-\EOF &&
+	T, d = 10**9, Dump(GONE)
+	c.event()
+	c.mmap(T, GONE, 0x7000000, 0x1000, d.path)
+	for i in range(1, 4):
+	    d.load(T * i + 1, 0x10000, 0x20, f"f{i}")
+	c.sample(4 * T, GONE, 0x10000)
+	c.round(3)
+	c.sample(2 * T + 2, GONE, 0x10000)
+	c.save("in.data")
+	EOF
+	pd-inject-jit -i in.data -o out.data 2>err &&
+	grep "samples: 1 in JIT code came after their rounds" err &&
+	pd-inject-jit --all --strict -i in.data -o out.data
+'
+
 objdump -i | grep -q x86-64 && test_set_prereq X86_OBJDUMP
 
 test_expect_success X86_OBJDUMP 'a disassembler names a callee rightly or not at all' '

@@ -114,6 +114,9 @@ static void summarize_samples(struct report *report, const struct runtime_table 
 		all_callers += callers;
 		unnamed_callers += counts->unnamed_callers;
 	}
+	warn_count(
+		"samples", counter->nr_late,
+		"in JIT code came after their rounds, and may have the name of older code; use --all");
 	report_count(report, "jit_samples", all);
 	report_count(report, "jit_samples_unnamed", unnamed);
 	report_count(report, "jit_callers", all_callers);

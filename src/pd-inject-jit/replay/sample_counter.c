@@ -11,6 +11,9 @@
 /* This bit tells the key of a branch or a register from a caller's. */
 #define OTHER_KEY BIT(63)
 
+/* perf's rounds are often a little off. Only a longer delay counts as late. */
+#define HARMLESS_LATENESS_NS (10 * NSEC_PER_MSEC)
+
 void counter_init(struct sample_counter *counter, struct jit_machine *jit)
 {
 	counter->jit = jit;
@@ -258,6 +261,11 @@ static u32 take_addresses(struct sample_counter *counter, const struct sample_ru
 			*range = look_up(counter, used->pid, used->address);
 		if (range->counts[used->use])
 			*range->counts[used->use] += used->repeats;
+		/* The function that a late sample hit may be gone, and the sample get an older
+		 * name. */
+		if (unlikely(used->time + HARMLESS_LATENESS_NS < counter->reached) && used->time &&
+		    range->counts[USE_SAMPLE] && counter->jit->choice == SAMPLED_FUNCTIONS)
+			counter->nr_late += used->use == USE_SAMPLE;
 		if (used->use == USE_SAMPLE)
 			continue;
 		/*
@@ -301,6 +309,7 @@ void counter_advance(struct sample_counter *counter, u64 time)
 			ARRAY_APPEND(counter->open_runs, counter->nr_open_runs, copy);
 		}
 	}
+	counter->reached = MAX(counter->reached, time);
 	if (err)
 		give_up(counter, err);
 }

@@ -60,6 +60,9 @@ struct sample_counter {
 	struct jit_samples *by_pid;
 	struct jit_samples ended; /* The totals of ended processes that left nothing to report. */
 
+	u64 nr_late; /* Samples in JIT code that came after the replay had passed their time. */
+	u64 reached; /* The latest time that has been looked up. */
+
 	u64 generation;
 	struct cached_range {
 		u64 start, end, generation;
