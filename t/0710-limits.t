@@ -42,7 +42,7 @@ test_expect_success 'a dump or a map cut at any byte keeps its whole functions' 
 	    data, counts = read(path), []
 	    for size in (*range(0, len(data), STEP), len(data)):
 	        write(path, data[:size])
-	        result = run(JOBS["inject"] + " --report r.json", read("in.data"))
+	        result = run(JOBS["inject"] + " --all --report r.json", read("in.data"))
 	        assert result.returncode == 0, result
 	        counts.append(json.loads(read("r.json"))["counts"]["mappings_injected"])
 	    assert counts[0] < counts[-1] and len(set(counts)) > 2, counts

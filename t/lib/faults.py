@@ -14,8 +14,6 @@ SANITIZED = "SANITIZED" in os.environ
 STEP = 13 if SANITIZED else 1
 ENVIRONMENT = dict(os.environ)
 PRECIOUS = b"the old file"
-# Where a read of a jitdump fails, pd-inject-jit may give this consequence and not the cause.
-UNNAMED = b"samples in JIT code have no name"
 NAME_FIELDS = "symbol", "symbol_offset", "srcline"
 
 # Each reads in.data, and between them they use every way in and out.
@@ -44,6 +42,9 @@ def read(path):
 
 def set_up():
     c, dump, perf_map = runtime()
+    # The perf map names only what follows the dump's last record. This sample precedes the EXIT.
+    c.sample(36, PID, 0x12000)
+    c.records.insert(-1, c.records.pop())
     c.comm(0, VM, "CPU 0/KVM", tid=VM + 1)
     c.records.insert(0, c.records.pop())
     c.mmap(41, PID + 1, 0x90000, 0x1000, "/app", build_id=APP_ID)
@@ -141,8 +142,7 @@ def check_failures(job, fault, message):
             # though, give no name or line rather than fail.
             assert all_but_names(job, read("out")) == all_but_names(job, expected), result
             news = set(result.stderr.splitlines()) - set(warnings.splitlines())
-            assert job in ("dump", "profile") or any(
-                message in line or fault == "read" and UNNAMED in line for line in news), result
+            assert job in ("dump", "profile") or any(message in line for line in news), result
         check_cache(result)
 
 

@@ -1,6 +1,8 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <fnmatch.h>
 #include <wchar.h>
 #include <wctype.h>
 
@@ -52,4 +54,15 @@ char *trim_line(char *line)
 	for (end = line + strlen(line); end > line && isspace((u8)end[-1]);)
 		*--end = '\0';
 	return line;
+}
+
+bool glob_matches(const char *pattern, const char *text)
+{
+	errno = 0;
+	if (!fnmatch(pattern, text, FNM_EXTMATCH))
+		return true;
+	/* fnmatch() allocates, and can report a failed allocation as a mismatch. */
+	if (errno == ENOMEM)
+		out_of_memory();
+	return false;
 }

@@ -27,6 +27,9 @@ void text_put_folded(struct buffer *text, const char *name);
 /* Cuts a byte order mark and white space, such as a CR, off a line of a text file. */
 char *trim_line(char *line);
 
+/* Tells whether `text` matches an extended shell pattern. Ends the tool if memory runs out. */
+bool glob_matches(const char *pattern, const char *text);
+
 static inline bool starts_with(const char *text, const char *prefix)
 {
 	return !strncmp(text, prefix, strlen(prefix));

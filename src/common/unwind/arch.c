@@ -2,7 +2,8 @@
 #include "unwind/arch.h"
 
 #include <elf.h>
-#include <fnmatch.h>
+
+#include "base/text.h"
 
 #define REGS_ABI_32 1
 
@@ -53,11 +54,11 @@ const struct unwind_arch *unwind_arch_of_event(const struct header *header,
 	/* An old pipe has no features, but no other architecture has these sets of registers. */
 	if (name ? !strcmp(name, "x86_64") : sampled == ALL_REGS_X86_64)
 		return &unwind_x86_64;
-	if (name ? !fnmatch("aarch64*", name, 0) || !strcmp(name, "arm64") :
+	if (name ? glob_matches("aarch64*", name) || !strcmp(name, "arm64") :
 		   sampled == ALL_REGS_ARM64)
 		return &unwind_arm64;
 	/* A 32-bit perf may report i686 on a 64-bit kernel, so the ABI decides for all of x86. */
-	return name && !fnmatch("i?86", name, 0) ? &unwind_x86_64 : NULL;
+	return name && glob_matches("i?86", name) ? &unwind_x86_64 : NULL;
 }
 
 const struct unwind_arch *unwind_arch_of_process(const struct unwind_arch *kernel, u64 abi)

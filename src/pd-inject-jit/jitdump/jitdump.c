@@ -1,5 +1,7 @@
 #include "jitdump.h"
 
+#include <errno.h>
+
 #include "base/diag.h"
 #include "base/os/clock.h"
 #include "base/os/io.h"
@@ -83,7 +85,9 @@ static bool check_header(struct jitdump *dump)
 	struct jitdump_header header;
 	bool is_valid = read_jitdump_header(dump->file.fd, &header);
 
-	if (dump->next_record) {
+	if (!is_valid && errno) {
+		give_up(dump, strerror(errno));
+	} else if (dump->next_record) {
 		if (!is_valid || header.time != dump->header.time || header.pid != dump->header.pid)
 			give_up(dump, "the dump was overwritten while it was being read");
 	} else if (is_valid) {
@@ -99,7 +103,7 @@ static bool check_header(struct jitdump *dump)
 	} else if (!fstat(dump->file.fd, &dump->file.status) &&
 		   dump->file.status.st_size >= JITDUMP_HEADER_SIZE &&
 		   !read_jitdump_header(dump->file.fd, &header)) {
-		give_up(dump, "not a jitdump");
+		give_up(dump, errno ? strerror(errno) : "not a jitdump");
 	}
 	return dump->state != JITDUMP_CLOSED && dump->next_record;
 }

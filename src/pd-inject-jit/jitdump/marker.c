@@ -1,6 +1,7 @@
 #include "marker.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <time.h>
 
 #include "base/diag.h"
@@ -23,6 +24,23 @@ void marker_files_release(struct marker_files *candidates)
 	*candidates = (struct marker_files){ 0 };
 }
 
+static void warn_unreadable(const struct jit_marker *marker, const char *reason)
+{
+	auto_free char *what = xasprintf("pid %d", marker->runtime->ns.pid);
+
+	diag_unresolved(what, "a file that may be its jitdump cannot be read: %s", reason);
+}
+
+/* Reads a candidate's header. Warns if the read fails, but not if the file is no jitdump. */
+static bool read_header(int fd, const struct jit_marker *marker, struct jitdump_header *header)
+{
+	if (read_jitdump_header(fd, header))
+		return true;
+	if (errno)
+		warn_unreadable(marker, strerror(errno));
+	return false;
+}
+
 /* Returns false unless the file is a dump of the marker's pid and has a record. */
 static bool read_start_time(int fd, const struct jit_marker *marker, u64 *start,
 			    bool *counts_cycles)
@@ -30,9 +48,14 @@ static bool read_start_time(int fd, const struct jit_marker *marker, u64 *start,
 	u8 first[JITDUMP_PREFIX_SIZE];
 	struct jitdump_header header;
 	struct cursor c;
+	ssize_t count;
 
-	if (!read_jitdump_header(fd, &header) || header.pid != marker->named_pid ||
-	    read_at(fd, first, sizeof(first), header.size) != sizeof(first))
+	if (!read_header(fd, marker, &header) || header.pid != marker->named_pid)
+		return false;
+	count = read_at(fd, first, sizeof(first), header.size);
+	if (count < 0)
+		warn_unreadable(marker, strerror(errno));
+	if (count != sizeof(first))
 		return false;
 	c = cursor_over(first, sizeof(first), header.swap);
 	*start = jitdump_start_time(&header, jitdump_prefix_decode(&c).time);
@@ -102,6 +125,7 @@ static bool add_named(struct marker_files *candidates, struct named_dump *named)
 		return false;
 	file.fd = fcntl(named->fd, F_DUPFD_CLOEXEC, 0);
 	if (file.fd < 0 || fstat(file.fd, &file.status)) {
+		diag_unresolved(named->path, "%s", strerror(errno));
 		close_fd(&file.fd);
 		return false;
 	}
@@ -160,6 +184,9 @@ static void add_guesses(struct marker_files *candidates, struct jit_marker *mark
 
 	search.only_user_roots = roots != &env->roots;
 	add_candidates(candidates, &search, marker, &env->host);
+	/* Most guessed paths do not exist or are closed to us, so warn only if the system fails. */
+	if (search.failure == EIO || search.failure == ENOMEM)
+		warn_unreadable(marker, strerror(search.failure));
 	if (candidates->count && !marker->path)
 		marker->path = xstrdup(path);
 }
@@ -171,6 +198,8 @@ static void add_listed_guesses(struct marker_files *candidates, struct jit_marke
 	struct dirent **entries = NULL;
 	const int count = scandirat(directory.fd, ".", &entries, NULL, NULL);
 
+	if (count < 0 && errno != EACCES)
+		diag_unresolved("--jit-dir", "cannot list the directory: %s", strerror(errno));
 	for (int i = 0; i < count; i++) {
 		if (jit_marker_pid(entries[i]->d_name) == marker->named_pid)
 			add_guesses(candidates, marker, env, &(struct roots){ &directory, 1 },
@@ -198,7 +227,7 @@ struct marker_files marker_files_guess(struct jit_marker *marker, struct runtime
 	};
 	if (add_named(&found, named)) {
 		marker->path = xstrdup(named->path);
-		if (read_jitdump_header(named->fd, &header))
+		if (read_header(named->fd, marker, &header))
 			marker->named_pid = header.pid;
 		return found;
 	}
@@ -227,10 +256,10 @@ bool marker_files_need_addresses(const struct marker_files *candidates,
 }
 
 /* Tells whether a function of the dump lies in the process's (randomized) anonymous code. */
-static bool addresses_fit(int fd, const struct runtime *runtime)
+static bool addresses_fit(int fd, const struct jit_marker *marker)
 {
 	struct jitdump_header header = { 0 };
-	bool is_dump = read_jitdump_header(fd, &header);
+	bool is_dump = read_header(fd, marker, &header);
 	auto_jitdump_reader struct jitdump_reader reader =
 		jitdump_reader_at(fd, &header, header.size, false);
 	struct jitdump_prefix prefix;
@@ -240,8 +269,10 @@ static bool addresses_fit(int fd, const struct runtime *runtime)
 	while (is_dump && jitdump_reader_next(&reader, &prefix, &body))
 		if (prefix.type == JIT_CODE_LOAD &&
 		    jitdump_code_decode(&body, JIT_CODE_LOAD, &code) &&
-		    anon_has_code(&runtime->anonymous, code.address))
+		    anon_has_code(&marker->runtime->anonymous, code.address))
 			return true;
+	if (reader.failure)
+		warn_unreadable(marker, reader.failure);
 	return false;
 }
 
@@ -267,7 +298,7 @@ bool marker_files_choose(struct marker_files *candidates, const struct jit_marke
 
 		if (by_address &&
 		    (!read_start_time(file->fd, marker, &next.start, &counts_cycles) ||
-		     !addresses_fit(file->fd, marker->runtime)))
+		     !addresses_fit(file->fd, marker)))
 			continue;
 		next.gap = distance(next.start + offset, marker->time);
 		/* A second copy of the best dump does not make the choice ambiguous. */

@@ -25,7 +25,8 @@ struct error *named_dumps_add(void *target, const char *value)
 	if (fd < 0)
 		return error_new(ERROR_USAGE, "%s: %s", end + 1, open_failure(errno));
 	if (!read_jitdump_header(fd, &header))
-		return error_new(ERROR_USAGE, "%s: not a jitdump, or still empty", end + 1);
+		return errno ? error_errno("%s", end + 1) :
+			       error_new(ERROR_USAGE, "%s: not a jitdump, or still empty", end + 1);
 	dump = (struct named_dump){ .pid = (pid_t)pid, .path = end + 1, .fd = take_fd(&fd) };
 	ARRAY_APPEND(dumps->list, dumps->count, dump);
 	return NULL;

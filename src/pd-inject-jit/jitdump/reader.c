@@ -85,7 +85,8 @@ bool jitdump_reader_next(struct jitdump_reader *reader, struct jitdump_prefix *p
 			advance(reader, prefix->size);
 			if (!is_header)
 				return true;
-		} else if ((is_plausible && !reader->is_complete) || !skip_damage(reader)) {
+		} else if (reader->failure || (is_plausible && !reader->is_complete) ||
+			   !skip_damage(reader)) {
 			break;
 		}
 	}
@@ -95,7 +96,9 @@ bool jitdump_reader_next(struct jitdump_reader *reader, struct jitdump_prefix *p
 bool read_jitdump_header(int fd, struct jitdump_header *header)
 {
 	u8 head[JITDUMP_HEADER_SIZE];
+	const ssize_t count = read_at(fd, head, sizeof(head), 0);
 
-	return read_at(fd, head, sizeof(head), 0) == sizeof(head) &&
-	       jitdump_header_decode(head, header);
+	if (count >= 0)
+		errno = 0;
+	return count == sizeof(head) && jitdump_header_decode(head, header);
 }

@@ -28,4 +28,5 @@ void jitdump_reader_release(struct jitdump_reader *reader);
 bool jitdump_reader_next(struct jitdump_reader *reader, struct jitdump_prefix *prefix,
 			 struct cursor *body);
 
+/* Returns false if there is no valid header. errno is then 0, unless the read itself failed. */
 bool read_jitdump_header(int fd, struct jitdump_header *header);

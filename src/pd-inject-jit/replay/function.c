@@ -1,8 +1,10 @@
 #include "function.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 #include "base/alloc.h"
+#include "base/diag.h"
 #include "base/os/io.h"
 
 void source_get(struct function_store *store, struct code_source *source, int fd)
@@ -89,12 +91,22 @@ void function_store_release(struct function_store *store)
 		free_function(store, &store->all);
 }
 
-static struct cursor read_range(const struct code_source *source, struct file_range range, u8 *to)
+static void warn_unreadable(struct code_source *source, int number)
 {
-	const bool is_whole = range.size && read_at(source->fd, to, range.size, range.offset) ==
-						    (ssize_t)range.size;
+	auto_free char *what = xasprintf("pid %d", source->pid);
 
-	return cursor_over(to, is_whole ? range.size : 0, source->swap);
+	diag_unresolved(what, "some functions lack code or lines, as its dump cannot be read: %s",
+			strerror(number));
+	source->read_has_failed = true;
+}
+
+static struct cursor read_range(struct code_source *source, struct file_range range, u8 *to)
+{
+	const ssize_t count = read_at(source->fd, to, range.size, range.offset);
+
+	if (count < 0 && !source->read_has_failed)
+		warn_unreadable(source, source->fd < 0 ? EMFILE : errno);
+	return cursor_over(to, count == (ssize_t)range.size ? range.size : 0, source->swap);
 }
 
 struct function_contents function_read(const struct jit_function *function)

@@ -33,6 +33,7 @@ struct code_source {
 	size_t nr_users; /* The references from functions, images and queued items. */
 	bool is_marked;
 
+	bool read_has_failed; /* Whether a failed read of code or lines has been reported. */
 	bool was_sampled;
 	unsigned int nr_early_writes; /* How often too many open images forced a write. */
 	u64 nr_packed;		      /* The functions that went into a packed image. */
@@ -102,6 +103,6 @@ struct function_contents {
 	struct buffer records;
 };
 
-/* Reads the contents, which stay empty if the dump has been overwritten meanwhile. */
+/* Reads the contents, which stay empty if the dump was overwritten. Warns if a read fails. */
 struct function_contents function_read(const struct jit_function *function);
 void function_contents_release(struct function_contents *contents);

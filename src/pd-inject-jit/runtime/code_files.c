@@ -1,8 +1,10 @@
 #include "code_files.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <sys/mman.h>
 
+#include "base/diag.h"
 #include "base/os/io.h"
 #include "base/text.h"
 
@@ -21,9 +23,16 @@ static bool read_magic(const struct jit_env *env, const struct mmap *mmap, bool 
 
 	search.mapping = mmap;
 	while (file_search_next(&search)) {
-		if ((search.where == FOUND_IN_USER_ROOT ||
-		     file_search_has_inode(&search, &mmap->inode)) &&
-		    read_at(search.fd, magic, sizeof(magic), 0) == sizeof(magic)) {
+		ssize_t count;
+
+		if (search.where != FOUND_IN_USER_ROOT &&
+		    !file_search_has_inode(&search, &mmap->inode))
+			continue;
+		count = read_at(search.fd, magic, sizeof(magic), 0);
+		if (count < 0)
+			diag_unresolved(mmap->path, "cannot tell whether it holds JIT code: %s",
+					strerror(errno));
+		if (count == sizeof(magic)) {
 			*is_elf = !memcmp(magic, ELFMAG, sizeof(magic));
 			return true;
 		}

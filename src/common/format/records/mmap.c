@@ -1,6 +1,5 @@
 #include "format/records/mmap.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -127,14 +126,14 @@ bool path_is_jit_image(const char *path)
 	const char *name = last_component(path);
 
 	return strstr(name, "jitted-") &&
-	       !fnmatch("?(pd-)jitted-+([0-9])?(-+([0-9a-f])).so", name, FNM_EXTMATCH);
+	       glob_matches("?(pd-)jitted-+([0-9])?(-+([0-9a-f])).so", name);
 }
 
 /* See jit_repipe_code_load() in perf's util/jitdump.c, which makes up the generation. */
 bool mmap_is_perf_jit_image(const struct mmap *mmap)
 {
 	return mmap->inode.generation == 1 &&
-	       !fnmatch("jitted-+([0-9])-+([0-9]).so", last_component(mmap->path), FNM_EXTMATCH);
+	       glob_matches("jitted-+([0-9])-+([0-9]).so", last_component(mmap->path));
 }
 
 bool mmap_is_executable(const struct mmap *mmap)

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <libgen.h>
 
 #include "base/alloc.h"
@@ -72,7 +71,7 @@ struct error *directory_enter(struct input *in, int *directory)
 
 static int is_extra(const struct dirent *entry)
 {
-	return !fnmatch("@(kcore_dir*|data.+([0-9]).*)", entry->d_name, FNM_EXTMATCH);
+	return glob_matches("@(kcore_dir*|data.+([0-9]).*)", entry->d_name);
 }
 
 void directory_note_extras(int directory, const char *name)
@@ -158,7 +157,7 @@ must_check static struct error *push_records(struct dir_source *dir, struct inpu
 
 static int is_data_file(const struct dirent *entry)
 {
-	return !fnmatch("data.+([0-9])", entry->d_name, FNM_EXTMATCH);
+	return glob_matches("data.+([0-9])", entry->d_name);
 }
 
 /* Reports a gap in the files' numbers, since perf record writes a file even for an idle thread. */
