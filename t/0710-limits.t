@@ -29,6 +29,9 @@ for job in inject buildid dump profile guest; do
 		        assert result.returncode == 0 or result.stderr, result
 		        if job == "dump":
 		            assert result.stdout.count(b"{\"type\":\"SAMPLE\"") == len(whole), result
+		        elif job == "profile":
+		            periods = [int(line.split()[-1]) for line in result.stdout.splitlines()]
+		            assert sum(periods) == 1000 * len(whole), result
 		        else:
 		            assert all(sample in result.stdout for sample in whole), result
 		EOF
