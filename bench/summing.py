@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from measure import PERFS, Contender, Verdicts, enter, output_of, parse_arguments, race, remove, require
+from ratios import record_node
 
 TOP = Path(__file__).resolve().parent.parent
 sys.path.append(str(TOP / "t" / "lib"))
@@ -34,7 +35,9 @@ def set_up() -> None:
     Path("service.py").write_text(SERVICE)
     Path("fleet").mkdir(exist_ok=True)
     if not Path("large").exists():
-        output_of(f"{RECORD} -F 50000 -- node --perf-prof {TOP}/demo/app.js 10 | pd-inject-jit | pd-buildid -o large")
+        record_node("raw", 2_000_000)
+        output_of("pd-inject-jit -i raw | pd-buildid --root / -o large")
+        remove("raw", "jit-*.dump")
     for number in range(NR_CAPTURES):
         if not Path(f"fleet/{number}.data").exists():
             output_of(f"{RECORD} -F 20000 -- /usr/bin/python3 service.py 0.05 | pd-buildid -q -o fleet/{number}.data")

@@ -89,6 +89,7 @@ def gate_counts(trials, **noise):
 def by_perf_report(perf, capture, sort):
     """Returns the first event's periods by `sort`. perf's unnamed addresses count under None."""
     report = subprocess.run([perf, "report", "-i", capture, "--stdio", "--no-children", "--no-inline", "-g", "none",
+                             "--no-branch-stack", "--no-group",
                              "-F", f"period,{sort}", "-t", "\t"], capture_output=True, errors="replace").stdout
     sums = collections.Counter()
     first = next((part for part in report.split("# Samples: ")[1:] if re.search(r"^ *\d+ *\t", part, re.M)), "")
