@@ -32,6 +32,8 @@ for job in inject buildid dump profile guest; do
 		        elif job == "profile":
 		            periods = [int(line.split()[-1]) for line in result.stdout.splitlines()]
 		            assert sum(periods) == 1000 * len(whole), result
+		        elif job == "profile":
+		            assert all_but_names(job, result.stdout) == 1000 * len(whole), result
 		        else:
 		            assert all(sample in result.stdout for sample in whole), result
 		EOF

@@ -131,13 +131,16 @@ must_check static struct error *read_records(struct capture *capture)
 static void add_to_profile(struct capture *capture)
 {
 	struct profile *profile = capture->profile;
+	struct job *job = capture->reading->job;
 	LOCK_SCOPE(&profile->lock);
 
 	capture_finish_events(capture);
 	if (profile->options.compares)
 		rows_add_run(profile, capture->stacks, capture->file->side);
 	profile_take_stacks(profile, &capture->stacks, capture->file->side);
-	job_count_input(capture->reading->job, &capture->reader);
+	job_count_input(job, &capture->reader);
+	/* The job has borrowed the name of a reader that is about to be closed. */
+	job->read.name = intern(profile->strings, job->read.name);
 }
 
 must_check static struct error *read_session(struct capture *capture)
