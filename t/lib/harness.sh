@@ -144,7 +144,7 @@ for sample in re.split(r"\n(?=[^\t])", sys.stdin.buffer.read().decode("latin-1")
 }
 
 names_by_perf() {
-	"$perf" script -i "$1" -G -F ip,sym >script.txt 2>script.err &&
+	"$perf" script --no-demangle -i "$1" -G -F ip,sym >script.txt 2>script.err &&
 		! grep "out of order" script.err &&
 		is "$(awk '{ printf "%s%s", (NR > 1 ? " " : ""), $2 }' script.txt)" "$2"
 }

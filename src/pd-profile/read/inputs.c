@@ -59,6 +59,14 @@ static void add_found(struct capture_files *files, const FTSENT *entry, enum sid
 		diag_verbose("%s is not a capture", entry->fts_path);
 }
 
+/* Hidden files and build-id caches hold no captures. */
+static bool is_passed_over(const FTSENT *entry)
+{
+	return entry->fts_name[0] == '.' || !strcmp(entry->fts_name, "bundle") ||
+	       (entry->fts_info == FTS_D && has_entry(entry->fts_path, CACHE_LINKS, S_IFDIR) &&
+		!is_capture_directory(entry->fts_path));
+}
+
 static void walk(struct capture_files *files, const char *top, enum side side)
 {
 	auto_tree FTS *tree = tree_open((char *const[]){ (char *)top, NULL });
@@ -70,14 +78,12 @@ static void walk(struct capture_files *files, const char *top, enum side side)
 			continue;
 		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR) {
 			diag_unresolved(path, "%s", strerror(entry->fts_errno));
-		} else if (entry->fts_name[0] == '.' || !strcmp(entry->fts_name, "bundle")) {
+		} else if (is_passed_over(entry)) {
 			fts_set(tree, entry, FTS_SKIP);
 		} else if (entry->fts_info != FTS_D) {
 			add_found(files, entry, side);
 		} else if (is_capture_directory(path)) {
 			add_file(files, path, entry->fts_statp, side);
-			fts_set(tree, entry, FTS_SKIP);
-		} else if (has_entry(path, CACHE_LINKS, S_IFDIR)) {
 			fts_set(tree, entry, FTS_SKIP);
 		}
 	}
