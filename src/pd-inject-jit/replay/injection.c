@@ -167,7 +167,12 @@ void injection_note_mapping(struct injection *injection, struct jit_process *pro
 static u64 choose_base(const struct injection *injection, const struct jit_process *process,
 		       u64 address, u64 offset)
 {
-	const struct base_obstacles obstacles = { process->process->maps, process->taken,
+	/*
+	 * perf 7.3 gives no frames at an address that two images with different bases have held.
+	 * With stack copies, an image for a reused address therefore takes the earlier one's base.
+	 */
+	const struct maps *taken = injection->env->has_user_stacks ? NULL : process->taken;
+	const struct base_obstacles obstacles = { process->process->maps, taken,
 						  files_to_avoid(injection, process) };
 
 	return address > offset ? find_base(&obstacles, address - offset) : address - offset;

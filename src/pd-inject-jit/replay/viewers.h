@@ -41,7 +41,7 @@
 /* The mappings to avoid when choosing an image's base, the address of its file offset 0. */
 struct base_obstacles {
 	const struct maps *functions; /* The live functions, among other mappings. */
-	const struct maps *taken;     /* Every range that has had an injected mapping. */
+	const struct maps *taken;     /* The ranges that have had injected mappings, or NULL. */
 	const struct maps *areas;     /* The input's files and anonymous code, or NULL. */
 };
 
