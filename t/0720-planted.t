@@ -17,7 +17,7 @@ dump=jit-4200000.dump map=tmp/perf-4200000.map
 # Prints how many dumps and maps were used from ROOT, binaries cached, and samples named by them.
 used_from() {
 	rm -rf cache &&
-		with_fault pd-inject-jit --all --root "$1" --cache cache --report r.json <in.data >out 2>err &&
+		with_fault pd-inject-jit --root "$1" --cache cache --report r.json <in.data >out 2>err &&
 		with_fault pd-buildid --root "$1" --cache cache <in.data >out 2>>err &&
 		with_fault pd-dump --root "$1" --srcline <in.data >text 2>>err &&
 		echo "$(report_value r.json 'counts["dumps"] + counts["perf_maps"]')" \

@@ -35,7 +35,7 @@ test_expect_success UNPRIVILEGED,RECORD 'the whole pipeline names and caches its
 test_expect_success UNPRIVILEGED 'an unreadable dump, map or binary costs only its own names' '
 	for file in jit-4200000.dump tmp/perf-4200000.map app; do
 		rm -rf cache && chmod 0 root/$file &&
-		unprivileged pd-inject-jit --all --root root --cache cache <in.data >injected.data 2>err &&
+		unprivileged pd-inject-jit --root root --cache cache <in.data >injected.data 2>err &&
 		unprivileged pd-buildid --root root --cache cache <in.data >out.data 2>>err &&
 		chmod 644 root/$file &&
 		grep "Permission denied (it takes read access" err &&

@@ -1,4 +1,5 @@
 /* A guest program for QEMU to translate. */
+// NOLINTNEXTLINE(misc-no-recursion)
 static int fibonacci(int n)
 {
 	return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
