@@ -113,7 +113,10 @@ test_expect_success '--cgroup takes what is below it too; options combine' '
 
 test_expect_success 'a list of names may be a file, however it was saved' '
 	printf "\357\273\277näme 1\r\n\r\n näme 3 " >names.txt &&
-	is "$(kept_cpus --comm file://names.txt)" "1 3"
+	is "$(kept_cpus --comm file://names.txt)" "1 3" &&
+	echo "näme 1" | iconv -f UTF-8 -t UTF-16 >names.txt &&
+	test_expect_code 2 pd-cat --comm file://names.txt </dev/null 2>err &&
+	grep "save it as UTF-8" err
 '
 
 test_expect_success 'a deferred call chain goes with its sample, whatever its own time' '

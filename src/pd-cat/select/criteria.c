@@ -170,9 +170,15 @@ must_check static struct error *read_names(struct names *names, const char *path
 
 	if (!lines.file)
 		return error_new(ERROR_USAGE, "%s: %s", path, strerror(errno));
-	for (const char *name; (name = lines_next(&lines));)
+	for (const char *name; (name = lines_next(&lines));) {
+		if (lines.has_nul)
+			return error_new(ERROR_USAGE, "%s is binary or UTF-16; save it as UTF-8",
+					 path);
 		if (*name)
 			add_name(names, name, strlen(name));
+	}
+	if (ferror(lines.file))
+		return error_errno("cannot read %s", path);
 	if (lines.is_too_long)
 		return error_new(ERROR_USAGE, "%s: " LINE_IS_TOO_LONG, path);
 	return names->count > before ? NULL : error_new(ERROR_USAGE, "%s lists no names", path);
