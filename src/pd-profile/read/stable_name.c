@@ -63,9 +63,10 @@ static char *v8_name(const char *marked)
 	shorten_path(space + 1);
 	/* Only its position tells an anonymous function from the others in its file. */
 	if (space == function) {
-		auto_free char *unnamed = name;
+		char *anonymous = xasprintf("JS:(anonymous)%s", space);
 
-		return xasprintf("JS:(anonymous)%s", space);
+		free(name);
+		return anonymous;
 	}
 	cut_number(space, ':');
 	cut_number(space, ':');
