@@ -297,10 +297,12 @@ test_expect_success PERF "a child's newer functions do not stand for those that 
 	    second = now()
 	    c.sample(now(), pid, 0x10000)
 	    time.sleep(0.02)
-	    d.load(first, 0x10000, 0x20, "first")
-	    d.load(now(), 0x10000, 0x20, "child", pid=GONE)
+	    compiled = now()
 	    c.exit(now(), GONE)
-	    for _ in range(5):
+	    for round in range(6):
+	        if round == 3:
+	            d.load(first, 0x10000, 0x20, "first")
+	            d.load(compiled, 0x10000, 0x20, "child", pid=GONE)
 	        c.comm(now(), pid, "parent")
 	        c.round()
 	        tool.sync()

@@ -201,7 +201,7 @@ test_expect_success PARALLEL,SSHD 'a failure of the system is not a result, and 
 	make_captures unlucky && mv "$out/cache" cache && : >"$out/cache" &&
 	test_expect_code 1 batch workers && grep "unlucky:.*pd-buildid: " err &&
 	is "$(summary ".pending[]")" unlucky &&
-	rm "$out/cache" && batch workers && all_is_accounted_for
+	rm "$out/cache" && mv cache "$out/cache" && batch workers && all_is_accounted_for
 '
 
 test_expect_success PARALLEL,SSHD,DEBUGINFOD_CLIENT 'bare captures get their binaries from debuginfod' '

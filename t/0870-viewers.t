@@ -172,8 +172,10 @@ test_expect_success VIEWER,PERF 'functions that touch, overlap and are announced
 	viewers_agree "^toy_[0-9]"
 '
 
+# Only user space is sampled: under an interrupt, a viewer may take the innermost user frame for a
+# return address, and so lose a function that was interrupted at its first byte.
 test_expect_success VIEWER,RECORD,NODE 'the viewers name Node.js, and its stacks' '
-	pipeline -F 2000 -g -- node --perf-prof "${node_app[@]}" 0.5 &&
+	pipeline --all-user -F 2000 -g -- node --perf-prof "${node_app[@]}" 0.5 &&
 	viewers_agree "^JS:.*(fibonacci|countPrimes|longestCollatz)"
 '
 

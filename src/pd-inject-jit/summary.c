@@ -97,8 +97,8 @@ static void summarize_samples(struct report *report, const struct runtime_table 
 
 			warn_and_advise(given, what, cause, found.advice);
 		}
-		/* Broken frame pointers give a few garbage callers, so warn only above 1%. */
-		if (counts->unnamed_callers > callers / 100) {
+		/* Broken frame pointers give a few false callers, which are not worth a warning. */
+		if (counts->unnamed_callers > MAX(callers, total) / 100) {
 			const struct diagnosis found = diagnose(find_writer(runtimes, counts));
 			auto_free char *cause = xasprintf(
 				"%" PRIu64 " of %" PRIu64 " callers in JIT code have no name: %s",

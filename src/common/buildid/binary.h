@@ -1,4 +1,4 @@
-/* The binaries that a capture maps. A binary says which file a mapping stands for. */
+/* The binaries that a capture maps. A struct binary identifies the file behind a mapping. */
 #pragma once
 
 #include "buildid/cache/cache.h"

@@ -176,21 +176,17 @@ static void note_ending(struct jitdump *dump)
 }
 
 struct jitdump_writers {
-	bool any_is_running;
+	bool parent_is_running, any_is_running;
 	bool all_are_gone;  /* Whether no writer runs, and the stream has shown each one's end. */
-	u64 complete_until; /* A running process may still write functions newer than this. */
+	u64 complete_until; /* A running child may still write functions newer than this. */
 };
 
 static struct jitdump_writers poll_writers(struct jitdump *dump, struct jit_env *env)
 {
 	struct runtime *runtime = dump->marker.runtime;
-	struct jitdump_writers writers = { runtime_is_running(runtime, env), runtime->ended_at,
-					   END_OF_TIME };
+	const bool is_running = runtime_is_running(runtime, env);
+	struct jitdump_writers writers = { is_running, is_running, runtime->ended_at, END_OF_TIME };
 
-	/* A child that has written newer functions says nothing about what its parent still holds.
-	 */
-	if (writers.any_is_running && dump->child_wrote_at && !dump->marker.is_inherited)
-		writers.complete_until = MAX(dump->parent_wrote_at, dump->marker.time);
 	for (size_t i = 0; i < dump->nr_children; i++) {
 		struct runtime *child = dump->children[i];
 
@@ -299,7 +295,11 @@ struct error *jitdump_advance(struct jitdump *dump, struct jit_env *env, enum po
 	drop_ended_children(dump, env);
 	close_if_finished(dump, drained, may_grow, is_last_poll);
 
-	if (dump->state != JITDUMP_CLOSED && can_wait)
-		*known_until = MIN(*known_until, MIN(dump->read_up_to, writers.complete_until));
+	if (dump->state == JITDUMP_CLOSED || !can_wait)
+		return err;
+	*known_until = MIN(*known_until, MIN(dump->read_up_to, writers.complete_until));
+	/* A child's newer functions say nothing about those that its parent still buffers. */
+	if (writers.parent_is_running && dump->child_wrote_at && !dump->marker.is_inherited)
+		*known_until = MIN(*known_until, MAX(dump->parent_wrote_at, dump->marker.time));
 	return err;
 }
