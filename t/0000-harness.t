@@ -10,7 +10,7 @@ cat >t/failing.t <<'EOF'
 #!/bin/bash
 test_description="fails on purpose"
 . "$(dirname "$0")/lib/harness.sh"
-test_expect_success 'passes' 'echo quiet-$((6 * 7)) | tee earlier'
+test_expect_success 'passes' 'echo quiet-$((6 * 7)) | tee earlier && touch -d yesterday earlier'
 test_expect_success 'compares' 'test_when_finished true && word=apple && is $word pear'
 test_expect_success 'searches' 'test_expect_code 2 pd-cat --bogus 2>err && grep absent err'
 test_expect_success 'pipes' 'pd-cat missing.data | cat'

@@ -177,6 +177,7 @@ static void a_process_ends_with_its_last_thread(void **state)
 	assert_string_equal(name_at(&machine, 1, 100), "a");
 	task(&machine, CHANGE_EXIT, 1, 7, 0);
 	assert_null(machine_find(&machine, 1));
+	machine_release(&machine);
 }
 
 static enum mapping_kind kind_of(const char *path)

@@ -81,7 +81,7 @@ static void close_directory(DIR **directory)
 		closedir(*directory);
 }
 
-/* Looks beside the file for its links, and for an original from which cp -p took the mtime. */
+/* Scans the directory of the file for its hard links, and for a file that cp -p copied it from. */
 static void read_own_directory(struct link_evidence *evidence, const struct file_search *search)
 {
 	auto_close int root =

@@ -8,7 +8,7 @@
 
 extern const char decimal_pairs[2 * 100 + 1], hex_pairs[2 * 256 + 1];
 
-/* Each write_*() function returns the end of its text, but may overwrite MAX_DIGITS bytes. */
+/* Each write_*() returns the end of its text, and needs MAX_DIGITS bytes of room at `out`. */
 char *write_long_decimal(char *out, u64 value);
 
 static inline char *write_decimal(char *out, u64 value)
