@@ -46,6 +46,11 @@ static void give_up(struct sample_counter *counter, struct error *err)
 	jit_machine_choose(counter->jit, LIVE_FUNCTIONS);
 }
 
+static u64 key_of(u64 address, enum address_use use)
+{
+	return address | (use == USE_OTHER ? OTHER_KEY : 0);
+}
+
 static struct listed_address *slot_for(struct sample_counter *counter, u64 key)
 {
 	return &counter->listed[hash_slot(key, LISTED_BITS)];
@@ -66,10 +71,7 @@ static void empty_slots(struct sample_counter *counter)
 		const struct used_address *used = &run->addresses[counter->first_listed];
 
 		if (used->use != USE_SAMPLE)
-			empty_slot(
-				counter,
-				slot_for(counter,
-					 used->address | (used->use == USE_OTHER ? OTHER_KEY : 0)));
+			empty_slot(counter, slot_for(counter, key_of(used->address, used->use)));
 	}
 }
 
@@ -98,7 +100,7 @@ static inline void add_address(struct sample_counter *counter, pid_t pid, u64 ad
 
 static void note_once(struct sample_counter *counter, pid_t pid, u64 address, enum address_use use)
 {
-	const u64 key = address | (use == USE_OTHER ? OTHER_KEY : 0);
+	const u64 key = key_of(address, use);
 	struct listed_address *slot = slot_for(counter, key);
 
 	/* Skip 0 and kernel addresses, which a branch or a register can hold. */
