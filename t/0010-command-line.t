@@ -28,7 +28,7 @@ options_in_help() {
 options_in_manual() {
 	perl -ne '/^\.It (?:Fl (\w) .*)?Fl -([\w-]+)(.*?)(?: Cm (.*))?$/ or next;
 		($letter, $name, $takes, $value) = ($1 && "-$1", $2, $3 || $4, ($4 // "VALUE") =~ tr/ //dr);
-		print "$letter --$name ", $takes =~ /^ Ns Op/ ? "[$value]" : $takes && $value, "\n"' | sort
+		print "$letter --$name ", $takes =~ /^ Ns Op/ ? "[$value]" : $takes && $value, "\n"' | sort -u
 }
 
 for tool in $tools; do

@@ -10,7 +10,7 @@ if ! test_have_prereq CORPUS; then
 	test_done
 fi
 
-# Undoes the differences that pd-dump(1) lists.
+# Undoes the differences that docs/dump.md lists.
 record_lines() {
 	grep -a PERF_RECORD_ "$1" | grep -av PERF_RECORD_UNKNOWN |
 		sed -E -e 's/: unhandled!$//' -e 's/(config = 0x[0-9a-f]+) \([a-z0-9_]+:[^)]*\)/\1/' \
