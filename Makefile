@@ -8,10 +8,12 @@
 
 VERSION := 0.1.0
 TOOLS := $(notdir $(wildcard src/pd-*))
+RECIPES := $(wildcard examples/pd-*)
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 MANDIR ?= $(PREFIX)/share/man
+DOCDIR ?= $(PREFIX)/share/doc/pd-tools
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 BUILD ?= build$(if $(SANITIZE),-sanitize)
 PKG_CONFIG ?= pkg-config
@@ -177,20 +179,32 @@ lint-man:
 	$(call say,CHECK,man)cd man && ! mandoc -Tlint * 2>&1 | \
 		grep -Pv 'manual not found: Xr (?!pd-)|outdated mandoc.db'
 
+COMMANDS := $(TOOLS) $(notdir $(RECIPES))
+
+# These keep their places under DOCDIR, so that the links between them work there too.
+DOCUMENTS := README.md t/README.md demo/app.js $(wildcard docs/* man/*)
+DOCUMENT_DIRS := $(patsubst %,"$(DESTDIR)$(DOCDIR)/%",t demo docs man examples)
+
 install: all
 	install -d "$(DESTDIR)$(BINDIR)" "$(DESTDIR)$(MANDIR)/man1" "$(DESTDIR)$(MANDIR)/man7" \
-		"$(DESTDIR)$(COMPLETIONDIR)"
-	install -m 755 $(PROGRAMS) "$(DESTDIR)$(BINDIR)"
+		"$(DESTDIR)$(COMPLETIONDIR)" $(DOCUMENT_DIRS)
+	install -m 755 $(PROGRAMS) $(RECIPES) "$(DESTDIR)$(BINDIR)"
 	install -m 644 man/*.1 "$(DESTDIR)$(MANDIR)/man1"
 	install -m 644 man/*.7 "$(DESTDIR)$(MANDIR)/man7"
-	for tool in $(TOOLS); do \
-		install -m 644 completion/pd-tools.bash "$(DESTDIR)$(COMPLETIONDIR)/$$tool" || exit; \
+	for command in $(COMMANDS); do \
+		install -m 644 completion/pd-tools.bash "$(DESTDIR)$(COMPLETIONDIR)/$$command" || exit; \
 	done
+	for file in $(DOCUMENTS); do install -m 644 $$file "$(DESTDIR)$(DOCDIR)/$$file" || exit; done
+	install -m 755 $(RECIPES) "$(DESTDIR)$(DOCDIR)/examples"
 
 uninstall:
-	rm -f $(TOOLS:%="$(DESTDIR)$(BINDIR)/%") $(TOOLS:%="$(DESTDIR)$(COMPLETIONDIR)/%") \
+	rm -f $(COMMANDS:%="$(DESTDIR)$(BINDIR)/%") $(COMMANDS:%="$(DESTDIR)$(COMPLETIONDIR)/%") \
 		$(patsubst man/%,"$(DESTDIR)$(MANDIR)/man1/%",$(wildcard man/*.1)) \
-		$(patsubst man/%,"$(DESTDIR)$(MANDIR)/man7/%",$(wildcard man/*.7))
+		$(patsubst man/%,"$(DESTDIR)$(MANDIR)/man7/%",$(wildcard man/*.7)) \
+		$(patsubst %,"$(DESTDIR)$(DOCDIR)/%",$(DOCUMENTS) $(RECIPES))
+	for directory in $(DOCUMENT_DIRS) "$(DESTDIR)$(DOCDIR)"; do \
+		[ ! -d "$$directory" ] || rmdir --ignore-fail-on-non-empty "$$directory" || exit; \
+	done
 
 version:
 	@echo $(VERSION)

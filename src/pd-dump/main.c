@@ -79,6 +79,7 @@ int main(int argc, char **argv)
 		.summary =
 			"Show a perf.data capture as perf report -D does, as JSON, or as folded stacks.",
 		.options = own,
+		.print_more_help = selection_print_types,
 	};
 	struct error *err = options_parse(&options, &tool, argc, argv);
 

@@ -1,5 +1,7 @@
 #include "selection.h"
 
+#include <stdio.h>
+
 #include "base/alloc.h"
 #include "format/event_name.h"
 
@@ -20,6 +22,24 @@ static bool parse_type(const char *word, u32 *type)
 	return end > word && !*end;
 }
 
+void selection_print_types(void)
+{
+	const int last_column = 79;
+	int column = last_column;
+
+	printf("\nValues of --type:");
+	for (u32 type = 0; type < NR_RECORD_TYPES; type++) {
+		const char *name = record_type_name(type);
+
+		if (!name)
+			continue;
+		if (column + (int)strlen(name) >= last_column)
+			column = printf("\n ");
+		column += printf(" %s", name);
+	}
+	putchar('\n');
+}
+
 struct error *selection_add_types(void *target, const char *list)
 {
 	struct selection *selection = target;
@@ -30,7 +50,8 @@ struct error *selection_add_types(void *target, const char *list)
 	for (char *rest = copy, *word; (word = strtok_r(rest, ", ", &rest));) {
 		if (!parse_type(word, &type))
 			return error_new(ERROR_USAGE,
-					 "'%s' is not a record type, such as SAMPLE or MMAP2",
+					 "'%s' is not a record type, such as SAMPLE or MMAP2; "
+					 "--help lists them all",
 					 word);
 		ARRAY_APPEND(selection->types, selection->nr_types, type);
 	}

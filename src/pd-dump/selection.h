@@ -14,6 +14,10 @@ struct selection {
 
 /* An option setter for a list of record types, by name or by number. */
 must_check struct error *selection_add_types(void *target, const char *list);
+
+/* Lists the names of the record types, for --help. The completion reads them there. */
+void selection_print_types(void);
+
 void selection_release(struct selection *selection);
 
 bool selection_has_type(const struct selection *selection, u32 type);

@@ -102,6 +102,8 @@ static void print_help(const struct tool *tool, const struct option_table *table
 	       tool->operands ? tool->operands : "", tool->summary);
 	for (size_t i = 0; i < table->count; i++)
 		print_option(&table->options[i]);
+	if (tool->print_more_help)
+		tool->print_more_help();
 	printf("\nFor more, see %s(1) and pd-tools(7).\n", tool->name);
 }
 

@@ -37,6 +37,7 @@ struct tool {
 	 */
 	const char *operands;
 	const struct cli_option *options;
+	void (*print_more_help)(void); /* If it is set, --help calls it after the options. */
 };
 
 enum output_format {
