@@ -6,21 +6,24 @@ set -eu
 if [ "${1:-}" != --inside ]; then
 	exec unshare --uts --mount --pid --fork --mount-proc "$0" --inside
 fi
-demo=$(cd "$(dirname "$0")" && pwd)
+# The mount below would hide a checkout that is under /srv, but not its descriptor.
+exec 3<"$(dirname "$0")/.."
+demo=/proc/self/fd/3/demo
 hostname demo
 # perf report enters the namespaces of whatever has a recorded pid now, so avoid the usual ones.
 echo $(($(cat /proc/sys/kernel/pid_max) - 100)) >/proc/sys/kernel/ns_last_pid
 mount -t tmpfs tmpfs /srv
 cp "$demo/app.js" /srv
 cd /srv
-perf record -q -e cpu-clock:u -F 997 -k mono -o - -- node --perf-prof app.js 1 >raw.data
+perf record -q -e cpu-clock:u -g --user-callchains -F 499 -k mono -o - -- \
+	node --perf-prof --interpreted-frames-native-stack app.js 1 >raw.data
 
-# Node.js lists two thousand built-in functions. Keep only those that were sampled.
-PYTHONPATH=$demo/../t/lib python3 -B - jit-*.dump <<'EOF'
+# Node.js lists two thousand built-in functions. Keep only those that are on a sampled stack.
+PYTHONPATH=/proc/self/fd/3/t/lib python3 -B - jit-*.dump <<'EOF'
 import sys
 from perfdata import *
 c = Capture.load("raw.data")
-sampled = {c.field(record, IP) for record in c.of_kind(SAMPLE)}
+sampled = {word for record in c.of_kind(SAMPLE) for word in c.unpack(f"{len(record) // 8}Q", record, 0)}
 dump = open(sys.argv[1], "rb").read()
 kept, at = dump[:40], 40
 while at < len(dump):

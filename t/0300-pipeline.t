@@ -51,7 +51,8 @@ test_expect_success RECORD,NODE 'the demo records' '
 	NODE_OPTIONS="-r \"$top/t/runtimes/cpu-time.js\"" "$top/demo/run.sh" live >said &&
 	grep -q "Recording" said &&
 	sed -n "/^After/,\$p" said | grep fibonacci &&
-	sed "/^After/q" said >before && ! grep fibonacci before
+	sed "/^After/q" said >before && ! grep fibonacci before &&
+	tail -n 1 said | grep -F "$PWD/live/flame.svg" && grep -q "fibonacci" live/flame.svg
 '
 
 test_expect_success PERF 'where perf may not record, the demo says why and uses its own recording' '
@@ -64,7 +65,10 @@ test_expect_success PERF 'where perf may not record, the demo says why and uses 
 	write_denying_perf >denied/perf && chmod +x denied/perf &&
 	PATH="$PWD/denied:$PATH" "$top/demo/run.sh" shipped >said &&
 	grep "Access is limited" said &&
-	sed -n "/^After/,\$p" said | grep fibonacci
+	sed -n "/^After/,\$p" said | grep fibonacci &&
+	grep -q fibonacci shipped/flame.svg &&
+	pd-dump -q --folded --cache shipped/cache -i shipped/out.data >stacks &&
+	grep -q "app.js[^;]*;[^;]*fibonacci" stacks
 '
 
 test_done
