@@ -75,7 +75,7 @@ test_expect_success 'a killed recording gives 3, and its records' '
 test_expect_success 'text, zeros and bad zstd in the stream are named' '
 	{ cat pipe.data && echo "[ perf record: Woken up 1 times ]"; } >bad.data &&
 	test_expect_code 3 pd-cat bad.data >out.data 2>err &&
-	grep "offset 0x138: text" err &&
+	grep "offset 0x138: there is text" err &&
 	{ cat pipe.data && head -c 64 /dev/zero; } >bad.data &&
 	test_expect_code 3 pd-cat bad.data >out.data 2>err &&
 	grep "offset 0x138: a record of 0 bytes" err &&

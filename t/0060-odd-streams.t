@@ -125,7 +125,7 @@ test_expect_success 'a header that comes last is moved to the start, in every fo
 
 test_expect_success 'records whose attrs never came are kept, with a warning' '
 	test_expect_code 1 pd-cat --strict --format=pipe never >out 2>err &&
-	grep "no attr describes" err &&
+	grep "does not say which events were recorded" err &&
 	cmp never out
 '
 

@@ -152,7 +152,7 @@ test_expect_success 'a data file that is missing, or packed, is noticed' '
 	gzip parts.d/data.1 &&
 	test_expect_code 3 pd-cat parts.d >out.data 2>err &&
 	grep "data.1 is missing" err &&
-	grep "data.1.gz: it is not read" err &&
+	grep "data.1.gz: it was not read" err &&
 	is "$(inspect-capture samples out.data)" 6
 '
 

@@ -127,7 +127,7 @@ refuses() {
 
 test_expect_success 'captures that cannot be reconciled get a message that says why' '
 	refuses clock=None "clocks differ" &&
-	refuses "host=\"other\"" "clocks are those of different machines (h and other)" &&
+	refuses "host=\"other\"" "recorded on different machines (h and other); .* pd-profile adds up" &&
 	refuses "release=\"6.2\"" "kernels differ (6.1 and 6.2)" &&
 	refuses text=0x2000 "kernels lie at different addresses" &&
 	refuses "order=\">\"" "kernels differ in byte order" &&

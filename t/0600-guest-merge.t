@@ -191,7 +191,7 @@ test_expect_success RECORD 'a per-task capture, whose records have no ids, merge
 	python_with_guests <<-\EOF &&
 	assert not Capture.load("own.data").events[0].sample_type & (ID | IDENTIFIER | CPU)
 	EOF
-	{ test "$(getconf _NPROCESSORS_ONLN)" = 1 || grep "do not tell their vCPU" err; }
+	{ test "$(getconf _NPROCESSORS_ONLN)" = 1 || grep "do not say which vCPU" err; }
 '
 
 test_expect_success RECORD 'with --sample-cpu it has its vCPUs, also if recorded by thread' '

@@ -63,11 +63,11 @@ test_expect_success 'with nothing to go by, the refusal says what to record with
 
 test_expect_success 'captures that do not belong together get no offset' '
 	for guest in guest2 guest-kvmclock guest-z guest-tp guest-pipe guest-plain; do
-		refuses host.data $guest.data,106 "; none " || return 1
+		refuses host.data $guest.data,106 "; \(no offset fits\|several offsets fit\) " || return 1
 	done &&
 	for guest in guest guest-kvmclock guest-z guest-tp guest-pipe guest-plain; do
-		refuses host.data $guest.data,200 "; none " &&
-		refuses host-kvmclock.data $guest.data,106 "; none " || return 1
+		refuses host.data $guest.data,200 "; \(no offset fits\|several offsets fit\) " &&
+		refuses host-kvmclock.data $guest.data,106 "; \(no offset fits\|several offsets fit\) " || return 1
 	done
 '
 
@@ -81,9 +81,9 @@ test_expect_success 'nor does a guest that repeats itself, never pauses, or has 
 	h.run(0, SECOND, 200 * SECOND), h.run(1, SECOND, 200 * SECOND)
 	h.save("busy-host.data")
 	EOF
-	refuses regular-host.data regular.data,100 "none clearly" &&
-	refuses brief-host.data brief.data,100 "none clearly" &&
-	refuses busy-host.data regular.data,100 "none clearly"
+	refuses regular-host.data regular.data,100 "several offsets fit" &&
+	refuses brief-host.data brief.data,100 "several offsets fit" &&
+	refuses busy-host.data regular.data,100 "several offsets fit"
 '
 
 test_expect_success 'a fit may be negative, overlap in part, or go without vCPU numbers' '

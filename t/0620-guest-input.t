@@ -58,14 +58,14 @@ test_expect_success '--vcpu names them, and overrules a name' '
 
 test_expect_success 'a missing or doubled name is a warning' '
 	host_named vcpu0 && threads_are "[101]" &&
-	grep "no thread is known for vCPU 1; name it with --vcpu 100:1=TID" err &&
+	grep "no thread is known for vCPU 1, .*; name it with --vcpu 100:1=TID" err &&
 	host_named vcpu0 vcpu1 vcpu0 && threads_are "[101, 102]" &&
 	grep "threads 101 and 103 both have its name" err
 '
 
 test_expect_success 'a pid with no vCPUs is refused, with those that have some' '
 	test_expect_code 2 pd-guest-merge -i h.data --guest-data g.data,99,0 -o refused.data 2>err &&
-	grep "no vCPU thread in process 99; it shows some in 100;.*--vcpu" err &&
+	grep "no vCPU thread in process 99; these processes have some: 100;.*--vcpu" err &&
 	! test -e refused.data.partial &&
 	pd-cat --format=pipe h.data >h.pipe &&
 	test_expect_code 2 pd-guest-merge --guest-data g.data,99,0 < <(cat h.pipe) >out &&
@@ -243,7 +243,7 @@ test_expect_success PERF 'what perf cannot take from a guest is left out, with a
 	host().save("h.data"), g.save("g.data")
 	EOF
 	merges && vcpus_are 000 && for_each_perf reports &&
-	for why in "AUX trace" cgroups "own guests" "which machine"; do
+	for why in "hardware trace" cgroups "own guests" "which machine"; do
 		grep "1 records are left out: .*$why" err || return 1
 	done
 '
@@ -299,7 +299,7 @@ test_expect_success PERF 'a host may have a nameless event, in a slot larger tha
 	h.save("h.data", "file"), g.save("g.data", "file")
 	EOF
 	merges && vcpus_are 000 && for_each_perf events_are "cpu-clock page-faults" &&
-	grep "perf is left to name them" err
+	grep "its events lose their recorded names" err
 '
 
 test_expect_success PERF 'a stream may name its vCPUs, events and build ids late' '

@@ -50,7 +50,7 @@ test_expect_success UNPRIVILEGED 'a closed input, output, spool or cache gives 4
 	test_expect_code 4 unprivileged pd-cat in.data -o closed/out 2>err &&
 	grep "closed/out: Permission denied" err &&
 	test_expect_code 4 unprivileged env TMPDIR=closed pd-cat --format=file in.data -o /dev/null 2>err &&
-	grep "in closed (set TMPDIR): Permission denied" err &&
+	grep "in closed (set TMPDIR .*): Permission denied" err &&
 	test_expect_code 4 unprivileged pd-buildid --root root --cache closed <in.data >out 2>err &&
 	grep "closed/app: Permission denied" err &&
 	inspect-capture same-samples in.data out

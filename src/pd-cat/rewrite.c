@@ -47,7 +47,9 @@ must_check static struct error *select_records(struct rewriter *r)
 		nr_selected += r->selectors[i].nr_selected;
 	}
 	if (!err && !nr_selected)
-		diag_unresolved("the filter", "no sample meets it");
+		diag_unresolved("the filter",
+				"no sample meets it, so the output has none; "
+				"pd-dump --no-hex --type SAMPLE shows what the input has");
 	return err;
 }
 

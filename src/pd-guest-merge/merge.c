@@ -56,7 +56,7 @@ must_check static struct error *check_threads(const struct guest_merge *m, const
 	for (size_t i = 0; i < ARRAY_SIZE(m->schedule.other_vms) && others[i]; i++)
 		buffer_printf(&list, "%s%d", i ? ", " : "", others[i]);
 	if (list.size)
-		error_append(err, "it shows some in %.*s", (int)list.size, list.data);
+		error_append(err, "these processes have some: %.*s", (int)list.size, list.data);
 	error_append(err,
 		     "check the pid, start QEMU with -name NAME,debug-threads=on, or use --vcpu");
 	return err;
@@ -133,7 +133,9 @@ must_check static struct error *check_earlier_guests(const struct guest_merge *m
 		pid_t pid = id_index_entry(&index, i).origin.machine;
 
 		if (schedule_find_vm(&m->schedule, pid))
-			return error_new(ERROR_USAGE, "the host's capture holds guest %d already",
+			return error_new(ERROR_USAGE,
+					 "the host's capture holds guest %d already; "
+					 "start from the capture that perf recorded on the host",
 					 pid);
 	}
 	return NULL;

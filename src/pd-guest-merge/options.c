@@ -142,7 +142,10 @@ struct error *guest_merge_options_check(const struct guest_merge_options *opts, 
 
 	for (size_t i = 0; i < opts->nr_guests; i++)
 		if (!strcmp(opts->guests[i].path, "-") && nr_stdin++)
-			return error_new(ERROR_USAGE, "stdin can be read only once");
+			return error_new(
+				ERROR_USAGE,
+				"stdin can be read only once; name the host's capture with -i, "
+				"and all guests but one by their files");
 	for (size_t i = 0; i < opts->nr_vcpus; i++)
 		if (!find_guest(opts, opts->vcpus[i].pid))
 			return error_new(ERROR_USAGE, "--vcpu: no --guest-data has the pid %d",

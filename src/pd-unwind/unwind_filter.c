@@ -159,8 +159,10 @@ must_check static struct error *unwind_sample(void *state, const struct record *
 	    put_unwound(self, rec, sample, &stack))
 		writer_put(&self->sf->filter->job.writer, &self->record);
 	else
-		session_note_malformed(session,
-				       record_error(rec, "it has no room for a call chain"));
+		session_note_malformed(
+			session,
+			record_error(rec,
+				     "it is too large to take a call chain, so it is left out"));
 	return NULL;
 }
 

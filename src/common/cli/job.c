@@ -20,7 +20,8 @@ struct error *job_protect_input(struct job *job, struct stat identity)
 	if (!report->name || !output_is_among(report, (struct protected_files){ &identity, 1 }))
 		return NULL;
 	output_close(report);
-	return error_new(ERROR_USAGE, "the report would overwrite the input");
+	return error_new(ERROR_USAGE,
+			 "the report would overwrite the input; give --report another file");
 }
 
 struct error *job_open_input(struct job *job, struct reader *reader, const char *path)
@@ -41,7 +42,8 @@ must_check static struct error *open_beside_report(struct job *job, struct outpu
 	if (err || !report->name || !outputs_collide(report, output))
 		return err;
 	output_close(report);
-	return error_new(ERROR_USAGE, "the report would overwrite the output");
+	return error_new(ERROR_USAGE,
+			 "the report would overwrite the output; give --report another file");
 }
 
 must_check static struct error *open_text(struct job *job)
@@ -54,9 +56,11 @@ must_check static struct error *open_text(struct job *job)
 	if (err)
 		return err;
 	if (output_is_among(text, job->inputs))
-		return error_new(ERROR_USAGE, "the text would overwrite the input");
+		return error_new(ERROR_USAGE,
+				 "the text would overwrite the input; write it to another file");
 	if (job->writes_capture && outputs_collide(text, &job->output))
-		return error_new(ERROR_USAGE, "the text and the capture cannot go to one place");
+		return error_new(ERROR_USAGE, "the text and the capture cannot go to one place; "
+					      "give --tee a file of its own");
 	printer_begin(&job->printer);
 	return NULL;
 }
@@ -79,9 +83,9 @@ struct error *job_open_output(struct job *job)
 		if ((err = open_beside_report(job, &job->output, job->options->output)))
 			return err;
 		if (isatty(job->output.fd))
-			return error_new(
-				ERROR_USAGE,
-				"a capture is binary; redirect the output, or use -o FILE");
+			return error_new(ERROR_USAGE,
+					 "the output is a binary capture, not for a terminal; "
+					 "redirect it, or use -o FILE");
 	}
 	return job->options->prints_text ? open_text(job) : NULL;
 }

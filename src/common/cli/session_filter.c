@@ -80,7 +80,8 @@ void session_filter_check_caches(const struct session_filter *sf)
 {
 	for (size_t i = 0; i < sf->nr_caches; i++)
 		if (access(sf->caches[i], F_OK))
-			diag_notice("--cache %s: %s", sf->caches[i], strerror(errno));
+			diag_notice("--cache %s: %s, so no binary was taken from it", sf->caches[i],
+				    strerror(errno));
 }
 
 struct error *session_filter_run(struct session_filter *sf, const struct options *options,

@@ -12,19 +12,21 @@ static const struct {
 } ends[NR_UNWIND_ENDS] = {
 	[UNWIND_WHOLE] = { "whole" },
 	[UNWIND_SHORT_COPY] = { "copy_too_short",
-				"the copy of the stack is too short; record with a larger SIZE in "
-				"--call-graph dwarf,SIZE (at most 65528)" },
+				"their outer callers are missing because the copy of the stack "
+				"is too short; record with a larger SIZE in --call-graph "
+				"dwarf,SIZE (at most 65528)" },
 	[UNWIND_OUTSIDE_COPY] = { "outside_copy",
 				  "the callers are on another stack, or in a page that the kernel "
 				  "could not copy; only --call-graph fp can reach those" },
 	[UNWIND_NO_BINARY] = { "binary_missing" },
 	[UNWIND_NO_TABLE] = { "no_table",
 			      "the code has neither an unwinding table nor a frame pointer" },
-	[UNWIND_NO_MAPPING] = { "no_mapping",
-				"an address is in no recorded code, so a table is wrong or perf lost "
-				"mappings (then record with a larger --mmap-pages)" },
+	[UNWIND_NO_MAPPING] = { "no_mapping", "an address is in no recorded code, so an "
+					      "unwinding table is wrong or perf lost mappings "
+					      "(then record with a larger --mmap-pages)" },
 	[UNWIND_NO_REGISTER] = { "register_missing",
-				 "a table needs a register that was not sampled or not saved" },
+				 "an unwinding table needs a register that was not sampled or "
+				 "not saved; if perf record had --user-regs, leave that out" },
 	[UNWIND_BAD_TABLE] = { "bad_table", "the unwinding table is malformed or leads nowhere" },
 	[UNWIND_TOO_DEEP] = { "too_deep", "the stack has more frames than a record holds" },
 	[UNWIND_OTHER_ARCH] = { "other_architecture", "32-bit Arm code cannot be unwound" },

@@ -75,7 +75,7 @@ must_check static struct error *run_load(const struct order *order, struct spool
 	errno = ENODATA;
 	if (read_at(order->spool, buffer_reserve(&run->loaded, wanted), wanted, run->offset) !=
 	    (ssize_t)wanted)
-		return error_errno("cannot read the spool");
+		return error_errno("cannot read a temporary file");
 	run->loaded.size += wanted;
 	run->offset += wanted;
 	return NULL;
@@ -180,7 +180,7 @@ must_check static struct error *spill(struct order *order)
 		last = item->at;
 	}
 	if (!write_at(order->spool, sorted->data, sorted->size, order->spool_size)) {
-		err = error_errno("cannot write the spool (set TMPDIR)");
+		err = error_errno("cannot write " SPOOL_NAME);
 		undo_spill(order);
 		return err;
 	}

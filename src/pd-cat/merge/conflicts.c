@@ -51,14 +51,16 @@ static char *compare_clocks(const struct input_capture *a, const struct input_ca
 	if (clock_data_decode(ours, &our_data) && clock_data_decode(theirs, &their_data) &&
 	    distance(our_data.epoch, their_data.epoch) > CLOCK_SLACK_NS)
 		return xstrdup("their clocks started at different times, as in different boots");
-	return compare_strings(a, b, FEATURE_HOSTNAME,
-			       "their clocks are those of different machines");
+	return compare_strings(a, b, FEATURE_HOSTNAME, "they were recorded on different machines");
 }
 
 must_check static struct error *refuse(const struct input_capture *a, const struct input_capture *b,
 				       char *why)
 {
-	struct error *err = why ? error_new(ERROR_INPUT, "cannot merge %s and %s: %s",
+	struct error *err = why ? error_new(ERROR_INPUT,
+					    "cannot merge %s and %s: %s; only captures from one "
+					    "boot and one clock can be merged, but pd-profile "
+					    "adds up any captures",
 					    capture_name(a), capture_name(b), why) :
 				  NULL;
 
@@ -205,13 +207,17 @@ struct error *check_conflicts(struct input_capture *captures, size_t count)
 	for (const struct input_capture *a = captures; a < captures + count; a++) {
 		/* perf can read only one AUX trace, or one run of perf stat, from a capture. */
 		if (a->has_type[RECORD_AUXTRACE_INFO] || a->has_type[RECORD_STAT])
-			return error_new(
-				ERROR_INPUT, "cannot merge %s: it holds %s", capture_name(a),
-				a->has_type[RECORD_STAT] ? "the counts of perf stat" : "AUX data");
+			return error_new(ERROR_INPUT,
+					 "cannot merge %s: it holds %s, which perf can read "
+					 "from only one recording; merge the others without it",
+					 capture_name(a),
+					 a->has_type[RECORD_STAT] ? "the counts of perf stat" :
+								    "AUX data (a hardware trace)");
 		if (a->has_type[RECORD_SAMPLE] && !a->last_sample && !a->reader->header.has_off_cpu)
-			diag_unresolved(capture_name(a),
-					"its samples have no times, so they are not in order "
-					"with the others");
+			diag_unresolved(
+				capture_name(a),
+				"its samples have no times, so they are kept, but not in order "
+				"with the others; record with --timestamp");
 		for (size_t i = 0; i < nr_references; i++)
 			if ((err = refuse(references[i], a, compare_kernels(references[i], a))) ||
 			    (err = refuse(references[i], a, compare_clocks(references[i], a))))

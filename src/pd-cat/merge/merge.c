@@ -130,7 +130,8 @@ stamp_if_ambiguous(struct merge *merge, const struct input_capture *capture, str
 	if (rec->type != RECORD_MMAP2)
 		return record_error(rec,
 				    "the inputs have different builds of %s, and this kind of "
-				    "record cannot tell them apart",
+				    "record cannot tell them apart; give the captures to "
+				    "pd-profile instead of merging them",
 				    mmap.path);
 	mmap.build_id = own->entry.id;
 	merge->stamped.size = 0;

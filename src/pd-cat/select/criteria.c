@@ -122,7 +122,9 @@ must_check static struct error *parse_share(void *target, const char *item)
 	}
 	if (!valid || *text || share.start > share.end || share.end > 1)
 		return error_new(ERROR_USAGE,
-				 "'%s' is no part of the capture, like 10%%/2 or 0%%-10%%", item);
+				 "'%s' is not a share of the capture's time, "
+				 "like 0%%-10%% or 10%%/2 (the second tenth)",
+				 item);
 	ARRAY_APPEND(times->shares, times->nr_shares, share);
 	return NULL;
 }

@@ -19,8 +19,9 @@ must_check static struct error *check_event_name(const char *name,
 				buffer_printf(&known, " %s", header->events[j]->name);
 	}
 	buffer_put_zeros(&known, 1);
-	return error_new(ERROR_USAGE, "--event: no event is called '%s'; %s names%s", name,
-			 capture_name(captures), known.size > 1 ? (char *)known.data : " none");
+	return error_new(ERROR_USAGE, "--event: no event is called '%s'; the events in %s are:%s",
+			 name, capture_name(captures),
+			 known.size > 1 ? (char *)known.data : " unnamed, so give a number from 0");
 }
 
 must_check static struct error *check_fields(const struct criteria *criteria,
@@ -42,15 +43,17 @@ must_check static struct error *check_fields(const struct criteria *criteria,
 	u64 sampled = 0;
 
 	if (capture->has_type[RECORD_AUXTRACE] || capture->has_type[RECORD_STAT])
-		return error_new(
-			ERROR_USAGE, "%s holds %s, which cannot be filtered", capture_name(capture),
-			capture->has_type[RECORD_STAT] ? "the counts of perf stat" : "AUX data");
+		return error_new(ERROR_USAGE, "%s holds %s, which cannot be filtered",
+				 capture_name(capture),
+				 capture->has_type[RECORD_STAT] ? "the counts of perf stat" :
+								  "AUX data (a hardware trace)");
 	for (size_t i = 0; i < header->nr_events; i++)
 		sampled |= header->events[i]->sample_type;
 	for (size_t i = 0; i < ARRAY_SIZE(needs); i++)
 		if (needs[i].is_used && !(sampled & needs[i].field))
 			return error_new(
-				ERROR_USAGE, "the samples in %s have no %s; record with %s",
+				ERROR_USAGE,
+				"the samples in %s have no %s to filter by; record with %s",
 				capture_name(capture), needs[i].what, needs[i].record_option);
 	return NULL;
 }

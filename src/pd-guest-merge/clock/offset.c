@@ -2,7 +2,8 @@
 
 #include "format/header/clock_data.h"
 
-#define OTHER_WAYS "record both with -k mono, or give the offset"
+#define OTHER_WAYS \
+	"or record both with -k mono, or give the offset, as in --guest-data PATH,PID,OFFSET"
 
 static bool records_switches(const struct header *host)
 {
@@ -46,12 +47,13 @@ must_check static struct error *refuse(const struct guest *guest, const struct s
 		error_append(err, "there is nothing to go by: "
 				  "record the host with --switch-events, " OTHER_WAYS);
 	else if (!fit->nr_fitting || !fits_well(fit->nr_fitting, fit->nr_in_pauses))
-		error_append(err,
-			     "none fits the times when its vCPUs ran: check the pid, record both "
-			     "at the same time with -a --switch-events, " OTHER_WAYS);
+		error_append(
+			err,
+			"no offset fits the times when its vCPUs ran: check the pid, "
+			"or record both at the same time with -a --switch-events, " OTHER_WAYS);
 	else
-		error_append(err, "none clearly fits best: check the pid, record both for longer "
-				  "with -a --switch-events, " OTHER_WAYS);
+		error_append(err, "several offsets fit about as well: check the pid, or record "
+				  "both for longer with -a --switch-events, " OTHER_WAYS);
 	return error_at(err, guest_name(guest), NO_OFFSET);
 }
 

@@ -156,8 +156,8 @@ static void add_second_thread(struct schedule *schedule, struct vm *vm, s32 numb
 		auto_free char *what = xasprintf("vCPU %d of guest %d", number, vm->pid);
 
 		diag_unresolved(what,
-				"threads %d and %d both have its name; "
-				"the first is taken, unless --vcpu says otherwise",
+				"threads %d and %d both have its name, and the first was taken; "
+				"if that is wrong, name the other with --vcpu",
 				vcpu->tid, tid);
 	}
 }

@@ -24,7 +24,9 @@ must_check static struct error *add(struct guest_ids *ids, struct guest_id_key k
 	if (find(ids, key))
 		return NULL;
 	if (HASH_COUNT(ids->table) == MAX_GUEST_IDS)
-		return error_new(ERROR_INPUT, "more event ids than a guest's limit of %zu",
+		return error_new(ERROR_INPUT,
+				 "it has more event ids than a guest's limit of %zu; "
+				 "record it with -a, or with fewer events",
 				 MAX_GUEST_IDS);
 	id = xzalloc(sizeof(*id));
 	*id = (struct guest_id){ key, event, key.own ? UNKNOWN_VCPU : key.vcpu };

@@ -105,8 +105,10 @@ static void forget_names_after_a_gap(const struct merged_header *merged, struct 
 		theirs->events[i]->name = NULL;
 	}
 	if (had_names)
-		diag_unresolved(guest_name(guest), "its events follow some that have no names, "
-						   "so perf is left to name them too");
+		diag_unresolved(guest_name(guest),
+				"its events lose their recorded names, because an earlier "
+				"capture's have none; perf makes names from their types, and no "
+				"sample is lost");
 }
 
 must_check static struct error *add_guest_events(struct merged_header *merged, struct guest *guest)
@@ -139,7 +141,8 @@ struct error *merged_header_add_guest(struct merged_header *merged, struct guest
 	struct error *err;
 
 	if (theirs->swap != header->swap)
-		return error_new(ERROR_INPUT, "its byte order is not the host's");
+		return error_new(ERROR_INPUT,
+				 "its byte order is not the host's, so it cannot be merged");
 	if ((err = guest_ids_seal(&guest->ids, theirs)) ||
 	    (err = header_merge_tracing_data(header, theirs, &guest->tracepoints)))
 		return err;
@@ -161,8 +164,10 @@ must_check static struct error *add_late_event(struct merged_header *merged,
 
 	for (size_t i = 0; i < event->nr_ids; i++)
 		if (event->ids[i] > LAST_KERNEL_ID && event->ids[i] <= merged->last_id)
-			return record_error(rec, "a guest has been given this event's id; "
-						 "convert the host's capture to a file first");
+			return record_error(
+				rec,
+				"the host adds an event whose id was already given to a guest; "
+				"save the host's capture with pd-cat -o FILE, and merge that");
 	if ((err = add_host_event(merged, event)))
 		return err;
 

@@ -12,11 +12,13 @@ static const struct {
 };
 
 static const char *const omissions[NR_OMISSIONS] = {
-	[OMITTED_AUX] = "they belong to an AUX trace, and a capture can hold only the host's",
+	[OMITTED_AUX] = "they belong to a hardware trace (AUX data), and a "
+			"capture can hold only the host's",
 	[OMITTED_CGROUP] = "they name its cgroups, and perf crashes on a guest's",
 	[OMITTED_NESTED] = "they are from the guest's own guests",
 	[OMITTED_UNATTRIBUTED] = "they belong to none of its events",
-	[OMITTED_USER_RECORD] = "their types cannot say which machine they are from",
+	[OMITTED_USER_RECORD] =
+		"they are perf's own notes or counts, which cannot say which machine they are from",
 };
 
 /* Returns the offset at the guest's first record, because an offset in cycles may drift. */
@@ -42,8 +44,9 @@ static void print_offset(const struct guest *guest, bool host_has_switches)
 			xstrdup("no record can be checked against the host's context switches");
 	const char *advice =
 		source == OFFSET_GIVEN ?
-			"; if it is left out, it is found from the host's --switch-events" :
-			"";
+			"leave the offset out of --guest-data, and it is found "
+			"from the host's --switch-events" :
+			"check the pid, and record both at the same time with -a --switch-events";
 
 	diag_print(source == OFFSET_GIVEN ? VERBOSITY_VERBOSE : VERBOSITY_NORMAL,
 		   "%s: offset %" PRId64 "ns, %s%s; %s", guest_name(guest), offset_ns(guest),
@@ -51,15 +54,19 @@ static void print_offset(const struct guest *guest, bool host_has_switches)
 	if (!counts->inside)
 		diag_unresolved(
 			guest_name(guest),
-			"its offset does not fit: no record falls within the host's recording%s",
+			"its offset does not fit: no record falls within the host's recording, "
+			"so its times are probably wrong; %s",
 			advice);
 	else if (!counts->checked && host_has_switches)
 		diag_unresolved(
 			guest_name(guest),
-			"its vCPU threads never ran in the host's recording; check their tids");
+			"its vCPU threads never ran in the host's recording, so its offset "
+			"could not be checked; check its pid, and the tids given with --vcpu");
 	else if (!fits_well(counts->fitting, counts->checked - counts->fitting))
-		diag_unresolved(guest_name(guest), "its offset does not fit: only %s%s", how_well,
-				advice);
+		diag_unresolved(
+			guest_name(guest),
+			"its offset does not fit: only %s, so its times are probably wrong; %s",
+			how_well, advice);
 }
 
 static void note_missing_threads(const struct guest *guest)
@@ -71,7 +78,8 @@ static void note_missing_threads(const struct guest *guest)
 			continue;
 		is_noted[id->vcpu] = true;
 		diag_unresolved(guest_name(guest),
-				"no thread is known for vCPU %d; name it with --vcpu %d:%d=TID",
+				"no thread is known for vCPU %d, so its records may show the wrong "
+				"host CPU; name it with --vcpu %d:%d=TID",
 				id->vcpu, guest->vm->pid, id->vcpu);
 	}
 }
@@ -86,7 +94,8 @@ static void note_losses(const struct guest *guest)
 					counts->omitted[i], omissions[i]);
 	if (counts->samples_without_vcpu)
 		diag_unresolved(guest_name(guest),
-				"%" PRIu64 " samples do not tell their vCPU, and show -1; "
+				"%" PRIu64
+				" samples do not say which vCPU they are from, and show -1; "
 				"record the guest with --sample-cpu",
 				counts->samples_without_vcpu);
 	if (counts->samples_without_time)

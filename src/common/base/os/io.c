@@ -125,7 +125,9 @@ struct error *open_spool(int *fd)
 
 	*fd = mkostemp(path, O_CLOEXEC);
 	if (*fd < 0)
-		return error_errno("cannot create a spool file in %s (set TMPDIR)", directory);
+		return error_errno("cannot create a temporary file in %s (set TMPDIR "
+				   "to use another directory)",
+				   directory);
 	unlink(path);
 	return NULL;
 }

@@ -47,6 +47,9 @@ const char *temporary_directory(void);
 /* Opens a spool: an unlinked file in $TMPDIR, for data too large for memory. */
 must_check struct error *open_spool(int *fd);
 
+/* What a message calls a spool that cannot be written. */
+#define SPOOL_NAME "a temporary file (set TMPDIR to use another directory)"
+
 #define MEMORY_FILE_NAME "pd-tools"
 /* Returns a memfd that holds `data`, or -1. */
 int open_in_memory(const void *data, size_t size, mode_t mode);

@@ -62,8 +62,10 @@ struct error *directory_enter(struct input *in, int *directory)
 		return NULL;
 	}
 	if (fstatat(in->fd, "data", &status, 0))
-		return error_input_at(name, NO_OFFSET,
-				      "a directory with no file 'data' is no capture");
+		return error_input_at(
+			name, NO_OFFSET,
+			"it is a directory, and not one that perf record --threads made, "
+			"since it has no file 'data'; name a capture inside it");
 	*directory = take_fd(&in->fd);
 	input_close(in);
 	return open_part(in, *directory, name, "data");
@@ -84,14 +86,15 @@ void directory_note_extras(int directory, const char *name)
 
 		if (starts_with(extra, "data"))
 			diag_unresolved(extra,
-					"it is not read; if it is a data file of %s, unpack it",
+					"it was not read; if it is a compressed data file of %s, "
+					"its samples are missing until you unpack it",
 					name);
 		else
-			diag_unresolved(
-				extra,
-				"a stream cannot carry it; to use it, name the output 'data' and put "
-				"a copy of it from beside %s in the same directory",
-				name);
+			diag_unresolved(extra,
+					"this copy of the kernel's code is not in the output, "
+					"and no sample is lost; for perf to use it, write the "
+					"output as DIR/data, and copy it into DIR from beside %s",
+					name);
 	}
 }
 
@@ -167,9 +170,11 @@ static void check_number(struct dir_source *dir, const char *directory_name, con
 	unsigned long number = strtoul(file + strlen("data."), NULL, 10);
 
 	if (number > *expected)
-		dir->damage =
-			error_first(dir->damage, error_input_at(directory_name, NO_OFFSET,
-								"data.%lu is missing", *expected));
+		dir->damage = error_first(
+			dir->damage,
+			error_input_at(directory_name, NO_OFFSET,
+				       "data.%lu is missing, and with it the samples that it held",
+				       *expected));
 	*expected = number + 1;
 }
 

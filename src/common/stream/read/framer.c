@@ -85,7 +85,9 @@ must_check static struct error *peek(struct framer *f, struct read_window *w, st
 		return NULL;
 	*rec = record_at(w->bytes.data + w->next, w->bytes.swap);
 	if (f->on_damage == DAMAGE_FAILS && starts_with_text(rec->data, rec->swap))
-		return error_new(ERROR_INPUT, "text where a record should start");
+		return error_new(ERROR_INPUT,
+				 "there is text where a record should start, "
+				 "as when another program writes to the same pipe or file");
 	if (rec->size < RECORD_HEADER_SIZE)
 		return error_new(ERROR_INPUT, "a record of %zu bytes is shorter than its header",
 				 rec->size);

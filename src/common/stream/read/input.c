@@ -166,7 +166,7 @@ must_check static struct error *copy_to_spool(struct input *in, struct span cons
 
 	for (struct span bytes = consumed; !err; bytes = buffer_span(&block)) {
 		if (spool >= 0 && !write_all(spool, bytes.data, bytes.size))
-			return error_errno("cannot spool %s (set TMPDIR)", in->name);
+			return error_errno("cannot copy %s to " SPOOL_NAME, in->name);
 		block.size = 0;
 		err = input_read_up_to(in, &block, MIN(size, 256 * KIB));
 		size -= block.size;

@@ -81,10 +81,11 @@ must_check static struct error *scan(struct input *in, enum on_damage on_damage,
 		err = framer_fill(&f);
 	while (!err && !f.at_end && scan_batch(&f, &header, late));
 	if (!err && !late->end)
-		diag_unresolved(
-			in->name,
-			"no attr describes its records; perf record --overwrite and "
-			"--tail-synthesize send the attrs last, so perf must not be killed");
+		diag_unresolved(in->name,
+				"it does not say which events were recorded, so its samples "
+				"cannot be decoded; perf record --overwrite and "
+				"--tail-synthesize say that last, so stop perf with Ctrl-C and "
+				"do not kill it");
 	/* The reader meets the same damage, and reports it after the records before it. */
 	if (err && err->kind == ERROR_INPUT)
 		error_clear(&err);

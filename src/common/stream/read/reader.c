@@ -60,7 +60,7 @@ must_check static struct error *unsupported_format(const struct buffer *start)
 	static const struct {
 		const char *magic, *cause;
 	} formats[] = {
-		{ "PERFFILE", "perf.data of version 1 is not supported" },
+		{ "PERFFILE", "perf.data of version 1 is not supported; read it with perf itself" },
 		{ "\xfd"
 		  "7zXZ",
 		  "xz is not supported; pipe the file through xzcat" },
@@ -73,8 +73,10 @@ must_check static struct error *unsupported_format(const struct buffer *start)
 		if (start->size >= strlen(formats[i].magic) &&
 		    !memcmp(start->data, formats[i].magic, strlen(formats[i].magic)))
 			return error_new(ERROR_INPUT, "%s", formats[i].cause);
-	return error_new(ERROR_INPUT,
-			 start->size ? "not a perf.data capture" : "the input is empty");
+	return error_new(ERROR_INPUT, start->size ?
+					      "not a perf.data capture" :
+					      "the input is empty; if a command was to write it, "
+					      "look for that command's error");
 }
 
 must_check static struct error *skip_to_magic(struct input *in, struct buffer *preamble)
@@ -119,7 +121,9 @@ must_check static struct error *read_preamble(struct reader *r, struct buffer *p
 	if (c.overrun)
 		return error_new(ERROR_INPUT, "the input is cut short: it ends inside its header");
 	if (size != PIPE_PREAMBLE_SIZE && size != FILE_HEADER_SIZE)
-		return error_new(ERROR_INPUT, "a header of %" PRIu64 " bytes suits neither mode",
+		return error_new(ERROR_INPUT,
+				 "the header is damaged: its size, %" PRIu64
+				 " bytes, is neither a file's nor a pipe's",
 				 size);
 	header->mode = size == PIPE_PREAMBLE_SIZE ? MODE_PIPE : MODE_FILE;
 	return NULL;
@@ -290,7 +294,8 @@ must_check static struct error *damage_at_end(struct reader *r)
 	if (!r->never_finished)
 		return error_take(&r->damage);
 	return error_input_at(NULL, r->input.position,
-			      "the recording was never finished, and has no features");
+			      "the recording was never finished, as when perf is killed, "
+			      "so it lacks its event names, build ids and other features");
 }
 
 struct error *reader_fill(struct reader *r)

@@ -117,8 +117,9 @@ struct error *input_unwrap(struct input *in, struct buffer *start)
 		if ((err = skip_frame(in, start)))
 			return err;
 	if (!(codec = find_codec(start)))
-		return had_frames ? error_new(ERROR_INPUT,
-					      "neither lz4 nor zstd follows its skippable frame") :
+		return had_frames ? error_new(ERROR_INPUT, "it starts like an lz4 or zstd file, "
+							   "with a skippable frame, but no "
+							   "compressed data follows") :
 				    NULL;
 
 	u = xzalloc(sizeof(*u));

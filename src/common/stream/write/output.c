@@ -132,8 +132,8 @@ must_check static struct error *commit_as(struct output *out, const char *path)
 
 		out->temporary_path = NULL;
 		if (path && rename(temporary, path))
-			return error_errno("the result is in %s, which cannot become %s", temporary,
-					   path);
+			return error_errno("the result is in %s, which cannot be renamed to %s",
+					   temporary, path);
 	}
 	return NULL;
 }

@@ -32,7 +32,7 @@ struct error *writer_open(struct writer *w, const struct output *output, enum st
 	if (mode == MODE_FILE && (w->codec || !output->is_seekable)) {
 		if ((err = open_spool(&w->spool)))
 			return err;
-		sink_init(&w->sink, w->spool, "the spool (set TMPDIR)", NULL);
+		sink_init(&w->sink, w->spool, SPOOL_NAME, NULL);
 	} else {
 		sink_init(&w->sink, output->fd, output->name, w->codec);
 	}
@@ -196,7 +196,7 @@ must_check static struct error *deliver_spool(const struct writer *w)
 
 	sink_init(&out, w->output->fd, w->output->name, w->codec);
 	if (!copy_from_file(&out, w->spool, 0, w->sink.written))
-		err = error_errno("cannot read the spool");
+		err = error_errno("cannot read a temporary file");
 	err = error_first(err, sink_finish(&out));
 	sink_release(&out);
 	return err;
