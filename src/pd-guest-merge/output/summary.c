@@ -12,8 +12,7 @@ static const struct {
 };
 
 static const char *const omissions[NR_OMISSIONS] = {
-	[OMITTED_AUX] = "they belong to a hardware trace (AUX data), and a "
-			"capture can hold only the host's",
+	[OMITTED_AUX] = "they belong to a hardware trace, and a capture can hold only the host's",
 	[OMITTED_CGROUP] = "they name its cgroups, and perf crashes on a guest's",
 	[OMITTED_NESTED] = "they are from the guest's own guests",
 	[OMITTED_UNATTRIBUTED] = "they belong to none of its events",
