@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/os/io.h"
 #include "stream/order.h"
@@ -113,6 +114,25 @@ static void a_nearly_sorted_stream_is_one_run(void **state)
 	order_release(&order);
 }
 
+static void the_spool_holds_only_what_waits(void **state)
+{
+	const u64 count = UINT64_C(20) * NR_ITEMS;
+	struct checker checker = { 0 };
+	struct order order;
+
+	order_init(&order, 32 * KIB);
+	for (u64 serial = 1; serial <= count; serial++) {
+		push(&order, serial, serial);
+		if (serial > NR_ITEMS && serial % 1000 == 0)
+			pop_until(&order, serial - NR_ITEMS / 2, &checker);
+	}
+	/* About NR_ITEMS items wait at most, which is under 2 MiB of the 26 that were pushed. */
+	assert_in_range(lseek(order.spool.fd, 0, SEEK_END), 1, 2 * MIB);
+	pop_until(&order, END_OF_TIME, &checker);
+	assert_int_equal(checker.count, count);
+	order_release(&order);
+}
+
 /* Pushes NR_ITEMS items with random times, and returns how many the order accepted. */
 static u64 push_despite_failures(struct order *order, u64 first_serial)
 {
@@ -175,9 +195,9 @@ static void an_unreadable_spool_loses_no_accepted_item(void **state)
 
 	order_init(&order, 8 * KIB);
 	accepted = push_despite_failures(&order, 1);
-	spool = order.spool;
+	spool = order.spool.fd;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", spool);
-	order.spool = write_only = open(path, O_WRONLY | O_CLOEXEC);
+	order.spool.fd = write_only = open(path, O_WRONLY | O_CLOEXEC);
 	assert_true(write_only >= 0);
 	accepted += push_despite_failures(&order, NR_ITEMS + 1);
 	assert_in_range(accepted, NR_ITEMS, 2 * NR_ITEMS - 1);
@@ -185,7 +205,7 @@ static void an_unreadable_spool_loses_no_accepted_item(void **state)
 	/* A pop must fail too, rather than skip the run that cannot be read. */
 	err = order_pop(&order, END_OF_TIME, &popped);
 	assert_non_null(err);
-	order.spool = spool;
+	order.spool.fd = spool;
 	pop_until(&order, END_OF_TIME, &checker);
 	assert_int_equal(checker.count, accepted);
 	order_release(&order);
@@ -198,6 +218,7 @@ int main(void)
 		cmocka_unit_test(rounds_larger_than_memory_do_too),
 		cmocka_unit_test(a_stream_without_rounds_does_too),
 		cmocka_unit_test(a_nearly_sorted_stream_is_one_run),
+		cmocka_unit_test(the_spool_holds_only_what_waits),
 		cmocka_unit_test(a_full_spool_loses_no_accepted_item),
 		cmocka_unit_test(pushes_succeed_again_once_the_spool_has_room),
 		cmocka_unit_test(an_unreadable_spool_loses_no_accepted_item),

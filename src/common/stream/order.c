@@ -1,12 +1,10 @@
 #include "stream/order.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include "base/alloc.h"
 #include "base/os/io.h"
 
 #define RUN_READ_SIZE (32 * KIB)
+#define FIRST_ARENA_SIZE (512 * KIB)
 
 /* An item as stored in the arena and the spool. It is padded to keep `bytes` aligned. */
 struct order_entry {
@@ -19,7 +17,7 @@ struct order_entry {
 
 /* A sorted sequence of entries in the spool. */
 struct spool_run {
-	u64 offset, end; /* The part of the spool that is not yet loaded. */
+	struct spooled_bytes spooled; /* The entries that are not yet loaded. */
 	struct buffer loaded;
 	size_t next; /* The offset of the earliest entry in `loaded`. */
 	struct moment last;
@@ -32,15 +30,15 @@ static size_t entry_size(size_t size)
 
 void order_init(struct order *order, size_t memory)
 {
-	*order = (struct order){ .memory = memory, .spool = -1 };
+	*order = (struct order){ .memory = memory, .spool.fd = -1 };
 }
 
 static void run_free(struct order *order, struct spool_run *run)
 {
 	if (order->last_run == run)
 		order->last_run = NULL;
-	if (run)
-		buffer_release(&run->loaded);
+	order_spool_drop(&order->spool, &run->spooled);
+	buffer_release(&run->loaded);
 	free(run);
 }
 
@@ -48,12 +46,13 @@ void order_release(struct order *order)
 {
 	while (order->runs.count)
 		run_free(order, heap_pop(&order->runs).item);
-	run_free(order, order->pending_run);
+	if (order->pending_run)
+		run_free(order, order->pending_run);
 	heap_release(&order->runs);
 	heap_release(&order->items);
 	buffer_release(&order->arena);
 	buffer_release(&order->spare);
-	close_fd(&order->spool);
+	order_spool_release(&order->spool);
 }
 
 static const struct order_entry *run_first(const struct spool_run *run)
@@ -62,22 +61,20 @@ static const struct order_entry *run_first(const struct spool_run *run)
 }
 
 /* Ensures that the run's next `size` bytes are in memory. */
-must_check static struct error *run_load(const struct order *order, struct spool_run *run,
-					 size_t size)
+must_check static struct error *run_load(struct order *order, struct spool_run *run, size_t size)
 {
+	struct error *err;
 	size_t wanted;
 
 	if (run->loaded.size - run->next >= size)
 		return NULL;
 	buffer_consume(&run->loaded, run->next);
 	run->next = 0;
-	wanted = MIN(MAX(size, RUN_READ_SIZE) - run->loaded.size, run->end - run->offset);
-	errno = ENODATA;
-	if (read_at(order->spool, buffer_reserve(&run->loaded, wanted), wanted, run->offset) !=
-	    (ssize_t)wanted)
-		return error_errno("cannot read a temporary file");
+	wanted = MIN(MAX(size, RUN_READ_SIZE) - run->loaded.size, spooled_size(&run->spooled));
+	if ((err = order_spool_take(&order->spool, &run->spooled,
+				    buffer_reserve(&run->loaded, wanted), wanted)))
+		return err;
 	run->loaded.size += wanted;
-	run->offset += wanted;
 	return NULL;
 }
 
@@ -87,10 +84,8 @@ must_check static struct error *enqueue_pending_run(struct order *order)
 	struct spool_run *run = order->pending_run;
 	struct error *err;
 
-	if (run->next == run->loaded.size && run->offset == run->end) {
+	if (run->next == run->loaded.size && !spooled_size(&run->spooled)) {
 		run_free(order, run);
-		if (!order->runs.count && !ftruncate(order->spool, 0))
-			order->spool_size = 0;
 	} else {
 		if ((err = run_load(order, run, sizeof(struct order_entry))) ||
 		    (err = run_load(order, run, entry_size(run_first(run)->size))))
@@ -124,10 +119,16 @@ static const struct order_entry *pop_from_memory(struct order *order)
 /* Packs the live items into a fresh arena, with room for `size` more bytes. */
 static void compact(struct order *order, size_t size)
 {
+	/* A short capture never needs all of the memory, whose pages take long to fault in. */
+	const size_t usual =
+		order->arena.data ? order->memory : MIN(order->memory, FIRST_ARENA_SIZE);
+	const size_t wanted = MAX(usual, order->live_bytes + size);
 	struct buffer fresh = order->spare;
 
+	if (fresh.capacity < wanted)
+		buffer_release(&fresh);
 	fresh.size = 0;
-	buffer_reserve(&fresh, MAX(order->memory, order->live_bytes + size));
+	buffer_reserve(&fresh, wanted);
 	for (size_t i = 0; i < order->items.count; i++) {
 		const struct order_entry *item = order->items.entries[i].item;
 
@@ -166,7 +167,7 @@ must_check static struct error *spill(struct order *order)
 	bool extends = run && moment_before(run->last, first);
 	struct error *err;
 
-	if (order->spool < 0 && (err = open_spool(&order->spool))) {
+	if (order->spool.fd < 0 && (err = open_spool(&order->spool.fd))) {
 		if (!order->may_grow)
 			return err;
 		error_clear(&err);
@@ -179,19 +180,19 @@ must_check static struct error *spill(struct order *order)
 		buffer_put(sorted, item, entry_size(item->size));
 		last = item->at;
 	}
-	if (!write_at(order->spool, sorted->data, sorted->size, order->spool_size)) {
-		err = error_errno("cannot write " SPOOL_NAME);
+	if (!extends)
+		run = xzalloc(sizeof(*run));
+	if ((err = order_spool_add(&order->spool, &run->spooled, buffer_span(sorted)))) {
+		if (!extends)
+			run_free(order, run);
 		undo_spill(order);
 		return err;
 	}
-
-	if (!extends) {
-		run = order->last_run = order->pending_run = xzalloc(sizeof(*run));
-		run->offset = order->spool_size;
-	}
-	run->end = order->spool_size += sorted->size;
 	run->last = last;
-	return extends ? NULL : enqueue_pending_run(order);
+	if (extends)
+		return NULL;
+	order->last_run = order->pending_run = run;
+	return enqueue_pending_run(order);
 }
 
 struct error *order_push_tagged(struct order *order, u64 time, u64 tag, const void *data,

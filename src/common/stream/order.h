@@ -9,6 +9,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "stream/heap.h"
+#include "stream/order_spool.h"
 
 #define END_OF_TIME UINT64_MAX
 
@@ -22,10 +23,9 @@ struct order {
 	struct heap items; /* The head of each chain: items that arrived in order, back to back. */
 	struct order_entry *newest; /* The arena's last item, whose chain may grow, or NULL. */
 
-	int spool;
-	u64 spool_size;
+	struct order_spool spool;
 	struct heap runs;	       /* The spool's runs, keyed by their earliest items. */
-	struct spool_run *last_run;    /* The run at the end of the spool, which may grow. */
+	struct spool_run *last_run;    /* The run that was written last, which may grow. */
 	struct spool_run *pending_run; /* Not in `runs` until its next item is loaded. */
 };
 
