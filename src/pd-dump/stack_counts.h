@@ -14,7 +14,10 @@ struct stack_key {
 
 /* A zeroed table is empty. */
 struct stack_counts {
-	struct counted_stack *table;
+	struct buffer stacks;	  /* Each struct counted_stack follows the one before. */
+	struct stack_slot *slots; /* An open hash table, of which at most half is in use. */
+	unsigned int bits;
+	size_t count;
 };
 
 /* `size` is that of the key with its frames. */
