@@ -70,6 +70,13 @@ test_expect_success '... in JSON and in text too' '
 	grep "frame 1: [0-9a-f]* middle (inlined) in .*/inlined$" text
 '
 
+test_expect_success '... and in a JIT image whose DWARF has them' '
+	cp inlined jitted-1-2.so && samples_in jitted-1-2.so "$(mark in_inner)" &&
+	is "$(pd-profile --json in.data | jq -c "[.rows[] | .binary + .function] | sort")" \
+		"[\"[jit]inner\",\"[jit]middle\",\"[jit]outer\"]" &&
+	is "$(pd-profile --folded --weight samples in.data)" "outer;middle;inner 1"
+'
+
 test_expect_success OBJCOPY_ZSTD 'debug sections may be compressed with zstd' '
 	build_inlined -g3 && objcopy --compress-debug-sections=zstd inlined &&
 	readelf -t inlined | grep -c ZSTD && has_inlined_frames

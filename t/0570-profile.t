@@ -48,6 +48,10 @@ test_expect_success 'unlike events are never added, and what is left out is name
 	result = profile("--event", "faults", "faults.data", "fleet")
 	assert (result["total"], result["unit"]) == (5, "count"), result
 	EOF
+	pd-profile --strict --folded --by event --report report faults.data fleet >out &&
+	is "$(paste -s -d , out)" "cpu-clock;main;a 8000,cpu-clock;main;a;b;a 12000,cpu-clock;main;b 4000,faults;f 5" &&
+	is "$(report_value report "[event[\"samples\"] for event in events]")" "[12, 5]" &&
+	test_expect_code 2 pd-profile --by event faults.data fleet 2>err && grep "needs --folded" err &&
 	test_expect_code 2 pd-profile --event cycles fleet 2>err && grep "no cycles; .* has cpu-clock" err &&
 	test_expect_code 2 pd-profile --base faults.data fleet 2>err && grep "no event has samples on both" err
 '
@@ -176,15 +180,22 @@ test_expect_success RECORD 'in real recordings of two builds, a slower inlined f
 	pd-profile --json --by build_id --top=1 new.data >out && grep "$(build_id_of new)" out
 '
 
-agrees_with_report() {
-	with_profiles "$perf" <<-\EOF
-		ours, theirs = by_us("new.data"), by_perf_report(sys.argv[1], "new.data", "sym")
-		assert ours["main"] == theirs["main"] > 0 and sum(ours.values()) == sum(theirs.values()), (ours, theirs)
+test_expect_success 'a sample counts at its own ip, wherever its call chain starts' '
+	with_profiles <<-\EOF &&
+	run, kernel, user = Run(), 2**64 - 128, 2**64 - 512
+	run.mmap(2, PID, 0x1000, 0x1000, "/nowhere/exact")
+	run.mmap(2, PID, 0x2000, 0x1000, "/nowhere/late")
+	run.mmap(2, PID, 0x3000, 0x1000, "/nowhere/caller")
+	exact, late, entry = (run.address(name) for name in ("exact", "late", "entry"))
+	for period, misc, ip, chain in ((1, 1, exact, [kernel, late, entry, user, 0x3008]),
+	                                (2, 1, exact, [user, 0x2008, 0x3008]),
+	                                (4, 2, 0x1008, [user, 0x2008, 0x3008]),
+	                                (8, 2, 0x1008, [kernel, late, entry, user, 0x2008, 0x3008])):
+	    run.add(SAMPLE, run.pack(f"QiiQQQ{len(chain)}Q", ip, PID, PID, 10, period, len(chain), *chain), misc)
+	run.save("skid.data")
 	EOF
-}
-
-test_expect_success RECORD 'with --no-inline, the costs are those of perf report' '
-	for_each_perf agrees_with_report
+	is "$(pd-profile -q --folded skid.data | paste -s -d ,)" \
+		"[caller];[exact] 12,[caller];[late];exact 2,[caller];entry;exact 1"
 '
 
 test_done

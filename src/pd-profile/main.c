@@ -118,7 +118,13 @@ must_check static struct error *resolve_by(struct request *request)
 			return error_new(ERROR_USAGE,
 					 "--by: '%s' is not one of %s, or a --label's key", by->key,
 					 LABEL_NAMES);
+		request->profile.keeps_events |= by->kind == LABEL_EVENT;
 	}
+	if (request->profile.keeps_events &&
+	    (request->view != VIEW_FOLDED || request->nr_base_paths))
+		return error_new(ERROR_USAGE,
+				 "--by event needs --folded and no --base, as anything "
+				 "else would add unlike events; use --event");
 	return NULL;
 }
 

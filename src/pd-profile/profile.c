@@ -106,6 +106,11 @@ struct error *profile_choose_event(struct profile *profile)
 	if (!first || !nr_captures(first))
 		return NULL;
 	profile->event = first;
+	if (profile->options.keeps_events) {
+		for (const struct profile_event *next = first->hh.next; next; next = next->hh.next)
+			unnamed_merge(&first->unnamed, &next->unnamed);
+		return NULL;
+	}
 	others = list_events(first->hh.next);
 	if (*others) {
 		diag_notice("this is the profile of %s, as unlike events are never added; "

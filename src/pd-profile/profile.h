@@ -32,7 +32,7 @@ enum code_kind {
 };
 
 /* The kinds before LABEL_FIXED are in the order of LABEL_NAMES. */
-#define LABEL_NAMES "host|file|comm|pid|tid|cgroup|build_id"
+#define LABEL_NAMES "host|file|comm|pid|tid|cgroup|build_id|event"
 enum label_kind {
 	LABEL_HOST,
 	LABEL_FILE,
@@ -41,6 +41,7 @@ enum label_kind {
 	LABEL_TID,
 	LABEL_CGROUP,
 	LABEL_BUILD_ID,
+	LABEL_EVENT,
 	LABEL_FIXED,
 };
 
@@ -56,6 +57,7 @@ struct profile_options {
 	struct label by[MAX_LABELS];
 	size_t nr_by;
 	bool compares;	      /* There is a base side. */
+	bool keeps_events;    /* Every event is shown, each under a root frame of its own. */
 	bool splits_lines;    /* Each source line counts as a function. */
 	bool keeps_addresses; /* Locations differ by their addresses and lines, for pprof. */
 	bool keeps_clones;    /* A compiler's copies of a function keep their own names. */
@@ -103,9 +105,10 @@ struct profile_event {
 		const char *bare_name;
 		u64 repeat; /* The number of earlier events with that name in the same capture. */
 	} key;
-	const char *name; /* The whole name, from the capture that gave `rank`. */
-	u64 rank;	  /* The place of its first appearance, by capture and then by event. */
-	u64 nr_captures[NR_SIDES];
+	const char *name;  /* The whole name, from the capture that gave `rank`. */
+	const char *label; /* The value for --by event, which no other event has. */
+	u64 rank;	   /* The place of its first appearance, by capture and then by event. */
+	u64 nr_captures[NR_SIDES], nr_samples;
 	u64 start_time, duration; /* The earliest wall-clock time, and the sum of all durations. */
 	struct unnamed_samples unnamed;
 	UT_hash_handle hh;

@@ -75,7 +75,7 @@ static void name_captures_left_out(const struct profiler *p)
 
 		while (at < file->nr_events && file->events[at] != event)
 			at++;
-		if (at < file->nr_events)
+		if (at < file->nr_events || (file->nr_events && p->profile.options.keeps_events))
 			continue;
 		if (file->nr_events)
 			diag_unresolved(file->path,
@@ -104,6 +104,16 @@ static void print_view(struct profiler *p)
 		print_flame(&p->profile, printer);
 }
 
+static void report_events(struct report *report, const struct profile *profile)
+{
+	for (const struct profile_event *event = profile->events; event; event = event->hh.next)
+		if (event->nr_samples)
+			report_append(report, "events",
+				      json_pack("{so so sI}", "name", json_text(event->name),
+						"label", json_text(event->label), "samples",
+						(json_int_t)event->nr_samples));
+}
+
 static void show_profile(struct profiler *p)
 {
 	const struct request *request = p->request;
@@ -126,6 +136,7 @@ static void show_profile(struct profiler *p)
 	name_captures_left_out(p);
 	report_count(report, "captures", p->files.count);
 	report_count(report, "stacks", HASH_COUNT(profile->stacks));
+	report_events(report, profile);
 	report_unnamed(report, profile->event ? &profile->event->unnamed : &none,
 		       request->max_unnamed);
 	if (nr_regressed && request->fail_above >= 0)

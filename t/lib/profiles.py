@@ -86,20 +86,34 @@ def gate_counts(trials, **noise):
     return false_alarms, found
 
 
-def by_perf_report(perf, capture, sort):
-    """Returns the first event's periods by `sort`. perf's unnamed addresses count under None."""
-    report = subprocess.run([perf, "report", "-i", capture, "--stdio", "--no-children", "--no-inline", "-g", "none",
-                             "--no-branch-stack", "--no-group",
-                             "-F", f"period,{sort}", "-t", "\t"], capture_output=True, errors="replace").stdout
-    sums = collections.Counter()
-    first = next((part for part in report.split("# Samples: ")[1:] if re.search(r"^ *\d+ *\t", part, re.M)), "")
-    for period, name in re.findall(r"^ *(\d+) *\t *(?:\[.\] )?(.*?) *$", first, re.M):
-        sums[None if re.fullmatch(r"(0x)?[0-9a-f]{8,16}", name) else name] += int(period)
-    return sums
+def comparable(binary, function):
+    """Unnamed code counts under None. So do PLT stubs and the vdso, which perf does not always name."""
+    is_unnamed = binary == "[vdso]" or re.fullmatch(r"(0x)?[0-9a-f]{8,16}|\[.*|.*@plt", function)
+    return "[jit]" if binary.startswith("[JIT]") else binary, None if is_unnamed else function
 
 
-def by_us(capture, *options):
-    sums = collections.Counter()
-    for row in profile("--no-inline", *options, capture, status=None)["rows"]:
-        sums[None if row["function"].startswith("[") else row["function"]] += row["self"]
-    return +sums
+def by_perf_report(perf, capture, root):
+    """Returns each event's periods by binary and function."""
+    symbols = ["--symfs", root, "--kallsyms", f"{root}/proc/kallsyms"] if root else []
+    report = subprocess.run([perf, "report", "-f", "-i", capture, "--stdio", "--no-children", "--no-inline", "-g", "none",
+                             "--no-branch-stack", "--no-group", "--itrace=e", *symbols, "-F", "period,dso,sym",
+                             "-t", "\t"], capture_output=True, errors="replace").stdout
+    events = collections.defaultdict(collections.Counter)
+    for part in report.split("# Samples: ")[1:]:
+        # perf adds these modifiers to the names that it makes up.
+        event = re.search("of events? '(.*?)(:HG?)?'", part)[1]
+        for period, binary, name in re.findall(r"^ *(\d+) *\t *(.*?) *\t *(?:\[.\] )?(.*?) *$", part, re.M):
+            events[event][comparable(binary, name)] += int(period)
+    return events
+
+
+def compare_with_report(perf, capture, root=None):
+    """Requires the same self cost for every function. Returns those that have names."""
+    named = set()
+    for event, theirs in by_perf_report(perf, capture, root).items():
+        ours = collections.Counter()
+        for row in profile("--no-inline", "--event", event, *(["--root", root] if root else []), capture)["rows"]:
+            ours[comparable(row["binary"], row["function"])] += row["self"]
+        assert +ours == +theirs, f"{event}: only ours: {ours - theirs}; only perf's: {theirs - ours}"
+        named.update(name for _, name in theirs if name)
+    return named

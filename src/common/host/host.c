@@ -28,12 +28,23 @@ void host_init(struct host *host, const struct header *header, const struct stat
 		host->mismatch = other_boot;
 }
 
+/* The kernel takes long to list even its first symbols, so they are read once for all captures. */
+static u64 running_kernel_text(void)
+{
+	static u64 known;
+	u64 address = __atomic_load_n(&known, __ATOMIC_RELAXED);
+
+	if (!address)
+		__atomic_store_n(&known, address = kernel_address_of(AT_FDCWD, "_text"),
+				 __ATOMIC_RELAXED);
+	return address;
+}
+
 void host_observe(struct host *host, const struct record *rec, const struct mmap *mmap)
 {
 	u64 recorded = mmap_kernel_text(rec, mmap), ours;
 
-	if (!host->mismatch && recorded && (ours = kernel_address_of(AT_FDCWD, "_text")) &&
-	    ours != recorded)
+	if (!host->mismatch && recorded && (ours = running_kernel_text()) && ours != recorded)
 		host->mismatch = other_boot;
 }
 

@@ -123,7 +123,7 @@ struct error *session_apply(struct session *session, const struct record *rec)
 		session->name_generation++;
 	if (!record_is_mmap(rec) && !record_is_task(rec) && rec->type != RECORD_KSYMBOL)
 		return NULL;
-	session->frame_generation++;
+	session->mapping_generation++;
 	if (record_is_mmap(rec))
 		return apply_mmap(session, rec);
 	machine = machines_for_record(&session->machines, session->header, rec);

@@ -42,9 +42,13 @@ struct frame_name frame_look_up_name(struct session *session, const struct frame
 static inline const struct frame_name *frame_name(struct session *session,
 						  const struct frame *frame)
 {
-	struct cached_name *entry = &session->name_cache[hash_slot(frame->ip, NAME_CACHE_BITS)];
-	const struct frame *known = &entry->frame;
+	struct cached_name *entry;
+	const struct frame *known;
 
+	if (unlikely(!session->name_cache))
+		session->name_cache = xzalloc(sizeof(*entry) << NAME_CACHE_BITS);
+	entry = &session->name_cache[hash_slot(frame->ip, NAME_CACHE_BITS)];
+	known = &entry->frame;
 	if (unlikely(known->ip != frame->ip || known->object != frame->object ||
 		     known->offset != frame->offset || known->is_caller != frame->is_caller ||
 		     entry->generation != session->name_generation))

@@ -1,6 +1,5 @@
 #include "session/session.h"
 
-#include "session/frame_name.h"
 #include "session/stack.h"
 #include "session/unfinished.h"
 #include "session/user_stack.h"
@@ -31,9 +30,8 @@ void session_init(struct session *session, const struct reader *reader, struct d
 		.hooks = *hooks,
 		.state = state,
 		.dsos = dsos,
-		.frame_cache = xzalloc(sizeof(struct cached_frame) << FRAME_CACHE_BITS),
-		.name_cache = xzalloc(sizeof(struct cached_name) << NAME_CACHE_BITS),
-		.frame_generation = 1,
+		.mapping_cache = xzalloc(sizeof(struct cached_mapping) << MAPPING_CACHE_BITS),
+		.mapping_generation = 1,
 		.name_generation = 1,
 	};
 	ordered_events_init(&session->ordered, session->header, deliver, session);
@@ -75,6 +73,6 @@ void session_release(struct session *session)
 	deferred_release(&session->deferred);
 	buffer_release(&session->waiting_sample);
 	counter_totals_release(&session->counters);
-	free(session->frame_cache);
+	free(session->mapping_cache);
 	free(session->name_cache);
 }

@@ -29,6 +29,7 @@ struct mapped_object {
 	struct machine *machine;	    /* The machine in which `binary` was mapped. */
 	bool was_reported;		    /* A warning has said that its code has no names. */
 	struct object_unwinding *unwinding; /* This is NULL until a stack needs it. */
+	void *priv; /* Whatever the session's owner wants to keep with it. */
 	UT_hash_handle hh;
 };
 
@@ -79,6 +80,8 @@ struct session {
 	struct session_hooks hooks;
 	void *state;
 	struct ordered_events ordered;
+	bool starts_at_ip; /* If the owner sets this, a sample's innermost frame is always its ip.
+			    */
 	struct error *malformed; /* The first malformed record, which does not end the session. */
 
 	struct machines machines; /* Each machine's `priv` is its kernel's binary, or NULL. */
@@ -96,9 +99,9 @@ struct session {
 	size_t nr_events_without_regs; /* So many of the first events sample no user registers. */
 
 	/* These keep recent results. An entry is stale if it has an earlier generation. */
-	struct cached_frame *frame_cache;
-	struct cached_name *name_cache;
-	u64 frame_generation, name_generation;
+	struct cached_mapping *mapping_cache;
+	struct cached_name *name_cache; /* This is NULL until frame_name() is called. */
+	u64 mapping_generation, name_generation;
 };
 
 /*

@@ -7,6 +7,9 @@
 /* When the host samples a guest's user space, it cannot tell which process ran there. */
 #define UNKNOWN_PID (-2)
 
+/* So many neighbouring addresses share an entry of the cache. A JIT's mappings can be as small. */
+#define CACHED_STRETCH 1024
+
 void stack_find_thread(struct session *session, const struct record *rec,
 		       const struct sample_id *id, struct resolved_sample *sample)
 {
@@ -28,18 +31,19 @@ void stack_find_thread(struct session *session, const struct record *rec,
 	sample->nr_frames = 0;
 }
 
-static __attribute__((noinline)) void look_up(struct session *session, struct cached_frame *entry,
-					      const struct machine *machine, pid_t pid)
+static __attribute__((noinline)) void look_up(struct session *session, struct cached_mapping *entry,
+					      const struct machine *machine, pid_t pid, u64 address)
 {
 	const struct process *process = machine_find(machine, pid);
-	const struct mapping *mapping = process ? maps_find(process->maps, entry->ip) : NULL;
+	const struct mapping *mapping = process ? maps_find(process->maps, address) : NULL;
 	const struct binary *binary;
 
 	entry->object = mapping ? session_object_of(session, mapping) : NULL;
-	entry->offset = entry->object ? entry->ip - mapping->start : 0;
+	entry->start = entry->bias = entry->object ? mapping->start : address;
+	entry->size = entry->object ? mapping->end - mapping->start : 1;
 	binary = entry->object ? entry->object->binary : NULL;
 	if (binary && binary->name.kind == BINARY_PROGRAM)
-		entry->offset += mapping->pgoff;
+		entry->bias -= mapping->pgoff;
 }
 
 static inline void find_in_process(struct session *session, const struct machine *machine,
@@ -48,18 +52,16 @@ static inline void find_in_process(struct session *session, const struct machine
 	const u64 space = (u64)machine->pid << 32 | (u32)pid;
 	/* A call may be the last instruction of its mapping, so its return address is not used. */
 	const u64 address = ip - is_caller;
-	struct cached_frame *entry =
-		&session->frame_cache[hash_slot(address + space, FRAME_CACHE_BITS)];
+	struct cached_mapping *entry = &session->mapping_cache[hash_slot(
+		address / CACHED_STRETCH + (space << 16), MAPPING_CACHE_BITS)];
 
-	if (unlikely(entry->ip != address || entry->address_space != space ||
-		     entry->generation != session->frame_generation)) {
-		*entry = (struct cached_frame){ address, space, session->frame_generation };
-		look_up(session, entry, machine, pid);
+	if (unlikely(address - entry->start >= entry->size || entry->address_space != space ||
+		     entry->generation != session->mapping_generation)) {
+		entry->address_space = space;
+		entry->generation = session->mapping_generation;
+		look_up(session, entry, machine, pid, address);
 	}
-	frame->object = entry->object;
-	frame->ip = ip;
-	frame->offset = entry->offset + is_caller;
-	frame->is_caller = is_caller;
+	*frame = (struct frame){ entry->object, ip, ip - entry->bias, is_caller };
 }
 
 static inline void find_frame(struct session *session, const struct resolved_sample *sample, u64 ip,
@@ -258,6 +260,30 @@ struct error *stack_join(void *context, struct span bytes, struct span user_fram
 	return (*session->hooks.sample)(session->state, &joined);
 }
 
+/*
+ * A call chain starts where the interrupt came. A precise event's ip is from a moment before that,
+ * and with --user-callchains the chain lacks the kernel's part. perf report goes by the ip.
+ */
+static void start_at_ip(struct session *session, struct resolved_sample *sample, u64 ip,
+			struct span chain)
+{
+	const bool in_kernel = cpumode_is_kernel(record_cpumode(sample->rec));
+	struct frame *frames = room_for_frames(session, sample, sample->nr_frames + 1);
+	size_t nr_in_kernel = 0, nr_replaced;
+	struct callchain_cursor c;
+
+	callchain_begin(&c, chain, sample->rec->swap, in_kernel);
+	while (callchain_next(&c) && c.in_kernel)
+		nr_in_kernel++;
+	nr_replaced = in_kernel ? MIN(nr_in_kernel, 1) : nr_in_kernel + 1;
+	/* The user's frames may still be to come, in a deferred chain. */
+	if (nr_replaced > sample->nr_frames)
+		return;
+	sample->nr_frames -= nr_replaced;
+	memmove(frames + 1, frames + nr_replaced, sample->nr_frames++ * sizeof(*frames));
+	frames[0] = stack_find_ip(session, sample, ip);
+}
+
 must_check static struct error *deliver_sample(struct session *session,
 					       struct resolved_sample *sample, u64 ip,
 					       const struct span *fields)
@@ -265,6 +291,9 @@ must_check static struct error *deliver_sample(struct session *session,
 	u64 cookie;
 
 	stack_set_frames(session, sample, ip, fields);
+	if (unlikely(!sample->nr_frames || sample->frames[0].ip != ip) && session->starts_at_ip &&
+	    ip && !sample->guest)
+		start_at_ip(session, sample, ip, fields[FIELD_CALLCHAIN]);
 	if (unlikely(callchain_is_deferred(fields[FIELD_CALLCHAIN], sample->rec->swap, &cookie)))
 		return wait_for_chain(session, sample, cookie);
 	return session->hooks.sample(session->state, sample);

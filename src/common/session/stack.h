@@ -3,12 +3,14 @@
 
 #include "session/session.h"
 
-#define FRAME_CACHE_BITS 13
+#define MAPPING_CACHE_BITS 11
 
-struct cached_frame {
-	u64 ip, address_space, generation;
+/* What frames need of a mapping. An address that has no mapping gets a range of its own. */
+struct cached_mapping {
+	u64 start, size;
+	u64 address_space, generation;
 	struct mapped_object *object;
-	u64 offset;
+	u64 bias; /* A frame's ip minus its offset. */
 };
 
 /*

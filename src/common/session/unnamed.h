@@ -11,7 +11,7 @@ struct unnamed_samples {
 
 void unnamed_release(struct unnamed_samples *counts);
 
-/* Does the work of unnamed_count() for a sample that has no name. */
+/* Notes that a sample has no name. It must also be counted in `nr_samples`. */
 void unnamed_add(struct unnamed_samples *counts, struct session *session, const struct frame *leaf);
 
 /* Counts one sample. `leaf` is its innermost frame, or NULL if it has no frames. */

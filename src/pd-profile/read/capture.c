@@ -14,6 +14,9 @@
 /* Losing more than one in this many samples is worth a warning. */
 #define NOTABLE_LOSS 100
 
+/* A thread with more stacks adds them to the profile, so that threads do not all hold a copy. */
+#define MAX_THREAD_STACKS 50000
+
 /* malloc may keep this much free memory. */
 #define KEPT_MEMORY (16 * MIB)
 
@@ -45,7 +48,7 @@ static const struct location *text_once(struct capture *capture, const struct lo
 struct stack *capture_find_stack(struct capture *capture, struct capture_event *event,
 				 const struct resolved_sample *sample)
 {
-	struct location_cache *locations = capture->locations;
+	struct location_cache *locations = &capture->thread->locations;
 	struct session *session = &capture->session;
 	const size_t nr_frames = sample_has_own_frames(session, sample) ? sample->nr_frames : 0;
 	const void **key = (void *)buffer_reserve(&capture->key, (nr_frames + 3) * sizeof(*key));
@@ -62,11 +65,13 @@ struct stack *capture_find_stack(struct capture *capture, struct capture_event *
 		key[count++] = text_once(capture, &capture->no_stack, "[no stack]");
 	if (unlikely(sample->machine->pid != HOST_MACHINE))
 		key[count++] = guest_root_of(capture, sample->machine->pid);
-	if (likely(nr_frames && ((const struct location *)key[1])->has_symbol))
+	if (likely(nr_frames && ((const struct location *)key[1])->has_symbol)) {
 		event->unnamed.nr_samples++;
-	else if (sample_has_own_frames(session, sample) && sample->rec->type == RECORD_SAMPLE)
-		unnamed_count(&event->unnamed, session, nr_frames ? sample->frames : NULL);
-	return HASH_FINDNEW(capture->stacks, group, key, count * sizeof(*key));
+	} else if (sample_has_own_frames(session, sample) && sample->rec->type == RECORD_SAMPLE) {
+		event->unnamed.nr_samples++;
+		unnamed_add(&event->unnamed, session, nr_frames ? sample->frames : NULL);
+	}
+	return HASH_FINDNEW(capture->thread->stacks, group, key, count * sizeof(*key));
 }
 
 must_check static struct error *take_sample(void *state, const struct resolved_sample *sample)
@@ -132,12 +137,14 @@ static void add_to_profile(struct capture *capture)
 {
 	struct profile *profile = capture->profile;
 	struct job *job = capture->reading->job;
+	struct stack **stacks = &capture->thread->stacks;
 	LOCK_SCOPE(&profile->lock);
 
 	capture_finish_events(capture);
 	if (profile->options.compares)
-		rows_add_run(profile, capture->stacks, capture->file->side);
-	profile_take_stacks(profile, &capture->stacks, capture->file->side);
+		rows_add_run(profile, *stacks, capture->file->side);
+	if (profile->options.compares || HASH_COUNT(*stacks) > MAX_THREAD_STACKS)
+		profile_take_stacks(profile, stacks, capture->file->side);
 	job_count_input(job, &capture->reader);
 	/* The job has borrowed the name of a reader that is about to be closed. */
 	job->read.name = intern(profile->strings, job->read.name);
@@ -153,7 +160,8 @@ must_check static struct error *read_session(struct capture *capture)
 
 	session_init(&capture->session, reader, capture->reading->dsos, &hooks, capture);
 	capture->session.identifier.defers_search = capture->reading->dsos->searches_once;
-	location_cache_reset(capture->locations, &capture->session);
+	capture->session.starts_at_ip = true;
+	location_cache_reset(&capture->thread->locations, &capture->session);
 	err = read_records(capture);
 	err = error_first(err, session_finish(&capture->session));
 	if (is_off_cpu)
@@ -165,7 +173,7 @@ must_check static struct error *read_session(struct capture *capture)
 				capture->nr_lost);
 	add_to_profile(capture);
 
-	location_cache_reset(capture->locations, NULL);
+	location_cache_reset(&capture->thread->locations, NULL);
 	capture_release_labels(capture);
 	HASH_RELEASE(capture->guests, free);
 	buffer_release(&capture->key);
@@ -174,9 +182,9 @@ must_check static struct error *read_session(struct capture *capture)
 }
 
 static void read_capture(struct reading *reading, struct capture_file *file,
-			 struct location_cache *locations)
+			 struct reading_thread *thread)
 {
-	struct capture capture = { reading, reading->profile, file, .locations = locations };
+	struct capture capture = { reading, reading->profile, file, .thread = thread };
 	struct error *err = reader_open(&capture.reader, file->path);
 
 	capture.reader.only_shows = true;
@@ -190,18 +198,20 @@ static void read_capture(struct reading *reading, struct capture_file *file,
 static void *read_until_done(void *shared)
 {
 	struct reading *reading = shared;
-	auto_free struct location_cache *locations = xzalloc(sizeof(*locations));
+	struct reading_thread thread = { .locations.profile = reading->profile };
 	size_t next;
 
-	locations->profile = reading->profile;
 	while ((next = __atomic_fetch_add(&reading->next_file, 1, __ATOMIC_RELAXED)) <
 	       reading->files->count) {
 		struct capture_file *file = &reading->files->list[next];
 
 		if (!(file->error = stop_check()))
-			read_capture(reading, file, locations);
+			read_capture(reading, file, &thread);
 	}
-	HASH_RELEASE(locations->in_dsos, free);
+	location_cache_release(&thread.locations);
+
+	LOCK_SCOPE(&reading->profile->lock);
+	profile_take_stacks(reading->profile, &thread.stacks, CURRENT);
 	return NULL;
 }
 

@@ -1,10 +1,11 @@
-/* Reads one capture into a table of its own, and then adds that table to the profile. */
+/* Each thread reads captures into a table of its own, which it then adds to the profile. */
 #pragma once
 
 #include "cli/job.h"
 #include "cli/progress.h"
 #include "format/off_cpu.h"
 #include "inputs.h"
+#include "location_cache.h"
 #include "locations.h"
 #include "waits.h"
 
@@ -34,13 +35,19 @@ struct capture_event {
 	UT_hash_handle hh;
 };
 
+/* What a thread keeps from one capture to the next. */
+struct reading_thread {
+	struct location_cache locations;
+	struct stack *stacks; /* These are not in the profile yet. */
+};
+
 struct capture {
 	struct reading *reading;
 	struct profile *profile;
 	struct capture_file *file;
 	struct reader reader;
 	struct session session;
-	struct location_cache *locations;
+	struct reading_thread *thread;
 
 	struct event_slot *slots; /* What is known of each of the header's events (events.c). */
 	size_t nr_slots;
@@ -52,7 +59,6 @@ struct capture {
 	const struct location *in_guest, *no_stack;
 	struct guest_root *guests;
 
-	struct stack *stacks;
 	struct buffer key;
 	struct waits waits;
 	u64 nr_lost;

@@ -70,6 +70,15 @@ struct event_slot *capture_slot(struct capture *capture, const struct event *eve
 	return &capture->slots[event->index];
 }
 
+/* A capture's first event of some name is called by that name, and the next one NAME#2. */
+static const char *label_of(struct string_pool *strings, const struct event_slot *slot)
+{
+	if (!slot->repeat)
+		return slot->bare_name;
+	return intern_and_free(strings,
+			       xasprintf("%s#%" PRIu64, slot->bare_name, slot->repeat + 1));
+}
+
 struct capture_event *capture_findnew_event(struct capture *capture, const struct event_slot *slot,
 					    size_t index)
 {
@@ -85,6 +94,8 @@ struct capture_event *capture_findnew_event(struct capture *capture, const struc
 	key.bare_name = slot->bare_name;
 	key.repeat = slot->repeat;
 	runs_key.event = HASH_FINDNEW(profile->events, key, &key, sizeof(key));
+	if (!runs_key.event->label)
+		runs_key.event->label = label_of(profile->strings, slot);
 	runs = HASH_FINDNEW(profile->run_sets, key, &runs_key, sizeof(runs_key));
 	event = HASH_FINDNEW(capture->events, runs, &runs, sizeof(void *));
 	if (!event->name) {
@@ -121,6 +132,7 @@ static void add_event(struct capture *capture, const struct capture_event *event
 	sum->start_time = sum->start_time ? MIN(sum->start_time, start) : start;
 	sum->duration += event->last_time - event->first_time;
 	sum->nr_captures[file->side]++;
+	sum->nr_samples += event->weight.nr_samples;
 	unnamed_merge(&sum->unnamed, &event->unnamed);
 	event->runs->nr_runs[file->side]++;
 	cost_add_run(&event->runs->cost[file->side], &event->weight);

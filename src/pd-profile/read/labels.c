@@ -122,6 +122,8 @@ static char *label_value(struct capture *capture, const struct label *label,
 		return cgroup_name(capture, key->cgroup);
 	case LABEL_BUILD_ID:
 		return program_id(&capture->session, machine_find(sample->machine, sample->pid));
+	case LABEL_EVENT:
+		return xstrdup(key->runs->key.event->label);
 	default:
 		return xstrdup(label->value);
 	}

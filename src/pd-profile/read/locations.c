@@ -6,13 +6,6 @@
 #define JIT_BINARY "[jit]"
 #define DELETED " (deleted)"
 
-struct object_file {
-	const struct mapped_object *object;
-	const struct code_file *file;
-	const struct dso *dso; /* This is NULL unless other captures may share the binary. */
-	UT_hash_handle hh;
-};
-
 /* The name in the profile of a symbol, or of the unnamed code of a binary. */
 struct stable_name {
 	struct stable_name_key {
@@ -28,14 +21,6 @@ void locations_release(struct profile *profile)
 	HASH_RELEASE(profile->names, free);
 	HASH_RELEASE(profile->functions, free);
 	HASH_RELEASE(profile->locations, free);
-}
-
-void location_cache_reset(struct location_cache *cache, struct session *session)
-{
-	HASH_RELEASE(cache->files, free);
-	cache->session = session;
-	cache->name_generation = session ? session->name_generation : 0;
-	cache->generation++;
 }
 
 bool object_is_jit(const struct mapped_object *object)
@@ -69,10 +54,9 @@ static const struct code_file *findnew_file(struct profile *profile, const char 
 	return file;
 }
 
-static const struct code_file *describe_object(struct location_cache *cache,
-					       const struct mapped_object *object)
+const struct code_file *code_file_of(struct profile *profile, struct session *session,
+				     const struct mapped_object *object)
 {
-	struct profile *profile = cache->profile;
 	const struct binary_name *name;
 
 	if (!object)
@@ -83,7 +67,7 @@ static const struct code_file *describe_object(struct location_cache *cache,
 		return findnew_file(profile, JIT_BINARY, "", CODE_JIT);
 	if (!object->binary)
 		return findnew_file(profile, object->name, "", CODE_NATIVE);
-	name = &identify_again(&cache->session->identifier, object->binary)->name;
+	name = &identify_again(&session->identifier, object->binary)->name;
 	return findnew_file(profile, object->name, build_id_hex(&name->id).text,
 			    name->kind == BINARY_KERNEL || name->kind == BINARY_MODULE ?
 				    CODE_KERNEL :
@@ -161,40 +145,16 @@ static const struct location *findnew_location(struct profile *profile,
 	return location;
 }
 
-static const struct location *name_location(struct location_cache *cache,
-					    const struct code_file *file, const struct frame *frame)
+const struct location *location_of_frame(struct profile *profile, struct session *session,
+					 const struct code_file *file, const struct frame *frame)
 {
 	/* The addresses of JIT code differ in every process, and would keep stacks apart. */
-	const bool has_offset = cache->profile->options.keeps_addresses && file->kind != CODE_JIT &&
+	const bool has_offset = profile->options.keeps_addresses && file->kind != CODE_JIT &&
 				frame->object && frame->object->binary;
+	const struct frame_name name = frame_look_up_name(session, frame);
 
-	return findnew_location(cache->profile, file,
-				has_offset ? frame->offset - frame->is_caller : 0,
-				frame_name(cache->session, frame));
-}
-
-const struct location *location_look_up(struct location_cache *cache, const struct frame *frame)
-{
-	struct object_file *known =
-		HASH_FINDNEW(cache->files, object, &frame->object, sizeof(void *));
-	struct dso_location_key key;
-	struct dso_location *kept;
-
-	if (!known->file) {
-		known->file = describe_object(cache, frame->object);
-		if (cache->session->dsos->searches_once && *known->file->key.build_id)
-			known->dso = frame_dso(cache->session, frame);
-	}
-	if (!known->dso)
-		return name_location(cache, known->file, frame);
-	key = (struct dso_location_key){ known->dso, known->file, frame->offset, frame->is_caller };
-	/* The kernel's mapping does not always start at the same place in its image. */
-	if (frame->object->binary->name.kind == BINARY_KERNEL)
-		key.offset = frame->ip - frame->object->binary->ref_reloc_sym.address;
-	kept = HASH_FINDNEW(cache->in_dsos, key, &key, sizeof(key));
-	if (!kept->location)
-		kept->location = name_location(cache, known->file, frame);
-	return kept->location;
+	return findnew_location(profile, file, has_offset ? frame->offset - frame->is_caller : 0,
+				&name);
 }
 
 const struct location *location_of_text(struct profile *profile, const char *text)
