@@ -9,7 +9,7 @@ import statistics
 import subprocess
 import sys
 from pathlib import Path
-from typing import Optional, Sequence
+from typing import Callable, Optional, Sequence
 
 PERFS = [perf for perf in ("perf", os.environ.get("PD_NEWER_PERF")) if perf]
 MAX_SLOWDOWN = 1.1
@@ -49,6 +49,25 @@ def remove(*patterns: str) -> None:
             shutil.rmtree(path)
         else:
             path.unlink()
+
+
+def run_parts(description: str, set_up: Callable[[], None], parts: Sequence[Callable[[int], bool]], runs: int) -> int:
+    """The main() of a benchmark that has no baseline. Each part takes the number of runs, and says if its goals hold."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("directory", type=Path, help="scratch space, where the recordings are kept")
+    parser.add_argument("--runs", type=int, default=runs)
+    parser.add_argument("--only", choices=[part.__name__ for part in parts])
+    args = parse_arguments(parser)
+
+    if args.baseline_only:
+        return 0
+    enter(args.directory)
+    set_up()
+    if args.inputs_only:
+        return 0
+    verdicts = [part(args.runs) for part in parts if args.only in (None, part.__name__)]
+    remove("out", "out.*")
+    return 0 if all(verdicts) else 1
 
 
 def environment(build: Optional[Path]) -> dict[str, str]:

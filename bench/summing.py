@@ -1,12 +1,11 @@
 #!/usr/bin/env python3
 """Times pd-profile beside perf script, and checks its memory and its regression gate."""
 
-import argparse
 import json
 import sys
 from pathlib import Path
 
-from measure import PERFS, Contender, Verdicts, enter, output_of, parse_arguments, race, remove, require
+from measure import PERFS, Contender, Verdicts, output_of, race, remove, require, run_parts
 from ratios import record_node
 
 TOP = Path(__file__).resolve().parent.parent
@@ -85,25 +84,5 @@ def gate(runs: int) -> bool:
     return table.all_hold
 
 
-def main() -> int:
-    parts = {part.__name__: part for part in (speed, memory, gate)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("directory", type=Path, help="scratch space, where the recordings are kept")
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--only", choices=parts)
-    args = parse_arguments(parser)
-
-    if args.baseline_only:
-        return 0
-    enter(args.directory)
-    if args.only != "gate":
-        set_up()
-    if args.inputs_only:
-        return 0
-    verdicts = [part(args.runs) for name, part in parts.items() if args.only in (None, name)]
-    remove("out")
-    return 0 if all(verdicts) else 1
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_parts(__doc__, set_up, (speed, memory, gate), runs=3))

@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Times pd-unwind beside perf inject, samply and cat, and checks its memory and its live losses."""
 
-import argparse
 import array
 import json
 import os
@@ -11,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Optional
 
-from measure import PERFS, Contender, Verdicts, enter, output_of, parse_arguments, race, remove, require
+from measure import PERFS, Contender, Verdicts, output_of, race, require, run_parts
 
 TOP = Path(__file__).resolve().parent.parent
 sys.path.append(str(TOP / "t" / "lib"))
@@ -119,24 +118,5 @@ def live(runs: int) -> bool:
     return table.all_hold
 
 
-def main() -> int:
-    parts = {part.__name__: part for part in (speed, memory, live)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("directory", type=Path, help="scratch space, where the recordings are kept")
-    parser.add_argument("--runs", type=int, default=9)
-    parser.add_argument("--only", choices=parts)
-    args = parse_arguments(parser)
-
-    if args.baseline_only:
-        return 0
-    enter(args.directory)
-    set_up()
-    if args.inputs_only:
-        return 0
-    verdicts = [part(args.runs) for name, part in parts.items() if args.only in (None, name)]
-    remove("out", "out.old", "out.json")
-    return 0 if all(verdicts) else 1
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_parts(__doc__, set_up, (speed, memory, live), runs=9))
