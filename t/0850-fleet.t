@@ -286,7 +286,28 @@ test_expect_success PARALLEL 'the sum weighs hosts by their periods, and adds no
 	EOF
 	pd-fleet-batch here mixed weighed 2>err && grep "odd/out.data: it is left out" err &&
 	is "$(cat weighed/all.folded)" "app;f 16000" &&
-	pd-fleet-batch --event faults here mixed weighed && is "$(cat weighed/all.folded)" "app;f 5"
+	grep "all.folded has 10 samples of cycles; events/ has" err &&
+	pd-fleet-batch --event faults here mixed weighed 2>err && is "$(cat weighed/all.folded)" "app;f 5" &&
+	is "$(jq -c "[.folded[], .tools[\"pd-cat\"].output.samples]" weighed/summary.json)" "[\"faults\",5,15]" &&
+	is "$(cat weighed/events/cycles.folded)" "app;f 16000"
+'
+
+test_expect_success PARALLEL 'every event gets a file, whatever its name' '
+	python3 - <<-\EOF &&
+	from profiles import *
+	for number, event in enumerate(("faults:u", "../x", "_./x")):
+	    Run(event).add("g", 1, 7 + number).save(f"mixed/{number}")
+	EOF
+	pd-fleet-batch here mixed weighed 2>err &&
+	(cd weighed/events && grep -r "") | LC_ALL=C sort >found &&
+	cat >expected <<-\EOF &&
+	_._x+2.folded:app;g 9
+	_._x.folded:app;g 8
+	cycles.folded:app;f 16000
+	faults.folded:app;f 5
+	faults.folded:app;g 7
+	EOF
+	test_cmp expected found
 '
 
 test_expect_success PARALLEL,SSHD 'stop the last worker' '
