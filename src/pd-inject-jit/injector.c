@@ -152,7 +152,7 @@ static void on_sample(struct injector *injector, const struct record *rec)
 	id = sample_id_decode(rec);
 	if (unlikely(runtimes->nr_unsampled) && id.pid != runtimes->last_sampled)
 		runtimes_note_sampled(runtimes, id.pid);
-	counter_note(&injector->replay.counter, rec, &id);
+	counter_note(&injector->replay.counter, rec, id.pid, id.ip);
 }
 
 static bool is_overdue(const struct injector *injector)

@@ -217,20 +217,6 @@ struct span sample_raw(const struct record *rec)
 	return fields[FIELD_RAW];
 }
 
-struct sample_id off_cpu_sample_id(const struct record *rec)
-{
-	struct sample_id id = sample_id_as_stored(rec);
-	struct off_cpu_sample sample;
-
-	if (rec->type == RECORD_SAMPLE && off_cpu_decode(rec, &sample)) {
-		id.pid = sample.pid;
-		id.tid = sample.tid;
-		id.ip = sample.ip;
-		id.period = sample.period;
-	}
-	return id;
-}
-
 must_check static struct error *take_off_cpu_fields(const struct record *rec,
 						    enum sample_field last, struct span *fields)
 {

@@ -96,14 +96,22 @@ static inline struct sample_id sample_id_as_stored(const struct record *rec)
 	};
 }
 
-struct sample_id off_cpu_sample_id(const struct record *rec) __attribute__((cold));
-
 /* Returns the fixed fields as perf takes them, which for an off-CPU sample is from RAW. */
 static inline struct sample_id sample_id_decode(const struct record *rec)
 {
-	if (unlikely(rec->event->has_off_cpu_raw))
-		return off_cpu_sample_id(rec);
-	return sample_id_as_stored(rec);
+	struct sample_id id = sample_id_as_stored(rec);
+	struct off_cpu_sample sample;
+
+	/* No call takes the address of `id`, so the compiler loads only the fields that are used.
+	 */
+	if (unlikely(rec->event->has_off_cpu_raw) && rec->type == RECORD_SAMPLE &&
+	    off_cpu_decode(rec, &sample)) {
+		id.pid = sample.pid;
+		id.tid = sample.tid;
+		id.ip = sample.ip;
+		id.period = sample.period;
+	}
+	return id;
 }
 
 /* Returns true if the record's layout includes a timestamp. */
@@ -123,6 +131,29 @@ void sample_id_put(const struct event *event, const struct sample_id *id, struct
  */
 must_check struct error *sample_fields(const struct record *rec, enum sample_field last,
 				       struct span *fields);
+
+/* Finds a SAMPLE's call chain as sample_fields() does, but with no call if it is the first field.
+ */
+must_check static inline struct error *sample_callchain(const struct record *rec,
+							struct span *chain)
+{
+	const struct event *event = rec->event;
+	struct cursor c = cursor_over(rec->data + event->sample.size,
+				      rec->own_size - event->sample.size, rec->swap);
+	struct span fields[FIELD_CALLCHAIN + 1];
+	struct error *err;
+
+	*chain = (struct span){ 0 };
+	if (likely(!(event->sample_type & SAMPLE_READ) && !event->has_off_cpu_raw)) {
+		if (event->sample_type & SAMPLE_CALLCHAIN)
+			*chain = cursor_array(&c, cursor_u64(&c), sizeof(u64));
+		if (likely(!c.overrun))
+			return NULL;
+	}
+	if (!(err = sample_fields(rec, FIELD_CALLCHAIN, fields)))
+		*chain = fields[FIELD_CALLCHAIN];
+	return err;
+}
 
 /* Returns a SAMPLE's RAW field, which is empty if it is absent or the record is malformed. */
 struct span sample_raw(const struct record *rec);

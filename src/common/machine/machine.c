@@ -29,7 +29,9 @@ static int compare_tids(const void *a, const void *b)
 
 static void add_thread(struct process *process, pid_t tid)
 {
-	if (!tfind(&tid, &process->tids, compare_tids))
+	if (tid == process->pid)
+		process->has_leader = true;
+	else if (!tfind(&tid, &process->tids, compare_tids))
 		allocated(tsearch(xmemdup(&tid, sizeof(tid)), &process->tids, compare_tids));
 }
 
@@ -38,6 +40,7 @@ static void remove_thread(struct process *process, pid_t tid)
 	pid_t **node = tfind(&tid, &process->tids, compare_tids);
 	pid_t *stored = node ? *node : NULL;
 
+	process->has_leader &= tid != process->pid;
 	tdelete(&tid, &process->tids, compare_tids);
 	free(stored);
 }
@@ -132,7 +135,7 @@ void machine_apply(struct machine *machine, const struct change *change)
 	case CHANGE_EXIT:
 		if (process)
 			remove_thread(process, change->tid);
-		if (process && !process->tids)
+		if (process && !process->has_leader && !process->tids)
 			end_process(machine, process, change->time);
 		break;
 	case CHANGE_NONE:

@@ -12,9 +12,10 @@
 
 struct process {
 	pid_t pid;
-	u64 since; /* The time of its fork or last exec, or 0 if that was not recorded. */
+	bool has_leader; /* Whether the thread whose tid is `pid` is alive. */
+	u64 since;	 /* The time of its fork or last exec, or 0 if that was not recorded. */
 	struct maps *maps;
-	void *tids; /* A tsearch(3) tree, since even an empty uthash table takes 600 bytes. */
+	void *tids; /* The other threads. A tsearch(3) tree, as an empty uthash takes 600 bytes. */
 	UT_hash_handle hh;
 };
 

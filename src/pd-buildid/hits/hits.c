@@ -129,27 +129,32 @@ static inline void note_callchain(const struct sample_context *sample, struct sp
 	}
 }
 
-static void note_branches(const struct sample_context *sample, struct span branches)
+must_check static struct error *note_branches(const struct sample_context *sample,
+					      const struct record *rec)
 {
-	for (size_t entry = 0; entry < branches.size; entry += BRANCH_ENTRY_SIZE) {
+	struct span fields[NR_SAMPLE_FIELDS];
+	struct error *err = sample_fields(rec, FIELD_BRANCH_STACK, fields);
+	const struct span *branches = &fields[FIELD_BRANCH_STACK];
+
+	for (size_t entry = 0; !err && entry < branches->size; entry += BRANCH_ENTRY_SIZE) {
 		for (size_t at = entry; at < entry + 2 * sizeof(u64); at += sizeof(u64)) {
-			u64 address = load_u64(branches.data + at, sample->swap);
+			u64 address = load_u64(branches->data + at, sample->swap);
 
 			note_address(sample,
 				     address < USER_SPACE_END ? sample->user : sample->kernel,
 				     address);
 		}
 	}
+	return err;
 }
 
 must_check static struct error *note_sample(struct hits *hits, const struct sample_context *sample,
 					    const struct record *rec, u64 ip)
 {
 	const bool in_kernel = cpumode_is_kernel(record_cpumode(rec));
-	struct span fields[NR_SAMPLE_FIELDS];
-	u64 sample_type = rec->event->sample_type;
-	bool has_branches = sample_type & SAMPLE_BRANCH_STACK;
+	const u64 sample_type = rec->event->sample_type;
 	struct error *err;
+	struct span chain;
 
 	/* The callers in a stack dump or a trace are unknown here, so all mappings count as hit. */
 	if (unlikely(sample_type & (SAMPLE_STACK_USER | SAMPLE_AUX)))
@@ -159,17 +164,15 @@ must_check static struct error *note_sample(struct hits *hits, const struct samp
 	if (unlikely(!(sample_type & SAMPLE_TID)))
 		hits->all_are_hit = true;
 
-	if ((err = sample_fields(rec, has_branches ? FIELD_BRANCH_STACK : FIELD_CALLCHAIN, fields)))
+	if ((err = sample_callchain(rec, &chain)))
 		return err;
 	note_address(sample, in_kernel ? sample->kernel : sample->user, ip);
 	/* A sample without a pid, or in a hypervisor, can have no mapping, so it is not counted. */
 	if (likely((sample_type & SAMPLE_TID) && record_cpumode(rec) != CPUMODE_HYPERVISOR))
 		process_pages_count_sample(in_kernel ? sample->kernel : sample->user,
 					   ip >> PAGE_BITS);
-	note_callchain(sample, fields[FIELD_CALLCHAIN], in_kernel);
-	if (unlikely(has_branches))
-		note_branches(sample, fields[FIELD_BRANCH_STACK]);
-	return NULL;
+	note_callchain(sample, chain, in_kernel);
+	return unlikely(sample_type & SAMPLE_BRANCH_STACK) ? note_branches(sample, rec) : NULL;
 }
 
 must_check static struct error *note_addresses(struct hits *hits, const struct record *rec)

@@ -23,6 +23,9 @@
 
 #define TEXT_SECTION 2
 
+/* A gap of this size between functions is too small to be a hole in the file. */
+#define MAX_FILLED_GAP 1024
+
 struct build_id_note {
 	Elf32_Nhdr header;
 	char owner[4];
@@ -294,16 +297,29 @@ static bool add_headers(const struct elf_writer *writer)
 			   sizeof(writer->note));
 }
 
+/* Neighbouring functions leave in one write, with zeros between them. */
 static bool write_code(const struct elf_builder *builder, int fd)
 {
+	auto_buffer struct buffer run = { 0 };
+	u64 start = 0;
+
 	for (size_t i = 0; i < builder->nr_functions; i++) {
 		const struct elf_function *function = &builder->functions[i];
+		const u64 end = start + run.size;
 
-		if (function->code_size && !write_at(fd, builder->code.data + function->code,
-						     function->code_size, function->offset))
-			return false;
+		if (!function->code_size)
+			continue;
+		if (!run.size || function->offset - end > MAX_FILLED_GAP ||
+		    maps_find_overlap(builder->occupied, end, function->offset)) {
+			if (!write_at(fd, run.data, run.size, start))
+				return false;
+			run.size = 0;
+			start = function->offset;
+		}
+		buffer_put_zeros(&run, function->offset - start - run.size);
+		buffer_put(&run, builder->code.data + function->code, function->code_size);
 	}
-	return true;
+	return write_at(fd, run.data, run.size, start);
 }
 
 /* Makes the contents of .gnu_debuglink from the debug file that has just been written. */

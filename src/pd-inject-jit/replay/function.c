@@ -7,6 +7,9 @@
 #include "base/diag.h"
 #include "base/os/io.h"
 
+/* Functions often run in the order of their compilation, so a read takes the next ones too. */
+#define WINDOW_SIZE (16 * KIB)
+
 void source_get(struct function_store *store, struct code_source *source, int fd)
 {
 	if (source->nr_users++)
@@ -22,6 +25,7 @@ void source_put(struct function_store *store, struct code_source *source)
 		return;
 	close_fd(&source->fd);
 	store->nr_open_sources--;
+	store->window_source = NULL;
 }
 
 struct jit_function *function_new(struct function_store *store, struct code_source *source,
@@ -89,6 +93,7 @@ void function_store_release(struct function_store *store)
 {
 	while (store->all)
 		free_function(store, &store->all);
+	buffer_release(&store->window);
 }
 
 static void warn_unreadable(struct code_source *source, int number)
@@ -100,42 +105,61 @@ static void warn_unreadable(struct code_source *source, int number)
 	source->read_has_failed = true;
 }
 
-static struct cursor read_range(struct code_source *source, struct file_range range, u8 *to)
+/* Returns the bytes of a range of the dump, which are valid until the next call, or none. */
+static struct cursor read_range(struct function_store *store, struct code_source *source,
+				struct file_range range)
 {
-	const ssize_t count = read_at(source->fd, to, range.size, range.offset);
+	struct buffer *bytes = &store->window;
 
-	if (count < 0 && !source->read_has_failed)
-		warn_unreadable(source, source->fd < 0 ? EMFILE : errno);
-	return cursor_over(to, count == (ssize_t)range.size ? range.size : 0, source->swap);
+	if (store->window_source != source || range.offset < store->window_offset ||
+	    range.offset + range.size > store->window_offset + bytes->size) {
+		const size_t size = MAX(range.size, WINDOW_SIZE);
+		ssize_t count;
+
+		bytes->size = 0;
+		count = read_at(source->fd, buffer_reserve(bytes, size), size, range.offset);
+		if (count < 0 && !source->read_has_failed)
+			warn_unreadable(source, source->fd < 0 ? EMFILE : errno);
+		if (count < (ssize_t)range.size)
+			return (struct cursor){ 0 };
+		bytes->size = count;
+		store->window_source = source;
+		store->window_offset = range.offset;
+	}
+	return cursor_over(bytes->data + (range.offset - store->window_offset), range.size,
+			   source->swap);
 }
 
-struct function_contents function_read(const struct jit_function *function)
+struct function_contents function_read(struct function_store *store,
+				       const struct jit_function *function)
 {
 	const struct function_records *records = &function->records;
 	struct code_source *source = function->source;
 	struct function_contents contents = { 0 };
 	struct jitdump_code code;
 	struct cursor body;
-	u8 *bytes;
 
 	if (!records->load.size)
 		return contents;
-	bytes = buffer_extend(&contents.records,
-			      (size_t)records->load.size + records->debug_info.size);
-	body = read_range(source, records->load, bytes);
+	/* The lines come first in the dump. They are copied, since the next read may move them. */
+	if (records->debug_info.size) {
+		body = read_range(store, source, records->debug_info);
+		buffer_put(&contents.debug_info, body.next, body.left);
+		contents.debug_info.swap = source->swap;
+	}
+	body = read_range(store, source, records->load);
 	if (!jitdump_code_decode(&body, JIT_CODE_LOAD, &code) || code.size != function->size ||
 	    strcmp(code.name, function->name) != 0)
 		return contents;
 	contents.code = code.bytes;
-	body = read_range(source, records->debug_info, bytes + records->load.size);
-	if (body.left)
-		contents.lines =
-			debug_info_decode(body, &code, &source->line_shift, &contents.nr_lines);
+	if (contents.debug_info.size)
+		contents.lines = debug_info_decode(buffer_cursor(&contents.debug_info), &code,
+						   &source->line_shift, &contents.nr_lines);
 	return contents;
 }
 
 void function_contents_release(struct function_contents *contents)
 {
 	free(contents->lines);
-	buffer_release(&contents->records);
+	buffer_release(&contents->debug_info);
 }

@@ -71,6 +71,10 @@ struct jit_function {
 struct function_store {
 	struct jit_function *all;
 	size_t count, nr_open_sources;
+
+	struct buffer window; /* The bytes that were last read from a dump. */
+	const struct code_source *window_source;
+	u64 window_offset;
 };
 
 /* Adds a user of `source`. The first user makes it open a copy of `fd`. */
@@ -100,9 +104,13 @@ struct function_contents {
 	const u8 *code; /* The code, or NULL if the source does not have it. */
 	struct jit_line *lines;
 	size_t nr_lines;
-	struct buffer records;
+	struct buffer debug_info;
 };
 
-/* Reads the contents, which stay empty if the dump was overwritten. Warns if a read fails. */
-struct function_contents function_read(const struct jit_function *function);
+/*
+ * Reads the contents, which stay empty if the dump was overwritten. Warns if a read fails. The
+ * code is valid until the next call.
+ */
+struct function_contents function_read(struct function_store *store,
+				       const struct jit_function *function);
 void function_contents_release(struct function_contents *contents);

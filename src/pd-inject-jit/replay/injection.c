@@ -268,7 +268,7 @@ static void add_to_image(struct injection *injection, const struct jit_process *
 			 struct jit_function *function, bool is_reused)
 {
 	on_scope_exit(function_contents_release) struct function_contents contents =
-		function_read(function);
+		function_read(&injection->env->functions, function);
 	const u16 column = is_reused ? 1 + injection->nr_columns++ % MAX_COLUMN : 0;
 	struct code_source *source = function->source;
 	const u64 text_offset = source->has_lines ? TEXT_OFFSET_WITH_LINES : TEXT_OFFSET;

@@ -147,55 +147,54 @@ static inline void note_callers(struct sample_counter *counter, const struct rec
 	}
 }
 
-static void note_branches_and_registers(struct sample_counter *counter, const struct record *rec,
-					pid_t pid, const struct span *fields)
+must_check static struct error *note_branches_and_registers(struct sample_counter *counter,
+							    const struct record *rec, pid_t pid)
 {
-	const struct span branches = fields[FIELD_BRANCH_STACK], regs = fields[FIELD_REGS_USER];
+	struct span fields[NR_SAMPLE_FIELDS], branches, regs;
+	struct error *err = sample_fields(rec, FIELD_REGS_USER, fields);
 
+	if (err)
+		return err;
+	branches = fields[FIELD_BRANCH_STACK];
 	for (size_t i = 0; i < branches.size / BRANCH_ENTRY_SIZE; i++) {
 		note_once(counter, pid, branch_at(branches, i, rec->swap).from, USE_OTHER);
 		note_once(counter, pid, branch_at(branches, i, rec->swap).to, USE_OTHER);
 	}
 	/* On arm64, perf takes a leaf's caller from the link register. */
+	regs = fields[FIELD_REGS_USER];
 	for (size_t at = 0; at < regs.size; at += sizeof(u64))
 		note_once(counter, pid, load_u64(regs.data + at, rec->swap), USE_OTHER);
+	return NULL;
 }
 
 /* A malformed record passes unchanged. Its reader will report it, so the errors are dropped. */
-void counter_note(struct sample_counter *counter, const struct record *rec,
-		  const struct sample_id *id)
+void counter_note(struct sample_counter *counter, const struct record *rec, pid_t pid, u64 ip)
 {
-	const u64 sample_type = rec->event->sample_type;
 	const bool is_user = record_cpumode(rec) == CPUMODE_USER;
-	const bool has_more = sample_type & (SAMPLE_BRANCH_STACK | SAMPLE_REGS_USER) &&
-			      counter->jit->choice == SAMPLED_FUNCTIONS;
-	struct span fields[NR_SAMPLE_FIELDS];
-	struct error *err = NULL;
+	struct error *err;
+	struct span chain;
 	u64 cookie;
 
 	if (unlikely(record_is_from_guest(rec)))
 		return;
-	if (unlikely(id->time < counter->filling.end_time || ++counter->nr_records == MAX_RECORDS))
+	if (unlikely(rec->time < counter->filling.end_time || ++counter->nr_records == MAX_RECORDS))
 		counter_flush(counter);
-	if (unlikely(id->pid != counter->listed_pid)) {
+	if (unlikely(pid != counter->listed_pid)) {
 		empty_slots(counter);
-		counter->listed_pid = id->pid;
+		counter->listed_pid = pid;
 	}
-	counter->filling.end_time = id->time;
+	counter->filling.end_time = rec->time;
 	if (unlikely(rec->type != RECORD_SAMPLE)) {
-		if (!(err = deferred_callchain(rec, &cookie, &fields[FIELD_CALLCHAIN])))
-			note_callers(counter, rec, id->pid, 0, fields[FIELD_CALLCHAIN], false);
+		if (!(err = deferred_callchain(rec, &cookie, &chain)))
+			note_callers(counter, rec, pid, 0, chain, false);
 	} else {
 		if (is_user)
-			add_address(counter, id->pid, id->ip, USE_SAMPLE);
-		if (!has_more && !(sample_type & SAMPLE_CALLCHAIN))
-			return;
-		err = sample_fields(rec, has_more ? FIELD_REGS_USER : FIELD_CALLCHAIN, fields);
-		if (likely(!err))
-			note_callers(counter, rec, id->pid, id->ip, fields[FIELD_CALLCHAIN],
-				     !is_user);
-		if (unlikely(has_more) && !err)
-			note_branches_and_registers(counter, rec, id->pid, fields);
+			add_address(counter, pid, ip, USE_SAMPLE);
+		if (likely(!(err = sample_callchain(rec, &chain))))
+			note_callers(counter, rec, pid, ip, chain, !is_user);
+		if (unlikely(rec->event->sample_type & (SAMPLE_BRANCH_STACK | SAMPLE_REGS_USER)) &&
+		    counter->jit->choice == SAMPLED_FUNCTIONS && !err)
+			err = note_branches_and_registers(counter, rec, pid);
 	}
 	if (unlikely(err))
 		error_clear(&err);

@@ -75,8 +75,7 @@ void counter_init(struct sample_counter *counter, struct jit_machine *jit);
 void counter_release(struct sample_counter *counter);
 
 /* Notes the user-space addresses in a SAMPLE or CALLCHAIN_DEFERRED record that has an event. */
-void counter_note(struct sample_counter *counter, const struct record *rec,
-		  const struct sample_id *id);
+void counter_note(struct sample_counter *counter, const struct record *rec, pid_t pid, u64 ip);
 
 /* Queues the addresses noted so far as one run. */
 void counter_flush(struct sample_counter *counter);
