@@ -1,6 +1,6 @@
 #include "sampled_pages.h"
 
-#define FIRST_BITS 4
+#define FIRST_BITS 2
 #define MAX_SEEN_BITS 10
 
 /* The limit is needed because broken frame pointers give endless random addresses. */

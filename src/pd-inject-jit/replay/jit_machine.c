@@ -68,10 +68,28 @@ static struct jit_process *add_jit_process(struct jit_machine *jit, pid_t pid)
 	return process;
 }
 
-static void copy_file(void *areas, const struct mapping *mapping)
+static void copy_file(void *files, const struct mapping *mapping)
 {
 	if (mapping->kind != MAPPING_ANONYMOUS)
-		maps_insert(areas, mapping);
+		maps_insert(files, mapping);
+}
+
+static void note_anonymous(void *has_any, const struct mapping *mapping)
+{
+	*(bool *)has_any |= mapping->kind == MAPPING_ANONYMOUS;
+}
+
+/* Returns the mappings that are not anonymous. Most often that is all, and needs no copy. */
+static struct maps *files_of(struct maps *maps)
+{
+	struct maps *files = NULL;
+	bool has_anonymous = false;
+
+	maps_visit(maps, 0, UINT64_MAX, note_anonymous, &has_anonymous);
+	if (!has_anonymous)
+		return maps_share(maps);
+	maps_visit(maps, 0, UINT64_MAX, copy_file, &files);
+	return files;
 }
 
 static struct jit_process *findnew_jit_process(struct jit_machine *jit, pid_t pid)
@@ -83,7 +101,7 @@ static struct jit_process *findnew_jit_process(struct jit_machine *jit, pid_t pi
 	if (!machine_find(&jit->machine, pid))
 		machine_apply(&jit->machine, &(struct change){ .kind = CHANGE_MAP, .pid = pid });
 	process = add_jit_process(jit, pid);
-	maps_visit(process->process->maps, 0, UINT64_MAX, copy_file, &process->areas);
+	process->areas = files_of(process->process->maps);
 	return process;
 }
 
