@@ -80,6 +80,23 @@ def functions(count: int, step: int) -> None:
                                     c.sample(time + 1, PID, (1 << 32) + step * i)))
 
 
+def growing_area(count: int) -> None:
+    """The kernel reports the whole area after each step, and old functions go on running."""
+    c = begin()
+    dump = pd.Dump(PID, time=1)
+    c.mmap(1, PID, 0x1000, 0x1000, dump.path)
+
+    def grow(i: int, time: int) -> None:
+        low, high = (1 << 40) - 0x1000 * (i + 1), (1 << 40) + 0x1000 * i
+        c.mmap(time, PID, low, high + 0x1000 - low, "//anon", inode=(0, 0, 0))
+        for address in low, high:
+            dump.load(time + 1, address, 32, f"function_{address:x}")
+        for address in low, high, (1 << 40) + 0x1000 * (i // 2):
+            c.sample(time + 2, PID, address)
+
+    fill(c, count, grow)
+
+
 def inputs(count: int) -> None:
     for number in range(count):
         c = begin()
@@ -119,6 +136,7 @@ CASES: list[tuple[str, int, Callable[[int], None], list[str]]] = [
     ("events, 64 ids each", 1000, events, [*each(STREAMERS), "pd-cat in in"]),
     ("JIT functions", 20_000, lambda count: functions(count, 64), each(["pd-inject-jit"])),
     ("JIT functions at one address", 20_000, lambda count: functions(count, 0), each(["pd-inject-jit"])),
+    ("steps of a code area that grows at both ends", 2000, growing_area, each(["pd-inject-jit"])),
     ("merge inputs", 100, inputs, ["pd-cat in.*"]),
     ("DWARF-stack samples", 4000, user_stacks, each(STREAMERS)),
     ("compressed samples", 100_000, compressed, each(STREAMERS)),

@@ -8,6 +8,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Callable, Optional, Sequence
 
@@ -102,14 +103,21 @@ class Contender:
     """It gets a third of the runs."""
     build: Optional[Path] = None
     seconds: list[float] = dataclasses.field(default_factory=list)
+    wall_seconds: list[float] = dataclasses.field(default_factory=list)
 
     @property
     def median(self) -> float:
         return statistics.median(self.seconds)
 
+    @property
+    def wall_median(self) -> float:
+        return statistics.median(self.wall_seconds)
+
     def run(self) -> None:
         remove(*self.leaves)
+        start = time.monotonic()
         self.seconds.append(cpu_seconds(self.command, self.build))
+        self.wall_seconds.append(time.monotonic() - start)
 
 
 def race(contenders: Sequence[Contender], runs: int) -> None:

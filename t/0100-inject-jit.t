@@ -109,6 +109,21 @@ test_expect_success PERF 'growth in many small steps costs in proportion' '
 	is "$(inspect-capture mmaps out.data | grep -c anon)" 2001
 '
 
+test_expect_success PERF 'so does growth at both ends' '
+	scenario <<-\EOF &&
+	middle = 1 << 32
+	for i in range(1, 501):
+	    c.mmap(T + 10 * i, GONE, middle - 0x1000 * i, 0x2000 * i, "//anon")
+	    d.load(T + 10 * i + 1, middle - 0x1000 * i, 0x20, f"low{i}")
+	    d.load(T + 10 * i + 1, middle + 0x1000 * (i - 1), 0x20, f"high{i}")
+	    c.sample(T + 10 * i + 2, GONE, middle - 0x1000)
+	    c.sample(T + 10 * i + 3, GONE, middle + 0x1000 * (i - 1))
+	    c.round()
+	EOF
+	names_are out.data "$(seq -s " " -f "low1 high%g" 500)" &&
+	test "$(count mappings_injected)" -lt 700
+'
+
 test_expect_success PERF 'so does making code writable for each new function' '
 	scenario <<-\EOF &&
 	for i in range(2000):

@@ -100,12 +100,41 @@ must_check static struct error *push_area(struct jit_env *env, const struct mmap
 	return replay_push(&env->queue, &item);
 }
 
+must_check static struct error *push_change(struct jit_env *env, const struct mmap *mmap,
+					    struct replay_item item)
+{
+	if (item.change.kind == CHANGE_MAP)
+		item.change.mapping.pgoff = memory_position(mmap, item.change.mapping.kind);
+	return replay_push(&env->queue, &item);
+}
+
+/* Writes and queues an MMAP once for each of `parts`, trimmed to that part. */
+must_check static struct error *put_parts(struct injector *injector, const struct record *rec,
+					  struct mmap mmap, struct replay_item item,
+					  const struct maps *parts)
+{
+	const struct mapping *part;
+	struct error *err = NULL;
+
+	injector->nr_trimmed++;
+	for (u64 at = 0; (part = maps_find_overlap(parts, at, UINT64_MAX)); at = part->end) {
+		item.change.mapping = *part;
+		mmap.start = part->start;
+		mmap.size = part->end - part->start;
+		mmap.pgoff = part->pgoff;
+		mmap_put_changed(rec, &mmap, &injector->record);
+		writer_put(&injector->filter->job.writer, &injector->record);
+		err = error_first(err, push_change(&injector->env, &mmap, item));
+	}
+	return err;
+}
+
 must_check static struct error *on_change(struct injector *injector, const struct record *rec)
 {
 	struct writer *writer = &injector->filter->job.writer;
 	struct jit_env *env = &injector->env;
 	struct replay_item item = { REPLAY_CHANGE };
-	struct mapping *mapping = &item.change.mapping;
+	on_scope_exit(maps_release) struct maps *parts = NULL;
 	struct mmap mmap = { 0 };
 	struct error *err;
 
@@ -121,19 +150,11 @@ must_check static struct error *on_change(struct injector *injector, const struc
 		classify_mapping(injector, &mmap, &item.change);
 	err = push_area(env, &mmap, item);
 
-	if (runtimes_note(&injector->runtimes, env, rec, &mmap, &item)) {
-		mmap.start = mapping->start;
-		mmap.size = mapping->end - mapping->start;
-		mmap.pgoff = mapping->pgoff;
-		mmap_put_changed(rec, &mmap, &injector->record);
-		writer_put(writer, &injector->record);
-		injector->nr_trimmed++;
-	} else {
-		writer_pass(writer, rec);
-	}
-	if (item.change.kind == CHANGE_MAP)
-		mapping->pgoff = memory_position(&mmap, mapping->kind);
-	return err ? err : replay_push(&env->queue, &item);
+	parts = runtimes_note(&injector->runtimes, env, rec, &mmap, &item);
+	if (parts)
+		return error_first(err, put_parts(injector, rec, mmap, item, parts));
+	writer_pass(writer, rec);
+	return err ? err : push_change(env, &mmap, item);
 }
 
 static void on_sample(struct injector *injector, const struct record *rec)

@@ -197,8 +197,9 @@ static void note_binary(struct runtime_table *runtimes, struct runtime *runtime,
 		runtime->kind = kind;
 }
 
-bool runtimes_note(struct runtime_table *runtimes, struct jit_env *env, const struct record *rec,
-		   const struct mmap *mmap, struct replay_item *item)
+struct maps *runtimes_note(struct runtime_table *runtimes, struct jit_env *env,
+			   const struct record *rec, const struct mmap *mmap,
+			   struct replay_item *item)
 {
 	struct change *change = &item->change;
 	struct runtime *runtime = runtimes_find(runtimes, change->pid);
@@ -210,7 +211,7 @@ bool runtimes_note(struct runtime_table *runtimes, struct jit_env *env, const st
 		if (is_marker)
 			diag_unresolved(mmap->path,
 					"the capture has no times; record with --timestamp");
-		return false;
+		return NULL;
 	}
 	if (change->kind != CHANGE_MAP) {
 		if (runtime && change->kind != CHANGE_THREAD) {
@@ -221,7 +222,7 @@ bool runtimes_note(struct runtime_table *runtimes, struct jit_env *env, const st
 			recent_kinds_forget(&runtimes->recent_kinds, change->pid, change->time);
 		if (change->kind == CHANGE_FORK)
 			note_fork(runtimes, env, rec, change);
-		return false;
+		return NULL;
 	}
 
 	if (is_executable)
@@ -234,8 +235,9 @@ bool runtimes_note(struct runtime_table *runtimes, struct jit_env *env, const st
 		runtime->has_shared_code = true;
 	if (is_marker)
 		item->dump = follow_marker(runtimes, env, rec, mmap, runtime);
-	return lives_at(runtime, rec->time) &&
-	       anon_trim(&runtime->anonymous, &change->mapping, is_executable);
+	if (!lives_at(runtime, rec->time))
+		return NULL;
+	return anon_trim(&runtime->anonymous, &change->mapping, is_executable);
 }
 
 void runtimes_note_sampled(struct runtime_table *runtimes, pid_t pid)

@@ -24,11 +24,12 @@ void runtimes_release(struct runtime_table *runtimes);
 struct runtime *runtimes_find(const struct runtime_table *runtimes, pid_t pid);
 
 /*
- * Notes the item's change, and sets item->dump for a marker. Returns true if it shortened the
- * item's mapping (anon_areas.h).
+ * Notes the item's change, and sets item->dump for a marker. If the item's mapping is to be
+ * trimmed, returns the parts that replace it (anon_areas.h), which the caller must release.
  */
-bool runtimes_note(struct runtime_table *runtimes, struct jit_env *env, const struct record *rec,
-		   const struct mmap *mmap, struct replay_item *item);
+struct maps *runtimes_note(struct runtime_table *runtimes, struct jit_env *env,
+			   const struct record *rec, const struct mmap *mmap,
+			   struct replay_item *item);
 
 void runtimes_note_sampled(struct runtime_table *runtimes, pid_t pid);
 
