@@ -1,12 +1,16 @@
 /* What pd-buildid keeps in the `priv` of a binary. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "buildid/binary.h"
 
 struct binary_state {
 	bool is_hit;
+	u64 queued_until; /* A change that maps it may be queued until the horizon is past this. */
 
-	/* The cache writer's thread owns these fields until cache_writer_finish(). */
+	/* The cache writer's thread owns the fields below while it has jobs for the binary. */
+	atomic_uint nr_jobs;
 	bool is_cached, has_debug_file, has_symbols;
 	char *copy_problem;
 	const char *download_problem;

@@ -1,6 +1,7 @@
 #include "buildid_filter.h"
 
 #include "base/diag.h"
+#include "base/os/clock.h"
 #include "binary_state.h"
 #include "buildid/content_id.h"
 #include "buildid/identify.h"
@@ -9,6 +10,16 @@
 #include "id_table.h"
 #include "pd-buildid/cache/cache_writer.h"
 #include "pd-buildid/hits/hits.h"
+
+/* Hits are looked for this often in a pipe, up to the newest time that the last look saw. */
+#define LOOK_AHEAD_MS 500
+
+/*
+ * Binaries that are no longer mapped are forgotten when the tables have doubled, and have at least
+ * this many entries. An open file counts as several.
+ */
+#define MIN_SWEEP_WEIGHT 8192
+#define OPEN_FILE_WEIGHT 32
 
 struct buildid_filter {
 	struct buildid_options *options;
@@ -19,6 +30,10 @@ struct buildid_filter {
 	struct cache_writer cache_writer;
 	struct buffer record;
 	u64 nr_stamped, nr_hit;
+
+	s64 looked_at;	    /* When hits were last looked for, on CLOCK_MONOTONIC. */
+	u64 newest_at_look; /* The newest time in the input by then. */
+	u64 next_sweep;
 };
 
 static bool will_cache(const struct buildid_filter *self, const struct binary *binary)
@@ -82,6 +97,14 @@ must_check static struct error *begin(void *state, struct filter *filter)
 	self->filter = filter;
 	self->record.swap = filter->reader.header.swap;
 	hits_init(&self->hits, &filter->reader.header, self->options->all, on_hit, self);
+	self->hits.looks_ahead = self->writes_capture && self->options->finder.cache.path &&
+				 !S_ISREG(filter->reader.input.identity.st_mode);
+	filter->idle_ms = self->hits.looks_ahead ? LOOK_AHEAD_MS : 0;
+	self->looked_at = clock_now(CLOCK_MONOTONIC);
+	/* A file's table and --list need every binary at the end. */
+	self->next_sweep = self->writes_capture && filter->job.writer.mode == MODE_PIPE ?
+				   MIN_SWEEP_WEIGHT :
+				   UINT64_MAX;
 	return NULL;
 }
 
@@ -145,6 +168,11 @@ must_check static struct error *on_change(struct buildid_filter *self, const str
 	if (change.kind == CHANGE_MAP)
 		identity = identify(&self->identifier, rec, &mmap, change.machine);
 	change.mapping.object = identity.is_data ? NULL : identity.binary;
+	if (identity.binary) {
+		u64 *until = &binary_state(identity.binary)->queued_until;
+
+		*until = MAX(*until, MAX(change.time, self->hits.rounds.horizon));
+	}
 	/* Data addresses are not tracked, and perf can name them only from the cached copy. */
 	if (change.mapping.object && is_content_id(&identity.binary->name.id) &&
 	    samples_data(self->hits.header))
@@ -181,6 +209,55 @@ static void report_binary(const struct buildid_filter *self, const struct binary
 		diag_verbose("%s, which no sample hit: %s", title, binary->problem);
 }
 
+static void finish_binary(const struct buildid_filter *self, struct binary *binary)
+{
+	report_binary(self, binary);
+	free(binary_state(binary)->copy_problem);
+	free(binary->priv);
+}
+
+static u64 table_weight(const struct identifier *identifier)
+{
+	return HASH_COUNT(identifier->binaries.table) + file_checker_count(&identifier->checker) +
+	       OPEN_FILE_WEIGHT * identifier->binaries.nr_open;
+}
+
+/* Reports and frees the programs that nothing maps any more, so that a stream may be endless. */
+static void sweep(struct buildid_filter *self)
+{
+	struct binaries *binaries = &self->identifier.binaries;
+	const size_t nr_mappings = hits_mark_binaries(&self->hits);
+
+	for (struct binary *binary = binaries->table; binary; binary = binary->hh.next) {
+		const struct binary_state *state = binary_state(binary);
+
+		binary->is_marked |= binary->name.kind != BINARY_PROGRAM || state->nr_jobs ||
+				     state->queued_until >= self->hits.rounds.horizon;
+		if (!binary->is_marked)
+			finish_binary(self, binary);
+	}
+	file_checker_forget(&self->identifier.checker);
+	binaries_sweep(binaries);
+	self->next_sweep =
+		2 * table_weight(&self->identifier) + nr_mappings / 16 + MIN_SWEEP_WEIGHT;
+}
+
+/* Does what an endless stream would otherwise put off for ever. */
+must_check static struct error *keep_up(void *state)
+{
+	struct buildid_filter *self = state;
+	const s64 now = clock_now(CLOCK_MONOTONIC);
+	const u64 until = self->newest_at_look;
+
+	if (table_weight(&self->identifier) >= self->next_sweep)
+		sweep(self);
+	if (!self->hits.looks_ahead || now - self->looked_at < LOOK_AHEAD_MS * NSEC_PER_MSEC)
+		return NULL;
+	self->looked_at = now;
+	self->newest_at_look = self->hits.rounds.newest;
+	return hits_look_ahead(&self->hits, MAX(until, self->hits.rounds.horizon));
+}
+
 must_check static struct error *end(void *state)
 {
 	struct buildid_filter *self = state;
@@ -196,11 +273,8 @@ must_check static struct error *end(void *state)
 		id_table_list(header, binaries, &job->printer.text);
 	else if (id_table_list_missing(&self->options->finder.cache, binaries, &job->printer.text))
 		diag_fail_check();
-	for (struct binary *binary = binaries->table; binary; binary = binary->hh.next) {
-		report_binary(self, binary);
-		free(binary_state(binary)->copy_problem);
-		free(binary->priv);
-	}
+	for (struct binary *binary = binaries->table; binary; binary = binary->hh.next)
+		finish_binary(self, binary);
 
 	report_count(&job->report, "mappings_stamped", self->nr_stamped);
 	report_count(&job->report, "binaries_hit", self->nr_hit);
@@ -211,9 +285,7 @@ must_check static struct error *end(void *state)
 
 struct error *buildid_filter_run(const struct options *options, struct buildid_options *own)
 {
-	static const struct filter_hooks hooks = { .begin = begin,
-						   .record = on_record,
-						   .end = end };
+	static const struct filter_hooks hooks = { begin, on_record, end, keep_up, keep_up };
 	struct buildid_filter self = { own, .writes_capture = !options->prints_text };
 	struct error *err = filter_run(options, &hooks, &self);
 

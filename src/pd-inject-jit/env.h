@@ -15,6 +15,7 @@ struct jit_env {
 	struct cycle_clock cycles;
 	bool has_user_stacks; /* Whether samples copy the stack, so images must be unwindable. */
 	bool has_traces;      /* Whether there is AUX data, whose decoder reads the code. */
+	bool follows_map;     /* Whether the perf map of a running process has been read. */
 	/* The input batch's number, so that /proc and the dumps are read once per batch. */
 	u64 poll;
 

@@ -5,8 +5,8 @@
 #include "base/os/clock.h"
 #include "base/os/io.h"
 #include "base/text.h"
+#include "forget.h"
 #include "pd-inject-jit/runtime/code_files.h"
-#include "summary.h"
 
 #define QUEUE_MEMORY (4 * MIB)
 
@@ -25,6 +25,12 @@
 /* --max-delay is checked this often while no input comes. */
 #define IDLE_MS 50
 
+/* Without --max-delay, a round is withheld no longer than this, which bounds the spool. */
+#define DEFAULT_MAX_DELAY 3600.0
+
+/* A running process's perf map reaches the output this often, whether or not a round does. */
+#define MAP_FLUSH_NS NSEC_PER_SEC
+
 must_check static struct error *begin(void *state, struct filter *filter)
 {
 	struct injector *injector = state;
@@ -36,6 +42,7 @@ must_check static struct error *begin(void *state, struct filter *filter)
 	if (!env->images.cache.path)
 		return error_new(ERROR_USAGE, "JIT images need a cache; name one with --cache");
 	injector->filter = filter;
+	injector->summary.report = &filter->job.report;
 	filter->idle_ms = injector->max_delay == NO_LIMIT ? 0 : IDLE_MS;
 	injector->record.swap = filter->reader.header.swap;
 	replay_init(&injector->replay, env, &filter->job.writer, injector->record.swap);
@@ -178,12 +185,12 @@ static void on_sample(struct injector *injector, const struct record *rec)
 
 static bool is_overdue(const struct injector *injector)
 {
-	if (injector->max_delay == NO_LIMIT)
-		return false;
-	return injector->max_delay == 0 ||
-	       (injector->withheld_since &&
-		(double)(clock_now(CLOCK_MONOTONIC) - injector->withheld_since) >=
-			injector->max_delay * NSEC_PER_SEC);
+	const double limit =
+		injector->max_delay == NO_LIMIT ? DEFAULT_MAX_DELAY : injector->max_delay;
+
+	return limit == 0 || (injector->withheld_since &&
+			      (double)(clock_now(CLOCK_MONOTONIC) - injector->withheld_since) >=
+				      limit * NSEC_PER_SEC);
 }
 
 static bool images_are_due(const struct injector *injector)
@@ -244,6 +251,8 @@ must_check static struct error *catch_up(struct injector *injector, bool *may_pa
 				    &known_until)) ||
 	    (err = replay_until(&injector->replay, known_until)))
 		return err;
+	forget_ended(&injector->runtimes, &injector->replay, &injector->summary, known_until,
+		     &injector->nr_kept);
 
 	suits_hotspot = pacer_allows_round(&injector->pacer, known_until, injector->in.newest);
 	*may_pass = known_until >= injector->out.next_horizon &&
@@ -287,9 +296,48 @@ must_check static struct error *on_round(struct injector *injector, const struct
 	return err;
 }
 
+static void flush_if_due(struct injector *injector, s64 now)
+{
+	/* Unwinders cope badly with many images, so with stack copies none is written early. */
+	if (!injector->env.follows_map || injector->env.has_user_stacks ||
+	    now - injector->flushed_at < MAP_FLUSH_NS)
+		return;
+	injector->flushed_at = now;
+	mmap_writer_flush(&injector->replay.jit.injection.mmaps);
+}
+
+must_check static struct error *after_batch(void *state)
+{
+	struct injector *injector = state;
+
+	injector->input_came_at = clock_now(CLOCK_MONOTONIC);
+	if (injector->env.follows_map)
+		injector->filter->idle_ms = IDLE_MS;
+	flush_if_due(injector, injector->input_came_at);
+	return NULL;
+}
+
+/* perf writes no round while nothing happens, so with --max-delay stop waiting for one. */
+must_check static struct error *replay_if_quiet(struct injector *injector, s64 now)
+{
+	struct jit_env *env = &injector->env;
+	u64 known_until = injector->in.newest;
+	struct error *err;
+
+	if (injector->max_delay == NO_LIMIT || env->replayed_until >= known_until ||
+	    (double)(now - injector->input_came_at) < MAX(injector->max_delay, 1) * NSEC_PER_SEC)
+		return NULL;
+	env->poll = injector->filter->batch;
+	if (!(err = runtimes_advance(&injector->runtimes, env, OVERDUE, &known_until)))
+		err = replay_until(&injector->replay, known_until);
+	mmap_writer_flush(&injector->replay.jit.injection.mmaps);
+	return err;
+}
+
 must_check static struct error *on_idle(void *state)
 {
 	struct injector *injector = state;
+	const s64 now = clock_now(CLOCK_MONOTONIC);
 	bool may_pass = false;
 	struct error *err = injector->withheld_since && is_overdue(injector) ?
 				    catch_up(injector, &may_pass) :
@@ -300,7 +348,8 @@ must_check static struct error *on_idle(void *state)
 		writer_put(&injector->filter->job.writer, &injector->record);
 		--*injector->last_round_count;
 	}
-	return err;
+	flush_if_due(injector, now);
+	return err ? err : replay_if_quiet(injector, now);
 }
 
 must_check static struct error *on_record(void *state, const struct record *rec)
@@ -344,7 +393,8 @@ must_check static struct error *end(void *state)
 	err = runtimes_advance(&injector->runtimes, env, LAST_CHANCE, &known_until);
 	err = error_first(err, replay_until(&injector->replay, injector->in.newest));
 	mmap_writer_flush(&injector->replay.jit.injection.mmaps);
-	summarize(report, &injector->runtimes, &injector->replay, injector->max_unnamed);
+	summary_finish(&injector->summary, &injector->runtimes, &injector->replay,
+		       injector->max_unnamed);
 	report_count(report, "mappings_trimmed", injector->nr_trimmed);
 	report_count(report, "rounds_merged", injector->nr_rounds_merged);
 	report_count(report, "rounds_withheld", injector->nr_rounds_withheld);
@@ -360,4 +410,4 @@ must_check static struct error *end(void *state)
 	return err;
 }
 
-const struct filter_hooks injector_hooks = { begin, on_record, end, on_idle };
+const struct filter_hooks injector_hooks = { begin, on_record, end, on_idle, after_batch };

@@ -11,6 +11,7 @@
 #include "pd-inject-jit/replay/viewers.h"
 #include "pd-inject-jit/runtime/table.h"
 #include "stream/rounds.h"
+#include "summary.h"
 
 #define NO_LIMIT (-1.0)
 
@@ -27,6 +28,9 @@ struct injector {
 	struct round_pacer pacer;
 	u64 images_written_at, image_wait; /* Both are in the capture's time. */
 	s64 withheld_since; /* The CLOCK_MONOTONIC time since which rounds are withheld, or 0. */
+	s64 input_came_at, flushed_at; /* Both are on CLOCK_MONOTONIC. */
+	struct summary summary;
+	size_t nr_kept; /* The entries that forget_ended() last left. */
 	struct buffer record;
 	size_t nr_events_seen;
 	u64 nr_rounds_withheld; /* The rounds left out because a runtime had not written enough. */

@@ -21,7 +21,7 @@ int main(int argc, char **argv)
 		  .set = named_dumps_add, &injector.env.named_dumps, .is_list = true },
 		{ "root", 0, "[PID=]DIR", .help = "resolve recorded paths inside DIR",
 		  .set = roots_add, &injector.env.roots, .is_list = true },
-		{ "max-delay", 0, "SECONDS", .help = "withhold a round no longer than this",
+		{ "max-delay", 0, "SECONDS", .help = "withhold a round no longer (default: 3600)",
 		  .set = set_seconds, &injector.max_delay },
 		{ "max-unnamed", 0, "PERCENT",
 		  .help = "exit with 1 if more JIT samples stay unnamed",

@@ -2,11 +2,8 @@
 
 #include "base/diag.h"
 
-/* The pieces of advice that the warnings have given so far. */
-struct given_advice {
-	const char **list;
-	size_t count;
-};
+/* The report lists no more dumps than this, so that a run may be endless. */
+#define MAX_DUMPS_LISTED 4096
 
 /* Warns that `what` is unresolved because of `cause`. Each piece of `advice` is printed once. */
 static void warn_and_advise(struct given_advice *given, const char *what, const char *cause,
@@ -77,50 +74,51 @@ static void warn_count(const char *what, u64 count, const char *message)
 		diag_unresolved(what, "%" PRIu64 " %s", count, message);
 }
 
-static void summarize_samples(struct report *report, const struct runtime_table *runtimes,
-			      const struct sample_counter *counter, struct given_advice *given,
-			      double max_unnamed)
+void summary_add_samples(struct summary *summary, const struct runtime_table *runtimes,
+			 const struct jit_samples *counts)
 {
-	u64 all = counter->ended.named, unnamed = 0;
-	u64 all_callers = counter->ended.named_callers, unnamed_callers = 0;
+	auto_free char *what = xasprintf("pid %d", counts->pid);
+	const u64 total = counts->named + counts->ambiguous + counts->unnamed;
+	const u64 callers = counts->named_callers + counts->unnamed_callers;
+	const struct diagnosis found = diagnose(find_writer(runtimes, counts));
 
-	for (const struct jit_samples *counts = counter->by_pid; counts; counts = counts->hh.next) {
-		auto_free char *what = xasprintf("pid %d", counts->pid);
-		u64 total = counts->named + counts->ambiguous + counts->unnamed;
-		u64 callers = counts->named_callers + counts->unnamed_callers;
+	if (counts->unnamed) {
+		auto_free char *cause =
+			xasprintf("%" PRIu64 " of %" PRIu64 " samples in JIT code have no name: %s",
+				  counts->unnamed, total, found.cause);
 
-		if (counts->unnamed) {
-			const struct diagnosis found = diagnose(find_writer(runtimes, counts));
-			auto_free char *cause = xasprintf("%" PRIu64 " of %" PRIu64
-							  " samples in JIT code have no name: %s",
-							  counts->unnamed, total, found.cause);
-
-			warn_and_advise(given, what, cause, found.advice);
-		}
-		/* Broken frame pointers give a few false callers, which are not worth a warning. */
-		if (counts->unnamed_callers > MAX(callers, total) / 100) {
-			const struct diagnosis found = diagnose(find_writer(runtimes, counts));
-			auto_free char *cause = xasprintf(
-				"%" PRIu64 " of %" PRIu64 " callers in JIT code have no name: %s",
-				counts->unnamed_callers, callers, found.cause);
-
-			warn_and_advise(given, what, cause, found.advice);
-		}
-		warn_count(what, counts->ambiguous,
-			   "samples are at addresses that its perf map lists more than "
-			   "once, and got the last name; a jitdump has the times");
-		all += total;
-		unnamed += counts->unnamed;
-		all_callers += callers;
-		unnamed_callers += counts->unnamed_callers;
+		warn_and_advise(&summary->given, what, cause, found.advice);
 	}
+	/* Broken frame pointers give a few false callers, which are not worth a warning. */
+	if (counts->unnamed_callers > MAX(callers, total) / 100) {
+		auto_free char *cause =
+			xasprintf("%" PRIu64 " of %" PRIu64 " callers in JIT code have no name: %s",
+				  counts->unnamed_callers, callers, found.cause);
+
+		warn_and_advise(&summary->given, what, cause, found.advice);
+	}
+	warn_count(what, counts->ambiguous,
+		   "samples are at addresses that its perf map lists more than "
+		   "once, and got the last name; a jitdump has the times");
+	summary->samples += total;
+	summary->unnamed += counts->unnamed;
+	summary->callers += callers;
+	summary->unnamed_callers += counts->unnamed_callers;
+}
+
+static void report_samples(const struct summary *summary, const struct sample_counter *counter,
+			   double max_unnamed)
+{
+	const u64 all = summary->samples + counter->ended.named, unnamed = summary->unnamed;
+	struct report *report = summary->report;
+
 	warn_count(
 		"samples", counter->nr_late,
 		"in JIT code came after their rounds, and may have the name of older code; use --all");
 	report_count(report, "jit_samples", all);
 	report_count(report, "jit_samples_unnamed", unnamed);
-	report_count(report, "jit_callers", all_callers);
-	report_count(report, "jit_callers_unnamed", unnamed_callers);
+	report_count(report, "jit_callers", summary->callers + counter->ended.named_callers);
+	report_count(report, "jit_callers_unnamed", summary->unnamed_callers);
 	if (100 * (double)unnamed > max_unnamed * (double)all) {
 		diag_error(
 			"%.2f%% of the samples in JIT code have no name; --max-unnamed allows %g%%",
@@ -200,39 +198,45 @@ static json_t *describe_dump(const struct jitdump *dump)
 			 align_method_name(dump->clock.method));
 }
 
-void summarize(struct report *report, const struct runtime_table *runtimes,
-	       const struct jit_replay *replay, double max_unnamed)
+void summary_add_dump(struct summary *summary, const struct jit_replay *replay,
+		      const struct jitdump *dump)
 {
-	u64 functions = replay->fallback.nr_injected, dumps = 0, maps = 0;
-	struct given_advice given = { 0 };
+	/* Skip a dump that was only guessed and never read: it is not from this capture. */
+	if (dump->marker.is_assumed && !dump->next_record)
+		return;
+	warn_of_ending(dump, replay, &summary->given);
+	warn_of_losses(dump, replay->env);
+	summary->functions += dump->stats.injected;
+	if (summary->dumps++ < MAX_DUMPS_LISTED)
+		report_append(summary->report, "dumps", describe_dump(dump));
+}
+
+void summary_add_map(struct summary *summary, const struct perf_map *map)
+{
+	summary->maps += !!map->path;
+	warn_count(map->path, map->nr_malformed, "lines are not START SIZE NAME, and were skipped");
+}
+
+void summary_finish(struct summary *summary, const struct runtime_table *runtimes,
+		    const struct jit_replay *replay, double max_unnamed)
+{
+	const struct sample_counter *counter = &replay->counter;
+	struct report *report = summary->report;
 
 	warn_of_unused(&replay->env->named_dumps);
-	for (size_t i = 0; i < runtimes->nr_dumps; i++) {
-		const struct jitdump *dump = runtimes->dumps[i];
-
-		/* Skip a dump that was only guessed and never read: it is not from this capture. */
-		if (dump->marker.is_assumed && !dump->next_record)
-			continue;
-		warn_of_ending(dump, replay, &given);
-		warn_of_losses(dump, replay->env);
-		dumps++;
-		functions += dump->stats.injected;
-		report_append(report, "dumps", describe_dump(dump));
-	}
-	for (size_t i = 0; i < runtimes->count; i++) {
-		const struct perf_map *map = &runtimes->all[i]->map;
-
-		maps += !!map->path;
-		warn_count(map->path, map->nr_malformed,
-			   "lines are not START SIZE NAME, and were skipped");
-	}
-	report_count(report, "dumps", dumps);
-	report_count(report, "perf_maps", maps);
-	report_count(report, "functions", functions);
+	for (size_t i = 0; i < runtimes->nr_dumps; i++)
+		summary_add_dump(summary, replay, runtimes->dumps[i]);
+	for (size_t i = 0; i < runtimes->count; i++)
+		summary_add_map(summary, &runtimes->all[i]->map);
+	for (const struct jit_samples *counts = counter->by_pid; counts; counts = counts->hh.next)
+		summary_add_samples(summary, runtimes, counts);
+	report_count(report, "dumps", summary->dumps);
+	report_count(report, "perf_maps", summary->maps);
+	report_count(report, "functions", summary->functions + replay->fallback.nr_injected);
 	report_count(report, "functions_injected", replay->env->images.nr_functions);
 	report_count(report, "images", replay->env->images.nr_written);
 	report_count(report, "anchors_injected", replay->jit.injection.mmaps.nr_anchors);
 	report_count(report, "mappings_injected", replay->jit.injection.mmaps.nr_mappings);
-	summarize_samples(report, runtimes, &replay->counter, &given, max_unnamed);
-	free(given.list);
+	report_samples(summary, counter, max_unnamed);
+	free(summary->given.list);
 }

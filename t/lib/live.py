@@ -60,3 +60,10 @@ def deliver(process: subprocess.Popen[bytes], number: int) -> None:
 
 def now():
     return time.clock_gettime_ns(time.CLOCK_MONOTONIC)
+
+
+def wait_until(condition) -> None:
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline, "it did not happen within 30 seconds"
+        time.sleep(0.05)

@@ -1,5 +1,6 @@
 """A server whose children are short, and whose children's last records come in every order."""
 
+import os
 import struct
 
 from perfdata import *
@@ -57,3 +58,31 @@ def write(path, count, first_pid=SERVER + 1):
                 out.write(filled(endings[i % len(endings)], first_pid + i - 1, time))
             if i % 100 == 99:
                 out.write(c.record(ROUND))
+
+
+def write_runtimes(path, directory, count):
+    """Each process has a binary, a jitdump and a perf map of its own, and a sample that they do not
+    name. One in fifty has a named sample too, from its dump and its map by turns."""
+    c = Capture()
+    c.event(LAYOUT, [1])
+    c.string_feature(3, "elsewhere")
+    os.makedirs(directory)
+    for i in range(count):
+        pid, time = SERVER + 1 + i, 10**12 + i * 2**20
+        c.comm(time, pid, "job", is_exec=True)
+        c.mmap(time + 1, pid, 0x500000, 0x1000, f"/job{i}", build_id=f"{i + 1:040x}")
+        c.mmap(time + 2, pid, 0x700000, 0x1000, "//anon")
+        if i % 2:
+            with open(f"{directory}/perf-{pid}.map", "w") as out:
+                out.write("700000 20 listed\n")
+        else:
+            dump = Dump(pid, directory, time=time)
+            dump.load(time + 4, 0x700000, 0x20, "dumped")
+            c.mmap(time + 3, pid, 0x900000, 0x1000, f"/jit-{pid}.dump", inode=(0, 0, 0))
+        c.sample(time + 5, pid, 0x700800, callers=[0x500010])
+        if i % 100 < 2:
+            c.sample(time + 6, pid, 0x700000)
+        c.exit(time + 7, pid)
+        if i % 100 == 99:
+            c.round()
+    c.save(path)

@@ -67,6 +67,26 @@ struct binary_files binary_take_files(struct binaries *all, struct binary *binar
 	return files;
 }
 
+void binaries_sweep(struct binaries *all)
+{
+	struct binary *binary = all->table, *next;
+
+	HASH_CLEAR(hh, all->table);
+	all->recent = NULL;
+	for (; binary; binary = next) {
+		const unsigned int key_size = binary->hh.keylen;
+
+		next = binary->hh.next;
+		if (binary->is_marked) {
+			binary->is_marked = false;
+			HASH_ADD_KEYPTR(hh, all->table, binary->name.path, key_size, binary);
+		} else {
+			all->nr_open -= count_open(&binary->files);
+			binary_free(binary);
+		}
+	}
+}
+
 void binary_give_files(struct binaries *all, struct binary *binary, struct binary_files files)
 {
 	binary->files = files;

@@ -44,6 +44,7 @@ struct binary {
 	char *problem;		   /* Why the binary has no id or no file, or NULL. */
 	bool is_not_elf;	   /* The file has a format whose symbols cannot be read. */
 	bool was_mapped;	   /* The file was mapped as code. */
+	bool is_marked;		   /* The next binaries_sweep() keeps the binary. */
 	void *priv;		   /* The tool's own data, which the tool frees. */
 	UT_hash_handle hh;
 };
@@ -63,6 +64,9 @@ void binaries_release(struct binaries *all);
 
 /* Returns the binary with this name, and adds it if it is new. */
 struct binary *binaries_get(struct binaries *all, const struct binary_name *name);
+
+/* Frees the binaries that are not marked, and clears the marks. Their `priv` must be freed. */
+void binaries_sweep(struct binaries *all);
 
 /* Takes over the files, and closes them if more than `max_open` would stay open. */
 void binary_give_files(struct binaries *all, struct binary *binary, struct binary_files files);

@@ -1,5 +1,6 @@
 #include "buildid/file_check.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "base/os/clock.h"
@@ -45,12 +46,48 @@ void file_checker_release(struct file_checker *checker)
 	buffer_release(&checker->key);
 }
 
+void file_checker_forget(struct file_checker *checker)
+{
+	struct file_check *check = checker->table, *next;
+
+	HASH_CLEAR(hh, checker->table);
+	checker->disposable = NULL;
+	for (; check; check = next) {
+		const unsigned int key_size = check->hh.keylen;
+
+		next = check->hh.next;
+		/* No later search could tell that a file has been rewritten, so that stays. */
+		if (check->was_rewritten) {
+			check->binary = NULL;
+			check->was_sought = false;
+			HASH_ADD(hh, checker->table, key, key_size, check);
+		} else {
+			free(check);
+		}
+	}
+}
+
+size_t file_checker_count(const struct file_checker *checker)
+{
+	return HASH_COUNT(checker->table);
+}
+
 static bool has_root_of_its_own(const struct roots *roots, pid_t pid)
 {
 	for (size_t i = 0; i < roots->count; i++)
 		if (roots->list[i].pid == pid)
 			return true;
 	return false;
+}
+
+static bool has_gone(pid_t pid)
+{
+	return pid > 0 && getpgid(pid) < 0 && errno == ESRCH;
+}
+
+bool file_checker_has_no_root(const struct file_checker *checker, pid_t pid)
+{
+	return !has_root_of_its_own(&checker->finder->roots, pid) && has_gone(pid);
 }
 
 static struct file_check *findnew_check(struct file_checker *checker, pid_t machine,
@@ -296,10 +333,11 @@ static bool is_stale(const struct file_check *check, const struct mmap *mmap, u6
 	if (!check->was_sought || (s64)time > check->looked_at)
 		return true;
 	if (check->looked_for && check->looked_for != mmap->pid)
-		return !check->found || check->is_private;
+		return check->is_private || (!check->found && !has_gone(mmap->pid));
 	/* The loader's first mapping is soon replaced, so map_files may have only the later ones.
 	 */
-	return !check->found && !check->was_for_code && mmap_is_executable(mmap);
+	return !check->found && !check->was_for_code && mmap_is_executable(mmap) &&
+	       !has_gone(mmap->pid);
 }
 
 struct verdict file_checker_judge(struct file_checker *checker, const struct binary_name *name,

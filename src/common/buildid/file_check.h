@@ -25,6 +25,15 @@ void file_checker_init(struct file_checker *checker, const struct finder *finder
 		       struct binaries *binaries, const struct reader *reader);
 void file_checker_release(struct file_checker *checker);
 
+/* Forgets the results so far, and with them every pointer to a binary. */
+void file_checker_forget(struct file_checker *checker);
+
+/* Returns the number of results that are kept. */
+size_t file_checker_count(const struct file_checker *checker);
+
+/* Returns true if a search for this process's file can look only where any other search does. */
+bool file_checker_has_no_root(const struct file_checker *checker, pid_t pid);
+
 /* Returns why this host's files cannot be those of `machine` at `time`, or NULL if they can. */
 const char *file_checker_why_foreign(struct file_checker *checker, pid_t machine, u64 time);
 

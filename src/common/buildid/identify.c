@@ -1,8 +1,5 @@
 #include "buildid/identify.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include <sys/utsname.h>
 
 #include "base/os/clock.h"
@@ -71,6 +68,10 @@ static void search_by_id(struct identifier *identifier, struct binary *binary,
 
 	if (binary->searched_for == search.pid)
 		return;
+	/* A process that has gone adds no place to those that an earlier search has tried. */
+	if (binary->searched_for && name->machine == HOST_MACHINE &&
+	    file_checker_has_no_root(&identifier->checker, search.pid))
+		return;
 	binary->searched_for = search.pid;
 	search.mapping = mmap;
 	for (; file_search_next(&search); saw_another = true) {
@@ -101,7 +102,7 @@ static bool search_can_wait(const struct identifier *identifier, const struct bi
 {
 	return identifier->defers_search && name->machine == HOST_MACHINE &&
 	       !identifier->checker.finder->roots.count && !is_content_id(&name->id) &&
-	       mmap->pid > 0 && getpgid(mmap->pid) < 0 && errno == ESRCH;
+	       file_checker_has_no_root(&identifier->checker, mmap->pid);
 }
 
 /* Returns the binary with this id. A program is opened now, while its process's root exists. */

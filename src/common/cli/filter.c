@@ -28,7 +28,7 @@ must_check static struct error *take_batch(struct filter *f, const struct pass p
 						  error_at(err, f->reader.input.name, rec.offset);
 		}
 	}
-	return NULL;
+	return f->hooks->after_batch ? f->hooks->after_batch(f->state) : NULL;
 }
 
 static bool output_can_wait(const struct filter *f, const struct reader *reader)

@@ -34,6 +34,9 @@ struct filter_hooks {
 	/* Runs when no input has arrived for filter->idle_ms. */
 	must_check struct error *(*idle)(void *state);
 
+	/* Runs after each batch, for work that must not wait for the input to pause or end. */
+	must_check struct error *(*after_batch)(void *state);
+
 	/*
 	 * Changes the output's header. The filter then writes the records that carry a
 	 * header, and the record hook does not see them. The first call precedes begin.
@@ -42,7 +45,7 @@ struct filter_hooks {
 	bool header_needs_arch; /* A pipe's attrs wait for its ARCH feature, which follows them. */
 
 	/*
-	 * Replaces the single pass, and so the first four hooks, in a tool that reads several
+	 * Replaces the single pass, and so the first five hooks, in a tool that reads several
 	 * inputs or reads one twice. It calls filter_read() and filter_start_writing().
 	 */
 	must_check struct error *(*passes)(void *state, struct filter *filter);

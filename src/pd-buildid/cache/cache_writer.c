@@ -120,6 +120,7 @@ static void run_job(void *context, void *item)
 		state->has_debug_file |= kind != BINARY_VDSO && store_debug_file(writer, job);
 	}
 	binary_files_close(&job->files);
+	state->nr_jobs--;
 }
 
 struct error *cache_writer_start(struct cache_writer *writer, struct finder *finder, size_t backlog)
@@ -138,6 +139,7 @@ void cache_writer_add(struct cache_writer *writer, struct binary *binary, struct
 	*job = (struct cache_job){ files, binary_state(binary), *binary };
 	if (job->state->is_hit)
 		job->download_problem = &job->state->download_problem;
+	job->state->nr_jobs++;
 	worker_push(&writer->worker, job);
 }
 

@@ -27,5 +27,5 @@ void cache_writer_add(struct cache_writer *writer, struct binary *binary,
 /* Waits for the thread. Returns the cache's first failure. */
 must_check struct error *cache_writer_finish(struct cache_writer *writer);
 
-/* Reports what became of a binary that was added and hit. The thread must have finished. */
+/* Reports what became of a binary that was added and hit. It must have no jobs left. */
 void cache_writer_report(const struct cache_writer *writer, const struct binary *binary);

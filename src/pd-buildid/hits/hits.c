@@ -34,19 +34,28 @@ struct first_use {
 	u64 page;
 };
 
-static void before_unmap(void *priv, const struct process *process, u64 start, u64 end, u64 time)
+static void visit_hits(void *priv, const struct process *process, u64 start, u64 end, u64 time)
 {
 	const struct machine_pages *own = priv;
 	const struct hits *hits = own->hits;
-	struct process_pages *pages = sampled_pages_find(&own->pages, process->pid);
+	const struct process_pages *pages = sampled_pages_find(&own->pages, process->pid);
 
-	if (pages)
-		unidentified_mark_pages(pages, process->maps, start, end, time);
 	if (hits->all_are_hit)
 		maps_visit(process->maps, start, end, hits->on_hit, hits->context);
 	else if (pages)
 		process_pages_visit_hits(pages, process->maps, start, end, time, hits->on_hit,
 					 hits->context);
+}
+
+static void before_unmap(void *priv, const struct process *process, u64 start, u64 end, u64 time)
+{
+	const struct machine_pages *own = priv;
+	struct process_pages *pages = sampled_pages_find(&own->pages, process->pid);
+
+	if (pages)
+		unidentified_mark_pages(pages, process->maps, start, end, time);
+	if (pages || own->hits->all_are_hit)
+		visit_hits(priv, process, start, end, time);
 }
 
 /* Queues a page's first use, so that its binary is cached before anyone can overwrite it. */
@@ -85,6 +94,7 @@ void hits_init(struct hits *hits, const struct header *header, bool all_are_hit,
 	hits->host = pages_of(hits, HOST_MACHINE);
 	order_init(&hits->pending, PENDING_MEMORY);
 	hits->pending.may_grow = true;
+	preview_init(&hits->preview, visit_hits);
 }
 
 struct sample_context {
@@ -237,7 +247,7 @@ must_check static struct error *apply_pending(struct hits *hits, u64 until)
 		else
 			apply_change(hits, (const void *)item.bytes.data);
 	}
-	return err;
+	return err ? err : preview_note_horizon(&hits->preview, until);
 }
 
 struct error *hits_note(struct hits *hits, const struct record *rec)
@@ -260,6 +270,8 @@ struct error *hits_note(struct hits *hits, const struct record *rec)
 
 struct error *hits_note_change(struct hits *hits, const struct change *change)
 {
+	struct error *err;
+
 	/*
 	 * A mapping that arrives after its round counts as hit, since its samples might have been
 	 * forgotten already.
@@ -268,13 +280,60 @@ struct error *hits_note_change(struct hits *hits, const struct change *change)
 		hits->on_hit(hits->context, &change->mapping);
 	rounds_note(&hits->rounds, change->time);
 	sampled_pages_close(&hits->open_pages);
-	return order_push_tagged(&hits->pending, change->time, TAG_CHANGE, change, sizeof(*change));
+	err = order_push_tagged(&hits->pending, change->time, TAG_CHANGE, change, sizeof(*change));
+	return err || !hits->looks_ahead ? err : preview_note(&hits->preview, change);
+}
+
+struct error *hits_look_ahead(struct hits *hits, u64 time)
+{
+	struct error *err;
+
+	sampled_pages_close(&hits->open_pages);
+	err = preview_advance(&hits->preview, &hits->machines, time);
+	for (struct machine *m = hits->preview.machines.table; m; m = m->hh.next)
+		for (struct process *process = m->processes; process && m->priv;
+		     process = process->hh.next)
+			visit_hits(m->priv, process, 0, UINT64_MAX, time);
+	return err;
+}
+
+static void mark_binary(struct binary *binary)
+{
+	if (binary)
+		binary->is_marked = true;
+}
+
+static void mark_mapping(void *nr_visited, const struct mapping *mapping)
+{
+	mark_binary(mapping->object);
+	++*(size_t *)nr_visited;
+}
+
+static size_t mark_mapped(const struct machines *machines)
+{
+	size_t nr_visited = 0;
+
+	for (struct machine *machine = machines->table; machine; machine = machine->hh.next)
+		for (struct process *p = machine->processes; p; p = p->hh.next)
+			maps_visit(p->maps, 0, UINT64_MAX, mark_mapping, &nr_visited);
+	return nr_visited;
+}
+
+size_t hits_mark_binaries(const struct hits *hits)
+{
+	for (const struct machine_pages *own = hits->machine_pages; own; own = own->next) {
+		mark_binary((struct binary *)own->unidentified.not_elf);
+		for (struct process_pages *pages = own->pages.by_pid; pages; pages = pages->hh.next)
+			mark_binary((struct binary *)pages->not_elf);
+	}
+	return mark_mapped(&hits->machines) + mark_mapped(&hits->preview.machines);
 }
 
 struct error *hits_finish(struct hits *hits)
 {
 	struct error *err = apply_pending(hits, END_OF_TIME);
 
+	preview_release(&hits->preview);
 	machines_release(&hits->machines);
 	for (struct machine_pages *own; (own = hits->machine_pages); free(own)) {
 		hits->machine_pages = own->next;

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "machine/machines.h"
+#include "buildid/binary.h"
+#include "preview.h"
 #include "sampled_pages.h"
 #include "stream/rounds.h"
 
@@ -21,6 +22,9 @@ struct hits {
 	struct order pending; /* The changes and first uses that wait for their round to end. */
 	struct error *push_error;
 	struct rounds rounds;
+
+	bool looks_ahead; /* Set this before the first record, to use hits_look_ahead(). */
+	struct preview preview;
 };
 
 /* `on_hit` is called for each mapping that was hit, maybe often, before the mapping goes away. */
@@ -30,6 +34,15 @@ void hits_init(struct hits *hits, const struct header *header, bool all_are_hit,
 /* Every record goes to one of these two functions. After an error, hits may be missing. */
 must_check struct error *hits_note(struct hits *hits, const struct record *rec);
 must_check struct error *hits_note_change(struct hits *hits, const struct change *change);
+
+/* Reports the likely hits up to `time`, without waiting for rounds or for mappings to go away. */
+must_check struct error *hits_look_ahead(struct hits *hits, u64 time);
+
+/*
+ * Marks the binaries that are still needed, except for those of the changes from the horizon on.
+ * Returns the number of mappings visited.
+ */
+size_t hits_mark_binaries(const struct hits *hits);
 
 /* Reports the hits in the mappings that remain and the samples in no binary, and frees everything.
  */

@@ -151,6 +151,7 @@ must_check static struct error *read_batch(struct jitdump *dump, struct jit_env 
 		dump->stats.malformed += reader.nr_skips;
 		reader.nr_skips = 0;
 		err = batch_add(&batch, prefix.type, body, reader.offset, time);
+		dump->queued_until = MAX(dump->queued_until, (u64)time);
 		/* Step back after a wild future time, which would hide the rest of the dump. */
 		if ((u64)time > dump->read_up_to || (u64)time + NSEC_PER_SEC < dump->read_up_to)
 			dump->read_up_to = time;

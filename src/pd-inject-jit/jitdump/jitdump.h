@@ -46,6 +46,7 @@ struct jitdump {
 	u64 next_record; /* The next record's offset, or 0 until the header has been read. */
 	u32 last_type;
 	u64 read_up_to;	     /* The capture time up to which all functions have been read. */
+	u64 queued_until;    /* The latest time of any record that has been read. */
 	u64 drained_in_poll; /* The last poll that reached the file's end. */
 
 	/* These records describe the next functions, which a later read may bring. */

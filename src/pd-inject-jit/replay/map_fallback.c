@@ -1,10 +1,6 @@
 #include "map_fallback.h"
 
 #include "base/diag.h"
-#include "base/os/clock.h"
-
-/* A file's mtime can lag the real time by a timer tick, so comparisons allow this much. */
-#define FILE_TIME_SLACK_NS (20 * NSEC_PER_MSEC)
 
 struct perf_map_user {
 	pid_t pid;
@@ -23,6 +19,13 @@ static struct perf_map_user *find_user(const struct map_fallback *fallback, pid_
 
 	HASH_FIND_INT(fallback->users, &pid, user);
 	return user;
+}
+
+bool fallback_uses(const struct map_fallback *fallback, const struct runtime *runtime)
+{
+	const struct perf_map_user *user = find_user(fallback, runtime->ns.pid);
+
+	return user && user->map == &runtime->map;
 }
 
 void fallback_stop(struct map_fallback *fallback, pid_t pid)
@@ -62,15 +65,14 @@ static bool is_free_for(const struct process *process, const struct mapping *ent
 	return check.is_free;
 }
 
-void fallback_fill(struct map_fallback *fallback, struct change change)
+static void fill(struct map_fallback *fallback, const struct maps *entries, struct change change)
 {
 	struct jit_machine *jit = fallback->jit;
 	const struct process *process = machine_find(&jit->machine, change.pid);
-	const struct perf_map_user *user = find_user(fallback, change.pid);
 
-	if (!process || !user)
+	if (!process)
 		return;
-	jit_machine_collect(jit, user->map->entries, change.mapping.start, change.mapping.end);
+	jit_machine_collect(jit, entries, change.mapping.start, change.mapping.end);
 	for (size_t i = 0; i < jit->nr_collected; i++) {
 		change.mapping = jit->collected[i];
 		fallback->nr_injected +=
@@ -78,8 +80,16 @@ void fallback_fill(struct map_fallback *fallback, struct change change)
 	}
 }
 
+void fallback_fill(struct map_fallback *fallback, struct change change)
+{
+	const struct perf_map_user *user = find_user(fallback, change.pid);
+
+	if (user)
+		fill(fallback, user->map->entries, change);
+}
+
 /* Injects the functions that a map lists in shared memory into the other processes there. */
-static void fill_sharers(struct map_fallback *fallback, const struct perf_map *map,
+static void fill_sharers(struct map_fallback *fallback, const struct maps *entries,
 			 struct change change)
 {
 	struct jit_machine *jit = fallback->jit;
@@ -88,7 +98,7 @@ static void fill_sharers(struct map_fallback *fallback, const struct perf_map *m
 
 	if (!machine_find(&shared->machine, pid))
 		return;
-	jit_machine_collect(jit, map->entries, 0, UINT64_MAX);
+	jit_machine_collect(jit, entries, 0, UINT64_MAX);
 	for (size_t i = 0; i < jit->nr_collected; i++) {
 		change.mapping = jit->collected[i];
 		shared_code_find(shared, pid, change.mapping.start);
@@ -109,17 +119,18 @@ static bool map_is_stale(struct host *host, const struct runtime *runtime,
 	s64 started = process->since ? (s64)process->since : runtime->ns.started;
 
 	return started && !host_mismatch(host, process->since) &&
-	       host_capture_time(host, CLOCK_REALTIME, timespec_ns(runtime->map.status.st_mtim)) <
-		       started - FILE_TIME_SLACK_NS;
+	       perf_map_predates(&runtime->map, host, started);
 }
 
-void fallback_start(struct map_fallback *fallback, struct host *host, const struct runtime *runtime,
+void fallback_start(struct map_fallback *fallback, struct host *host, struct runtime *runtime,
 		    u64 time)
 {
 	const pid_t pid = runtime->ns.pid;
 	const struct process *process = machine_find(&fallback->jit->machine, pid);
 	const struct change everything = { time, CHANGE_MAP, .pid = pid, .tid = pid,
 					   .mapping.end = UINT64_MAX };
+	struct perf_map *map = &runtime->map;
+	const struct maps *entries = fallback_uses(fallback, runtime) ? map->fresh : map->entries;
 	struct perf_map_user *user;
 
 	if (!process || process->since > runtime->last_seen)
@@ -131,6 +142,8 @@ void fallback_start(struct map_fallback *fallback, struct host *host, const stru
 	fallback_stop(fallback, pid);
 	user = xmemdup(&(struct perf_map_user){ pid, &runtime->map }, sizeof(*user));
 	HASH_ADD_INT(fallback->users, pid, user);
-	fallback_fill(fallback, everything);
-	fill_sharers(fallback, &runtime->map, everything);
+	fill(fallback, entries, everything);
+	fill_sharers(fallback, entries, everything);
+	maps_release(&map->fresh);
+	map->was_applied = true;
 }

@@ -24,7 +24,8 @@ static const struct runtime_kind kinds[] = {
 	{ { "bun" }, { "start bun with BUN_JSC_useJITDump=1" } },
 	{ { "libjvm" },
 	  { JCMD ", or start java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit", JCMD,
-	    JCMD } },
+	    JCMD },
+	  .writes_snapshots = true },
 	/* CPython lists all code that it generates, so its advice does not cover unlisted code. */
 	{ { "python", "libpython" },
 	  { [ADVICE_UNWRITTEN] =

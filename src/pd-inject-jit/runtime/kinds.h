@@ -15,6 +15,7 @@ enum advice_topic {
 struct runtime_kind {
 	const char *binaries[3]; /* The names of its program or library, without versions. */
 	const char *advice[NR_ADVICE_TOPICS];
+	bool writes_snapshots; /* Its perf map is written on request, and not as code is made. */
 };
 
 /* Returns the runtime that the binary at `path` belongs to, or NULL. */

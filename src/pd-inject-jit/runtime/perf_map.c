@@ -5,12 +5,20 @@
 #include <fcntl.h>
 
 #include "base/diag.h"
+#include "base/os/clock.h"
 #include "base/os/io.h"
 #include "base/os/lines.h"
 #include "base/text.h"
 
 #define READ_SIZE (256 * KIB)
 #define MAX_FUNCTION_SIZE (1024 * MIB)
+#define ENDING_SIZE 256
+
+/* A running process's map is searched for this often, until there is one. */
+#define SEARCH_INTERVAL_NS (250 * NSEC_PER_MSEC)
+
+/* A file's mtime can lag the real time by a timer tick, so comparisons allow this much. */
+#define FILE_TIME_SLACK_NS (20 * NSEC_PER_MSEC)
 
 void perf_map_init(struct perf_map *map, const struct nsinfo *ns)
 {
@@ -29,6 +37,7 @@ void perf_map_release(struct perf_map *map)
 {
 	perf_map_close(map);
 	maps_release(&map->entries);
+	maps_release(&map->fresh);
 	free(map->path);
 }
 
@@ -45,6 +54,7 @@ static bool try_map(struct perf_map *map, const struct roots *directories, pid_t
 		return false;
 	}
 	map->fd = take_fd(&search.fd);
+	free(map->path);
 	map->path = xasprintf("/tmp/perf-%d.map", number);
 	return true;
 }
@@ -61,6 +71,47 @@ static bool open_map(struct perf_map *map, struct jit_env *env, const struct nsi
 	       try_map(map, &env->jit_dirs, pid, "", pid) ||
 	       (env->jit_dirs.count == 1 && try_map(map, &env->jit_dirs, pid, "", inner)) ||
 	       (!host_mismatch(&env->host, 0) && try_map(map, &ours, pid, "", pid));
+}
+
+bool perf_map_predates(const struct perf_map *map, struct host *host, s64 time)
+{
+	return host_capture_time(host, CLOCK_REALTIME, timespec_ns(map->status.st_mtim)) <
+	       time - FILE_TIME_SLACK_NS;
+}
+
+/* Opens the map, and lets go of one that has been removed in favour of a new one. */
+static bool find_map(struct perf_map *map, struct jit_env *env, const struct nsinfo *ns)
+{
+	auto_close int removed = -1;
+
+	if (map->fd < 0 && map->path)
+		return false;
+	if (map->fd >= 0 && !fstat(map->fd, &map->status) && map->status.st_nlink)
+		return true;
+	removed = take_fd(&map->fd);
+	if (!open_map(map, env, ns))
+		map->fd = take_fd(&removed);
+	return map->fd >= 0 && !fstat(map->fd, &map->status);
+}
+
+bool perf_map_is_flushed(struct perf_map *map, struct jit_env *env, const struct nsinfo *ns)
+{
+	const s64 now = clock_now(CLOCK_MONOTONIC);
+	char last = 0;
+
+	if (map->fd < 0 && now < map->next_search)
+		return false;
+	map->next_search = now + SEARCH_INTERVAL_NS;
+	if (!find_map(map, env, ns))
+		return false;
+	/* The pid's last owner left this map, and the process may yet make its own. */
+	if (!map->next_line && perf_map_predates(map, &env->host, ns->started)) {
+		close_fd(&map->fd);
+		free(map->path);
+		map->path = NULL;
+		return false;
+	}
+	return read_at(map->fd, &last, 1, MAX(map->status.st_size, 1) - 1) == 1 && last == '\n';
 }
 
 static bool parse_hex(char **text, u64 *number)
@@ -115,6 +166,8 @@ static void parse_line(struct perf_map *map, struct function_store *functions, c
 				    entry.start, size, (struct span){ 0 });
 	maps_visit(map->entries, entry.start, entry.end, note_conflict, entry.object);
 	maps_insert(&map->entries, &entry);
+	if (map->was_applied)
+		maps_insert(&map->fresh, &entry);
 }
 
 /* Parses the complete lines in `text`, and returns their size in bytes. */
@@ -131,14 +184,37 @@ static size_t parse_lines(struct perf_map *map, struct function_store *functions
 	return start - text->data;
 }
 
+static unsigned int hash_ending(const struct perf_map *map)
+{
+	const size_t size = MIN(map->next_line, ENDING_SIZE);
+	u8 bytes[ENDING_SIZE] = { 0 };
+
+	return read_at(map->fd, bytes, size, map->next_line - size) > 0 ? hash_bytes(bytes, size) :
+									  0;
+}
+
+/* A JVM writes its whole map anew each time that it is asked for one. */
+static void rewind_if_rewritten(struct perf_map *map)
+{
+	if (!map->next_line || hash_ending(map) == map->ending)
+		return;
+	map->next_line = 0;
+	maps_release(&map->entries);
+	maps_release(&map->fresh);
+}
+
 bool perf_map_read(struct perf_map *map, struct jit_env *env, const struct nsinfo *ns,
 		   const struct mmap_trailer *trailer, bool is_complete)
 {
 	auto_buffer struct buffer text = { 0 };
-	const u64 before = map->next_line;
 	ssize_t count;
+	u64 before;
 
-	if ((map->fd < 0 && (map->path || !open_map(map, env, ns))) || fstat(map->fd, &map->status))
+	if (!find_map(map, env, ns))
+		return false;
+	rewind_if_rewritten(map);
+	before = map->next_line;
+	if (before && before == (u64)map->status.st_size)
 		return false;
 	map->source.pid = ns->pid;
 	map->source.trailer = *trailer;
@@ -157,6 +233,7 @@ bool perf_map_read(struct perf_map *map, struct jit_env *env, const struct nsinf
 		map->next_line += taken;
 	} while (count > 0 && text.size <= MAX_LINE_SIZE);
 
+	map->ending = hash_ending(map);
 	if (count) {
 		diag_unresolved(map->path, "offset 0x%" PRIx64 ": %s", map->next_line,
 				count < 0 ? strerror(errno) : LINE_IS_TOO_LONG);

@@ -1,5 +1,7 @@
 #include "runtime.h"
 
+#include "base/os/clock.h"
+
 struct runtime *runtime_new(struct jit_env *env, const struct record *rec, pid_t pid)
 {
 	struct runtime *runtime = xzalloc(sizeof(*runtime));
@@ -22,6 +24,8 @@ void runtime_free_maps(struct runtime *runtime)
 {
 	anon_release(&runtime->anonymous);
 	maps_release(&runtime->map.entries);
+	maps_release(&runtime->map.fresh);
+	runtime->was_replayed = true;
 }
 
 void runtime_put(struct runtime *runtime)
@@ -77,14 +81,39 @@ must_check static struct error *read_map(struct runtime *runtime, struct jit_env
 	return replay_push(&env->queue, &item);
 }
 
+/* Returns the time up to which a running process has listed its functions in its map. */
+static u64 map_known_until(struct runtime *runtime, struct jit_env *env)
+{
+	s64 written;
+
+	if (runtime->map_checked_in_poll == env->poll)
+		return runtime->map_known_until;
+	runtime->map_checked_in_poll = env->poll;
+	if (!perf_map_is_flushed(&runtime->map, env, &runtime->ns))
+		return runtime->map_known_until = 0;
+	if (!runtime->kind || !runtime->kind->writes_snapshots)
+		return runtime->map_known_until = END_OF_TIME;
+	written = host_capture_time(&env->host, CLOCK_REALTIME,
+				    timespec_ns(runtime->map.status.st_mtim));
+	return runtime->map_known_until = MAX(written, 0);
+}
+
+bool runtime_map_has_appeared(struct runtime *runtime, struct jit_env *env)
+{
+	if (runtime->map_has_appeared || !runtime->was_sampled || !map_known_until(runtime, env))
+		return false;
+	return runtime->map_has_appeared = true;
+}
+
 struct error *runtime_advance(struct runtime *runtime, struct jit_env *env,
 			      enum poll_urgency urgency, u64 *known_until)
 {
 	bool is_over = !runtime_is_running(runtime, env) || urgency == LAST_CHANCE;
 	struct error *err;
 
-	/* The perf map waits for the dumps, whose end says from when it applies. */
-	if (runtime->is_done || (runtime->nr_open_dumps && urgency != LAST_CHANCE))
+	/* Unless it is late, the perf map waits for the dumps, whose end says when it applies. */
+	if (runtime->is_done ||
+	    (runtime->nr_open_dumps && urgency != LAST_CHANCE && (is_over || urgency == CAN_WAIT)))
 		return NULL;
 	/*
 	 * No round waits for an unsampled process. It stays active, as its workers might need its
@@ -95,8 +124,12 @@ struct error *runtime_advance(struct runtime *runtime, struct jit_env *env,
 		return NULL;
 	}
 	if (!is_over && urgency == CAN_WAIT) {
-		*known_until = MIN(*known_until, runtime->map_applies_from);
-		return NULL;
+		const u64 listed_until = map_known_until(runtime, env);
+
+		*known_until = MIN(*known_until, MAX(listed_until, runtime->map_applies_from));
+		if (listed_until <= runtime->map_applies_from)
+			return NULL;
+		env->follows_map = true;
 	}
 
 	err = read_map(runtime, env);

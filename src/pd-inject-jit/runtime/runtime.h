@@ -25,7 +25,10 @@ struct runtime {
 	struct anon_areas anonymous;
 	struct perf_map map;
 	u64 map_applies_from;
+	u64 map_known_until, map_checked_in_poll;
+	bool map_has_appeared;
 	bool was_sampled, is_done;
+	bool was_replayed;    /* Whether the replay has passed its end. */
 	bool is_idle;	      /* Whether it is off the table's active list, done but alive. */
 	size_t nr_open_dumps; /* The dumps that must be read before its perf map. */
 	bool has_marker, has_dump;
@@ -49,6 +52,9 @@ void runtime_note_change(struct runtime *runtime, const struct change *change);
 /* Tells whether the process may still write its files. Asks /proc once per poll. */
 bool runtime_is_running(struct runtime *runtime, struct jit_env *env);
 
+/* Returns true once, when a running process is first seen to have written a perf map. */
+bool runtime_map_has_appeared(struct runtime *runtime, struct jit_env *env);
+
 enum poll_urgency {
 	CAN_WAIT,
 	OVERDUE, /* --max-delay has passed, so use what has been written. */
@@ -56,8 +62,8 @@ enum poll_urgency {
 };
 
 /*
- * Reads and queues the perf map once its process has exited, since a map has no times. Until
- * then, lowers `*known_until` to the time from which names depend on the map.
+ * Reads and queues the new lines of the perf map. If a running process may not have written all
+ * of its lines, lowers `*known_until` to the time from which names depend on those.
  */
 must_check struct error *runtime_advance(struct runtime *runtime, struct jit_env *env,
 					 enum poll_urgency urgency, u64 *known_until);

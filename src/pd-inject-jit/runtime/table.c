@@ -154,8 +154,10 @@ static void guess_dump(struct runtime_table *runtimes, struct jit_env *env, stru
 	struct jit_marker marker;
 	struct jitdump *dump;
 
-	if (runtime->is_done || runtime->has_marker || runtime->has_dump ||
-	    (runtime_is_running(runtime, env) && (urgency == CAN_WAIT || !runtime->was_sampled)))
+	if (runtime->is_done || runtime->has_marker || runtime->has_dump)
+		return;
+	if (runtime_is_running(runtime, env) && (urgency == CAN_WAIT || !runtime->was_sampled) &&
+	    !runtime_map_has_appeared(runtime, env))
 		return;
 	candidates = marker_files_guess(&marker, runtime, env);
 	dump = add_dump(runtimes, &marker, candidates);
@@ -251,20 +253,24 @@ void runtimes_note_sampled(struct runtime_table *runtimes, pid_t pid)
 	}
 }
 
-/* Frees a runtime that has ended, unless queued items or the report still need it. */
-static void retire(struct runtime_table *runtimes, struct runtime *runtime)
+void runtimes_remove(struct runtime_table *runtimes, struct runtime *runtime)
 {
-	if (runtime->has_marker || runtime->has_dump || runtime->map.path || runtime->map.problem ||
-	    (runtime->kind && !runtime->parent_pid)) {
-		ARRAY_APPEND(runtimes->ended, runtimes->nr_ended, runtime);
-		return;
-	}
 	if (runtimes_find(runtimes, runtime->ns.pid) == runtime)
 		HASH_DEL(runtimes->by_pid, runtime);
 	runtimes->nr_unsampled -= !runtime->was_sampled;
 	runtimes->all[runtime->index] = runtimes->all[--runtimes->count];
 	runtimes->all[runtime->index]->index = runtime->index;
 	runtime_put(runtime);
+}
+
+/* Frees a runtime that has ended, unless queued items or the report still need it. */
+static void retire(struct runtime_table *runtimes, struct runtime *runtime)
+{
+	if (runtime->has_marker || runtime->has_dump || runtime->map.path || runtime->map.problem ||
+	    (runtime->kind && !runtime->parent_pid))
+		ARRAY_APPEND(runtimes->ended, runtimes->nr_ended, runtime);
+	else
+		runtimes_remove(runtimes, runtime);
 }
 
 static void free_replayed_maps(struct runtime_table *runtimes, u64 replayed_until)

@@ -3,7 +3,7 @@
 
 #include "pd-inject-jit/jitdump/jitdump.h"
 
-/* Queued items and the report point to dumps, and to runtimes with files, so those all stay. */
+/* Dumps, and runtimes with files, stay after their end until forget_ended() frees them. */
 struct runtime_table {
 	struct runtime **all, **active, *by_pid;
 	size_t count, nr_active;
@@ -30,6 +30,9 @@ struct runtime *runtimes_find(const struct runtime_table *runtimes, pid_t pid);
 struct maps *runtimes_note(struct runtime_table *runtimes, struct jit_env *env,
 			   const struct record *rec, const struct mmap *mmap,
 			   struct replay_item *item);
+
+/* Takes out a runtime that is neither in `active` nor in `ended`. */
+void runtimes_remove(struct runtime_table *runtimes, struct runtime *runtime);
 
 void runtimes_note_sampled(struct runtime_table *runtimes, pid_t pid);
 
