@@ -141,7 +141,7 @@ test_expect_success PERF 'with --max-delay, the map stands in for a buffered dum
 test_expect_success 'what is said of a process that was forgotten early is still counted' '
 	python3 -c "import short_processes
 short_processes.write_runtimes(\"jit.data\", \"files\", 3000)" &&
-	pd-inject-jit -q --jit-dir files --report r.json -i jit.data | pd-buildid -q --report b.json >/dev/null &&
+	pd-inject-jit -q --root files --report r.json -i jit.data | pd-buildid -q --report b.json >/dev/null &&
 	is "$(report_value r.json "[counts[k] for k in (\"dumps\", \"perf_maps\", \"jit_samples\", \"jit_samples_unnamed\")]")" \
 		"[1500, 1500, 3060, 3000]" &&
 	is "$(report_value b.json "counts[\"binaries_hit\"], sum(\"/job\" in u[\"what\"] for u in unresolved)")" "(3060, 3000)"

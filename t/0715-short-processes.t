@@ -24,7 +24,7 @@ done
 test_expect_success UNSANITIZED 'so do the filters when each of 40,000 has a binary and JIT files of its own' '
 	python3 -c "import short_processes
 short_processes.write_runtimes(\"jit.data\", \"files\", 40000)" &&
-	(ulimit -n 512 && env time -f %M -o jit-peak pd-inject-jit -q --jit-dir files --report r.json -i jit.data) |
+	(ulimit -n 512 && env time -f %M -o jit-peak pd-inject-jit -q --root files --report r.json -i jit.data) |
 	env time -f %M -o buildid-peak pd-buildid -q | cat >/dev/null &&
 	is "$(report_value r.json "counts[\"dumps\"], counts[\"perf_maps\"]")" "(20000, 20000)" &&
 	cat jit-peak buildid-peak &&

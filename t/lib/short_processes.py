@@ -62,18 +62,18 @@ def write(path, count, first_pid=SERVER + 1):
 
 def write_runtimes(path, directory, count):
     """Each process has a binary, a jitdump and a perf map of its own, and a sample that they do not
-    name. One in fifty has a named sample too, from its dump and its map by turns."""
+    name. One in fifty has a named sample too, from its dump and its map by turns. `directory` is a --root."""
     c = Capture()
     c.event(LAYOUT, [1])
     c.string_feature(3, "elsewhere")
-    os.makedirs(directory)
+    os.makedirs(f"{directory}/tmp")
     for i in range(count):
-        pid, time = SERVER + 1 + i, 10**12 + i * 2**20
+        pid, time = SERVER + 1 + i, 10**12 + i * 2**26
         c.comm(time, pid, "job", is_exec=True)
         c.mmap(time + 1, pid, 0x500000, 0x1000, f"/job{i}", build_id=f"{i + 1:040x}")
         c.mmap(time + 2, pid, 0x700000, 0x1000, "//anon")
         if i % 2:
-            with open(f"{directory}/perf-{pid}.map", "w") as out:
+            with open(f"{directory}/tmp/perf-{pid}.map", "w") as out:
                 out.write("700000 20 listed\n")
         else:
             dump = Dump(pid, directory, time=time)
