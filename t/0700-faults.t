@@ -51,6 +51,18 @@ for job in copy merge inject buildid dump profile unwind guest; do
 	'
 done
 
+test_expect_success 'split: each write and read fails in turn, and SIGKILL strikes at each write' '
+	python_with_faults <<-\EOF
+	check_split_failures("write", b"No space left")
+	check_split_failures("read", b"Input/output error")
+	check_split_failures("kill", b"")
+	EOF
+'
+
+test_expect_success UNSANITIZED 'split: each allocation fails in turn' '
+	echo "check_split_failures(\"allocate\", b\"memory\")" | python_with_faults
+'
+
 for job in copy inject buildid guest; do
 	test_expect_success "$job: after SIGKILL, every whole sample on stdout can be salvaged" '
 		python_with_faults $job <<-\EOF

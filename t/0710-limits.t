@@ -65,7 +65,7 @@ test_expect_success 'every tool ends mangled captures with a result or a message
 	        at, value = chance.randrange(len(data)) & ~3, chance.choice(extremes)
 	        data[at:at + len(value)] = value
 	    write("mangled.data", data)
-	    for command in *JOBS.values(), "pd-cat --salvage", "pd-dump", "pd-dump --header", "pd-unwind":
+	    for command in *JOBS.values(), "pd-cat --salvage", "pd-dump", "pd-dump --header", "pd-unwind", SPLIT:
 	        result = run(command, data)
 	        assert result.returncode == 0 or result.returncode in (2, 3) and result.stderr, result
 	EOF

@@ -33,6 +33,7 @@ struct input_capture {
 	bool has_type[NR_RECORD_TYPES];
 	u32 unknown_type; /* The last record type met that has no name, or 0. */
 
+	struct input_capture *first_piece;  /* The earliest input of the same recording. */
 	struct relabeling relabeling;	    /* The event ids that change in a merge. */
 	const struct event **merged_events; /* The merged event for each event, by index. */
 };

@@ -1,19 +1,8 @@
 /* pd-cat: copy, convert, merge, filter, sort, compress and salvage captures. */
 #include "cli/filter.h"
 #include "cli/status.h"
+#include "context.h"
 #include "rewrite.h"
-
-must_check static struct error *set_level(void *level, const char *value)
-{
-	char *end;
-	long number = strtol(value ? value : "1", &end, 10);
-
-	if (*end || number < 0 || number > MAX_ZSTD_LEVEL || (value && !*value))
-		return error_new(ERROR_USAGE, "'%s' is not a level from 0 to %d", value,
-				 MAX_ZSTD_LEVEL);
-	*(int *)level = (int)number;
-	return NULL;
-}
 
 must_check static struct error *set_codec(void *codec, const char *value)
 {
@@ -29,6 +18,8 @@ must_check static struct error *run(struct options *options, struct cat_options 
 {
 	const char *const *paths = (const char *const *)options->operands;
 	size_t count = options->nr_operands, nr_stdin = 0;
+	const bool rewrites = count > 1 || opts->sort || opts->viewer || opts->perf_version ||
+			      criteria_are_given(&opts->criteria);
 
 	if (count && options->input)
 		return error_new(ERROR_USAGE, "name the inputs either with -i or without");
@@ -38,8 +29,13 @@ must_check static struct error *run(struct options *options, struct cat_options 
 	if (count)
 		options->input = paths[0];
 
-	if (count > 1 || opts->sort || opts->viewer || opts->perf_version ||
-	    criteria_are_given(&opts->criteria))
+	if (rewrites && opts->context)
+		return error_new(
+			ERROR_USAGE,
+			"--context works on a plain copy of one input; pipe the result to another pd-cat");
+	if (opts->context)
+		return copy_with_context(options, opts->context);
+	if (rewrites)
 		return rewrite(options, opts, count ? paths : &options->input, MAX(count, 1));
 	return filter_run(options, &(struct filter_hooks){ 0 }, NULL);
 }
@@ -65,10 +61,11 @@ int main(int argc, char **argv)
 		{ "cgroup", 0, "PATH", .help = "... in this cgroup or below it", .set = cgroup_add,
 		  &keep->cgroups, .is_list = true },
 		{ "sort", .help = "order the records by time", .set = option_set_flag, &opts.sort },
+		{ "context", 0, "FILE", .help = "add what was still live at the end of FILE",
+		  .set = option_set_string, &opts.context },
 		{ "salvage", .help = "skip damage, and keep every whole record",
 		  .set = option_set_flag, &options.salvage },
-		{ "compression-level", 'z', "N", true, "compress records, as perf record -z does",
-		  set_level, &options.compression.zstd_level },
+		COMPRESSION_OPTION(&options),
 		{ "compress", 0, "CODEC", .help = "compress the whole stream: " CODEC_NAMES,
 		  .set = set_codec, &options.compression.codec },
 		{ "for-perf", 0, "VERSION",

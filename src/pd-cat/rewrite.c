@@ -58,9 +58,7 @@ must_check static struct error *make_header(struct rewriter *r)
 	struct error *err;
 
 	for (size_t i = 0; i < r->nr_captures && downgrade_joins_callchains(&r->downgrade); i++)
-		for (size_t j = 0; j < r->captures[i].reader->header.nr_events; j++)
-			r->joins |= attr_flag(&r->captures[i].reader->header.events[j]->attr,
-					      ATTR_DEFER_CALLCHAIN);
+		r->joins |= header_defers_callchains(&r->captures[i].reader->header);
 	r->sorts = r->opts->sort || r->merges || r->joins || r->viewer.kind;
 	r->header = r->merges ? &r->merge.header : &r->captures->reader->header;
 

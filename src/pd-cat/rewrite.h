@@ -17,6 +17,7 @@ struct cat_options {
 	unsigned int perf_version; /* The PERF_VERSION() of --for-perf, or 0. */
 	enum viewer_kind viewer;
 	bool sort;
+	const char *context;
 };
 
 must_check struct error *rewrite(const struct options *options, struct cat_options *opts,

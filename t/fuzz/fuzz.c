@@ -152,6 +152,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	require(run_tool(command) < ERROR_SYSTEM, "no input is blamed on the system");
 	check_output(command, "out.data");
 	check_output(command, "out.data.partial");
+	check_output(command,
+		     "out000001.data"); /* The first piece to which pd-split carries records. */
 
 	forget_diagnostics();
 	require(!fchdir(before) && !tree_remove(scratch), "the scratch directory can be removed");

@@ -30,6 +30,7 @@ const struct fuzz_target fuzz_target = {
 		"a.data -o out.data --event one --cpu 0-1",
 		"a.data -o out.data --cgroup /box",
 		"a.data b.data -o out.data",
+		"a.data --context b.data -o out.data",
 		"a.data b.data -o out.data --format=pipe --salvage",
 		NULL,
 	},

@@ -3,14 +3,16 @@
 
 import gzip
 import itertools
+import random
 import sys
 
+import cutting
 import stacks
 from specimens import *
 
 SEPARATOR = b"\n--next file--\n"
 FORMS = [("<", "pipe"), ("<", "file"), (">", "pipe"), (">", "file")]
-MOST_COMMANDS = 12
+MOST_COMMANDS = 13
 
 
 def streams():
@@ -41,6 +43,12 @@ def pd_dump():
 
 def pd_profile():
     yield from pd_dump()
+
+
+def pd_split():
+    yield from zip(streams())
+    for seed in range(8):
+        yield cutting.generate(random.Random(seed), 60).pipe_bytes(),
 
 
 def pd_buildid():

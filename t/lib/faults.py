@@ -27,6 +27,8 @@ JOBS = {
     "profile": "pd-profile --root root --no-inline --folded --by comm",
     "guest": f"pd-guest-merge --guest-data=guest.data,{VM},0ns",
 }
+# pd-split has no -o, and writes several files.
+SPLIT = "pd-split --every 0.00000002 out-"
 
 
 def write(path, data):
@@ -149,3 +151,20 @@ def check_failures(job, fault, message):
 def samples_in(path):
     result = run(f"pd-cat --salvage {path} -o salvaged")
     return Capture.load("salvaged").of_kind(SAMPLE) if result.returncode == 0 else []
+
+
+def check_split_failures(fault, message, command=SPLIT):
+    """A run gives all the pieces, or says why not; a file with a piece's name is always whole."""
+    def pieces():
+        return {path: read(path) for path in glob.glob("out-*.data")}
+
+    start_afresh()
+    assert run(command, read("in.data")).returncode == 0
+    expected = pieces()
+    assert len(expected) > 1
+    for result in sweep(command, fault):
+        if result.returncode:
+            assert result.returncode == (-9 if fault == "kill" else 4) and message in result.stderr, result
+            assert pieces().items() <= expected.items(), result
+        else:
+            assert pieces() == expected, result

@@ -86,3 +86,35 @@ def write_runtimes(path, directory, count):
         if i % 100 == 99:
             c.round()
     c.save(path)
+
+
+def write_week(path, seconds_apart=2, nr_services=200):
+    """A busy host with few samples. Beside the short processes, a service restarts every minute."""
+    c = Capture()
+    c.event(LAYOUT, [1])
+    c.string_feature(3, "elsewhere")
+    start, endings = child_templates(c)
+
+    def start_service(time, pid):
+        c.fork(time, pid, SERVER)
+        c.comm(time, pid, "service", is_exec=True)
+        for i in range(20):
+            c.mmap(time, pid, (i + 1) << 24, 0x1000, f"/lib/{i}.so", build_id=f"{i + 1:040x}")
+
+    c.comm(0, SERVER, "server")
+    c.mmap(0, SERVER, 0x10000, 0x100000, "/app", build_id="aa" * 20)
+    services = list(range(SERVER + 1, SERVER + 1 + nr_services))
+    for pid in services:
+        start_service(0, pid)
+    with open(path, "wb") as out:
+        out.write(c.pipe_bytes())
+        for i, second in enumerate(range(0, 7 * 24 * 3600, seconds_apart)):
+            time, pid = 10**12 + second * 10**9, SERVER + 1000 + 2 * i
+            c.records.clear()
+            c.sample(time + 100, services[i % nr_services], (i % 20 + 1) << 24)
+            if second % 60 == 0:
+                c.exit(time + 200, services.pop(0))
+                services.append(pid + 1)
+                start_service(time + 300, pid + 1)
+            c.round()
+            out.write(filled(start + endings[i % len(endings)], pid, time) + b"".join(c.records))

@@ -8,7 +8,8 @@
 struct error *job_open(struct job *job, const struct options *options)
 {
 	*job = (struct job){ .options = options,
-			     .writes_capture = !options->prints_text || options->tee };
+			     .writes_capture = (!options->prints_text || options->tee) &&
+					       !options->opens_outputs };
 	return report_open(&job->report, options);
 }
 
@@ -29,7 +30,7 @@ struct error *job_open_input(struct job *job, struct reader *reader, const char 
 	struct error *err = reader_open(reader, path);
 
 	reader->salvage = job->options->salvage;
-	reader->only_shows = !job->writes_capture;
+	reader->only_shows = !job->writes_capture && !job->options->opens_outputs;
 	return error_first(job_protect_input(job, reader->input.identity), err);
 }
 

@@ -52,6 +52,18 @@ struct error *option_set_percentage(void *percentage, const char *value)
 	return option_parse_amount(percentage, value, "%", 100);
 }
 
+struct error *option_set_zstd_level(void *level, const char *value)
+{
+	char *end;
+	long number = strtol(value ? value : "1", &end, 10);
+
+	if (*end || number < 0 || number > MAX_ZSTD_LEVEL || (value && !*value))
+		return error_new(ERROR_USAGE, "'%s' is not a level from 0 to %d", value,
+				 MAX_ZSTD_LEVEL);
+	*(int *)level = (int)number;
+	return NULL;
+}
+
 struct error *option_choose(const char *value, const char *choices, int *choice)
 {
 	auto_free char *copy = xstrdup(choices);

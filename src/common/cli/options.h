@@ -20,6 +20,13 @@ struct cli_option {
 must_check struct error *option_set_flag(void *flag, const char *value);
 must_check struct error *option_set_string(void *string, const char *value);
 must_check struct error *option_set_percentage(void *percentage, const char *value);
+must_check struct error *option_set_zstd_level(void *level, const char *value);
+
+#define COMPRESSION_OPTION(options)                                                              \
+	{                                                                                        \
+		"compression-level", 'z', "N", true, "compress records, as perf record -z does", \
+			option_set_zstd_level, &(options)->compression.zstd_level                \
+	}
 
 /* Parses a number from 0 to `limit`, which `unit` may follow. */
 must_check struct error *option_parse_amount(double *amount, const char *value, const char *unit,
@@ -64,8 +71,9 @@ struct options {
 	/* Only a tool's own options set the remaining fields. */
 	struct compression compression;
 	bool salvage;
-	bool prints_text; /* The output is text instead of a capture. */
-	const char *tee;  /* A file for the text while the capture goes to the output. */
+	bool prints_text;   /* The output is text instead of a capture. */
+	bool opens_outputs; /* The tool writes captures to outputs of its own. */
+	const char *tee;    /* A file for the text while the capture goes to the output. */
 };
 
 /* Sets up the process and parses its arguments. Exits after --help or --version. */

@@ -62,3 +62,9 @@ void counters_rebase(struct counter_totals *totals, const struct record *rec, u8
 			total->dropped += delta;
 	}
 }
+
+void counters_restart(struct counter_totals *totals)
+{
+	for (struct counter_total *total = totals->table; total; total = total->hh.next)
+		total->dropped = total->value;
+}

@@ -26,3 +26,6 @@ u64 counter_advance(struct counter_totals *totals, const struct record *rec,
  * or NULL if the sample is dropped.
  */
 void counters_rebase(struct counter_totals *totals, const struct record *rec, u8 *kept);
+
+/* Makes the totals that counters_rebase() writes start from zero again. */
+void counters_restart(struct counter_totals *totals);

@@ -137,7 +137,8 @@ must_check static struct error *check_pair(const struct pid_use *a, const struct
 {
 	note_overlap(a, b);
 	note_overlap(b, a);
-	if (b->process->first > MIN(a->process->last, b->process->last))
+	if (a->capture->first_piece == b->capture->first_piece ||
+	    b->process->first > MIN(a->process->last, b->process->last))
 		return NULL;
 	return refuse(a->capture, b->capture, compare_processes(a, b));
 }

@@ -45,6 +45,7 @@ struct error *merge_init(struct merge *merge, struct input_capture *captures, si
 
 	*merge = (struct merge){ .first_time = UINT64_MAX };
 	header->swap = merge->relabeled.swap = merge->stamped.swap = captures->reader->header.swap;
+	merge_find_pieces(captures, count);
 	for (size_t i = 0; i < count; i++) {
 		if (captures[i].reader->header.mode == MODE_PIPE)
 			header->mode = MODE_PIPE;

@@ -34,3 +34,6 @@ must_check struct error *check_conflicts(struct input_capture *captures, size_t 
  */
 must_check struct error *merge_events(struct header *merged, struct input_capture *captures,
 				      size_t count);
+
+/* Sets each capture's `first_piece`, and corrects the `first_time` of later pieces. */
+void merge_find_pieces(struct input_capture *captures, size_t count);

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "format/event_name.h"
+#include "machine/needs.h"
 #include "machine/thread.h"
-#include "needs.h"
 #include "stream/order.h"
 
 #define QUEUE_MEMORY (2 * MIB)

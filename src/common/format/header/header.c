@@ -151,6 +151,30 @@ pid_t header_machine(const struct header *header, const struct record *rec)
 	return rec->event ? MAX(sample_id_decode(rec).pid, 0) : 0;
 }
 
+bool header_has_same_events(const struct header *a, const struct header *b)
+{
+	if (a->swap != b->swap || a->nr_events != b->nr_events)
+		return false;
+	for (size_t i = 0; i < a->nr_events; i++) {
+		const struct event *ours = a->events[i], *theirs = b->events[i];
+
+		if (ours->sample_type != theirs->sample_type ||
+		    ours->trailer.size != theirs->trailer.size ||
+		    !ours->nr_ids != !theirs->nr_ids ||
+		    (ours->nr_ids && ours->ids[0] != theirs->ids[0]))
+			return false;
+	}
+	return true;
+}
+
+bool header_defers_callchains(const struct header *header)
+{
+	for (size_t i = 0; i < header->nr_events; i++)
+		if (attr_flag(&header->events[i]->attr, ATTR_DEFER_CALLCHAIN))
+			return true;
+	return false;
+}
+
 struct buffer *header_feature(struct header *header, unsigned int id)
 {
 	if (!header->features[id]) {

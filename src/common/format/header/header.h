@@ -107,6 +107,11 @@ struct origin header_id_origin(const struct header *header, u64 id);
 /* Returns HOST_MACHINE, or the hypervisor's pid if the record's addresses are in a guest. */
 pid_t header_machine(const struct header *header, const struct record *rec);
 
+/* Compares layouts and ids. The kernel gives out an id once, so this tells recordings apart. */
+bool header_has_same_events(const struct header *a, const struct header *b);
+
+bool header_defers_callchains(const struct header *header);
+
 /* Returns the feature's bytes, adding it empty if it is absent. */
 struct buffer *header_feature(struct header *header, unsigned int id);
 

@@ -1,4 +1,4 @@
-#include "needs.h"
+#include "machine/needs.h"
 
 #include "base/hash.h"
 #include "machine/change.h"
@@ -222,6 +222,30 @@ void needs_add_user_ip(struct needs *needs, const struct thread_id *id, u64 ip)
 				keep_mapping(needs->kept, found);
 		}
 	replace(&process->before_exec, NULL);
+}
+
+/* An exec ends the process's other threads, and the one that called it leaves no EXIT. */
+static bool was_replaced(const struct needed_thread *thread)
+{
+	const struct needed_process *process = thread->process;
+	const u64 latest = MAX(thread->fork, thread->name ? thread->name->serial : 0);
+
+	return thread->key.id != process->key.id && latest && latest < process->exec;
+}
+
+void needs_add_live(struct needs *needs, u64 recent)
+{
+	for (struct needed_thread *thread = needs->threads; thread; thread = thread->hh.next) {
+		struct needed_process *process = thread->process;
+
+		if ((thread->exit && thread->exit < recent) ||
+		    (was_replaced(thread) && process->exec < recent))
+			continue;
+		keep_thread(needs, thread);
+		keep_process(needs, process);
+		if (process->exec >= recent)
+			keep_chain(needs, process->before_exec);
+	}
 }
 
 void needs_add_cookie(struct needs *needs, const struct thread_id *id, u64 cookie)

@@ -53,5 +53,11 @@ void needs_add_thread(struct needs *needs, const struct thread_id *id);
 /* Keeps the old program's mapping at `ip`, to which a sample inside an exec seems to return. */
 void needs_add_user_ip(struct needs *needs, const struct thread_id *id, u64 ip);
 
+/*
+ * Keeps what any later sample could depend on. A thread that exited, or a program that an exec
+ * replaced, counts as live if that record's serial number is at least `recent`.
+ */
+void needs_add_live(struct needs *needs, u64 recent);
+
 /* Keeps the thread's deferred call chain that has this cookie. */
 void needs_add_cookie(struct needs *needs, const struct thread_id *id, u64 cookie);

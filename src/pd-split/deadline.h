@@ -1,0 +1,29 @@
+/*
+ * Says when to stop waiting for rounds. perf writes none while its workload is quiet, and
+ * pd-inject-jit withholds them. So a record is taken to be overdue once the input has kept us
+ * waiting for a while since the record's time. Only time spent waiting for input counts, so that a
+ * slow disk or command cannot end a piece early.
+ */
+#pragma once
+
+#include "stream/read/reader.h"
+
+struct deadline {
+	u64 every_ns;	    /* The length of a piece, or 0. The other fields start as zeros. */
+	bool round_is_open; /* A record has come since the last FINISHED_ROUND. */
+	bool has_jit_code, has_jit_images;
+
+	u64 waited;	       /* The nanoseconds spent waiting for input, in all. */
+	u64 newest, newest_at; /* The capture's newest time, and `waited` when that came. */
+	u64 mark, mark_at;     /* What the capture's clock read at an earlier `waited`. */
+};
+
+/* Notes an MMAP or MMAP2. */
+void deadline_note_mapping(struct deadline *deadline, const struct record *rec);
+
+/*
+ * Waits a moment for input, and returns true if there is some. `newest` is the newest time read so
+ * far. `*overdue` is set to a time before which no more records are expected, or to 0.
+ */
+bool deadline_wait(struct deadline *deadline, const struct reader *reader, u64 newest,
+		   u64 *overdue);

@@ -1,0 +1,206 @@
+#include "pieces.h"
+
+#include <errno.h>
+#include <sys/sendfile.h>
+
+#include "base/alloc.h"
+#include "base/diag.h"
+#include "base/os/io.h"
+#include "command.h"
+#include "format/header/merge.h"
+
+/* Past this many pieces that wait for the finisher, the input is held up. */
+#define MAX_UNFINISHED 4
+
+static void piece_free(struct piece *piece)
+{
+	writer_close(&piece->writer);
+	writer_close(&piece->spool_writer);
+	output_close(&piece->output);
+	output_close(&piece->spool);
+	error_clear(&piece->spool_error);
+	free(piece->name);
+	free(piece);
+}
+
+must_check static struct error *save_spool(struct piece *piece, const char *path)
+{
+	on_scope_exit(output_close) struct output saved = { 0 };
+	struct error *err = error_take(&piece->spool_error);
+	off_t offset = 0;
+	ssize_t sent;
+
+	if (err || (err = output_open(&saved, path, (struct protected_files){ 0 })))
+		return err;
+	while ((sent = sendfile(saved.fd, piece->spool.fd, &offset, 64 * MIB)))
+		if (sent < 0 && errno != EINTR)
+			return error_errno("cannot write %s", path);
+	return output_commit(&saved);
+}
+
+/* A failed command stops the run only if its piece cannot be saved either. */
+must_check static struct error *finish_command(struct pieces *pieces, struct piece *piece)
+{
+	auto_error struct error *failure = command_wait(piece->command), *unsaved = NULL;
+	auto_free char *path = xasprintf("%s.unfiltered", piece->name);
+
+	if (!failure) {
+		if (piece->was_left_unread)
+			diag_unresolved(piece->name, "the command did not read all of the piece");
+		series_add_finished(&pieces->series, piece->number);
+		return NULL;
+	}
+	pieces->nr_failed++;
+	if ((unsaved = save_spool(piece, path)))
+		return error_new(ERROR_SYSTEM, "%s: %s, and the piece is lost: %s", piece->name,
+				 failure->cause, unsaved->cause);
+	diag_error("%s: %s; the piece is saved in %s", piece->name, failure->cause, path);
+	return NULL;
+}
+
+/* Keeps what was written of a file before `failure`. */
+static void keep_partial(struct piece *piece, struct error *failure)
+{
+	auto_error struct error *err = NULL;
+
+	if (piece->output.fd >= 0 && lseek(piece->output.fd, 0, SEEK_END) > 0 &&
+	    !(err = output_commit_partial(&piece->output)))
+		error_append(failure, "pd-cat --salvage recovers what is in %s",
+			     piece->output.name);
+}
+
+must_check static struct error *finish_file(struct pieces *pieces, struct piece *piece)
+{
+	struct error *err = output_commit(&piece->output);
+
+	if (err)
+		keep_partial(piece, err);
+	else
+		series_add_finished(&pieces->series, piece->number);
+	return err;
+}
+
+static void finish_piece(void *context, void *item)
+{
+	struct pieces *pieces = context;
+	struct piece *piece = item;
+	auto_error struct error *err =
+		pieces->command ? finish_command(pieces, piece) : finish_file(pieces, piece);
+
+	if (!err) {
+		diag_verbose("%s: %" PRIu64 " samples", piece->name, piece->writer.nr_samples);
+	} else if (pieces->must_stop) {
+		diag_error("%s", err->cause);
+	} else {
+		pieces->failure = error_take(&err);
+		pieces->must_stop = true;
+	}
+	piece_free(piece);
+}
+
+struct error *pieces_begin(struct pieces *pieces)
+{
+	const enum output_format format = pieces->options->format;
+	const bool file_mode = format == FORMAT_AUTO ? !pieces->command : format == FORMAT_FILE;
+
+	pieces->written =
+		(struct stream_summary){ pieces->series.prefix, file_mode ? MODE_FILE : MODE_PIPE };
+	worker_init(&pieces->finisher, finish_piece, pieces, MAX_UNFINISHED);
+	return series_scan(&pieces->series);
+}
+
+struct error *pieces_end(struct pieces *pieces, struct report *report)
+{
+	worker_finish(&pieces->finisher);
+	report_stream(report, "output", &pieces->written);
+	report_count(report, "pieces", pieces->count);
+	report_count(report, "commands_failed", pieces->nr_failed);
+	if (pieces->failure || !pieces->nr_failed)
+		return error_take(&pieces->failure);
+	return error_new(ERROR_SYSTEM, "the command failed for %" PRIu64 " of %" PRIu64 " pieces",
+			 pieces->nr_failed, pieces->count);
+}
+
+/* The piece goes to the command even if there is no room for its copy. */
+static void open_copy(struct piece *piece, struct header *header)
+{
+	piece->spool = (struct output){ .name = xstrdup(SPOOL_NAME), .fd = -1 };
+	if (!(piece->spool_error = open_spool(&piece->spool.fd)))
+		piece->spool_error = writer_open(&piece->spool_writer, &piece->spool, MODE_PIPE,
+						 (struct compression){ 0 }, header);
+}
+
+struct error *piece_open(struct pieces *pieces, struct header *header)
+{
+	struct piece *piece = xzalloc(sizeof(*piece));
+	struct error *err;
+
+	piece->name = series_next_name(&pieces->series, &piece->number);
+	if (header->features[FEATURE_SAMPLE_TIME])
+		header_clear_sample_times(header);
+	if (pieces->command) {
+		piece->output = (struct output){ .name = xstrdup("the command's pipe"), .fd = -1 };
+		err = command_start(pieces->command, piece->name, &piece->command,
+				    &piece->output.fd);
+	} else {
+		err = output_open(&piece->output, piece->name, pieces->series.inputs);
+	}
+	if (err || (err = writer_open(&piece->writer, &piece->output, pieces->written.mode,
+				      pieces->options->compression, header))) {
+		piece_free(piece);
+		return err;
+	}
+	piece->writer.fills_sample_times = true;
+	if (pieces->command)
+		open_copy(piece, header);
+	pieces->open = piece;
+	pieces->count++;
+	return NULL;
+}
+
+struct error *piece_close(struct pieces *pieces)
+{
+	struct piece *piece = pieces->open;
+	struct error *err = writer_finish(&piece->writer);
+
+	pieces->open = NULL;
+	pieces->written.bytes += piece->writer.sink.written;
+	pieces->written.records += piece->writer.nr_records;
+	pieces->written.samples += piece->writer.nr_samples;
+	if (piece->writer.packer.level)
+		header_drop_feature(piece->writer.header, FEATURE_COMPRESSED);
+	if (pieces->command) {
+		close_fd(&piece->output.fd);
+		if (!piece->spool_error)
+			piece->spool_error = writer_finish(&piece->spool_writer);
+		/* The command's status will tell whether it was right to stop reading. */
+		if ((piece->was_left_unread = err && err->kind == ERROR_READER_GONE))
+			error_clear(&err);
+	} else if (err) {
+		keep_partial(piece, err);
+		piece_free(piece);
+		return err;
+	}
+	worker_push(&pieces->finisher, piece);
+	return err;
+}
+
+void piece_settle(struct piece *piece)
+{
+	writer_settle(&piece->writer);
+	if (piece->spool_writer.header)
+		writer_settle(&piece->spool_writer);
+}
+
+struct error *piece_flush(struct pieces *pieces)
+{
+	struct piece *piece = pieces->open;
+
+	if (piece && pieces->command)
+		writer_flush(&piece->writer);
+	if (piece)
+		piece_settle(piece);
+	if (piece && !pieces->command && writer_has_failed(&piece->writer))
+		return piece_close(pieces);
+	return pieces->must_stop ? error_take(&pieces->failure) : NULL;
+}
