@@ -237,6 +237,7 @@ $(BENCH_TARGETS): export PATH := $(abspath $(BUILD))/bin:$(abspath $(BUILD))/t/h
 $(BENCH_TARGETS): all $(TEST_HELPERS)
 	@export PYTHONDONTWRITEBYTECODE=1; \
 		bench/ratios.py $(bench_options) $(BENCH_FLAGS) "$(BENCH_DIR)"; status=$$?; \
+		bench/programs.py $(bench_options) "$(BENCH_DIR)" || status=1; \
 		bench/unwinding.py $(bench_options) "$(BENCH_DIR)/unwinding" || status=1; \
 		bench/frames.py $(bench_options) "$(BENCH_DIR)/frames" || status=1; \
 		bench/summing.py $(bench_options) "$(BENCH_DIR)/summing" || status=1; \

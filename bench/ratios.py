@@ -111,8 +111,7 @@ def copying(table: Table) -> None:
 
     perfs = inject("large")
     output_of(f"cat large | {PIPELINE}")
-    table.compare("the pipeline, on the same", Contender(f"cat large | {PIPELINE}"), perfs, 10,
-                  Contender("cat large | cat | cat > out"), 1.5)
+    table.compare("the pipeline, on the same", Contender(f"cat large | {PIPELINE}"), perfs, 0)
     table.check("large", 1_000_000)
     table.compare("... with an empty cache", Contender(f"cat large | {PIPELINE}", COLD), perfs, 0)
     table.check("large", 1_000_000)

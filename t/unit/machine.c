@@ -90,7 +90,8 @@ static void sharing_agrees_with_a_flat_model(void **state)
 			    &(struct mapping){ start, start + length, .pgoff = 10000 * step });
 		for (u64 i = 0; i < length; i++)
 			flat[side][start + i] = 10000 * step + i;
-		if (step % 101)
+		/* At first the blocks are few, so each copy's slices are cut as well. */
+		if (step % (step < 1000 ? 7 : 101))
 			continue;
 		assert_flat(maps[0], flat[0], 0, ARRAY_SIZE(*flat));
 		assert_flat(maps[1], flat[1], 0, ARRAY_SIZE(*flat));

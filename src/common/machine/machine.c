@@ -59,7 +59,7 @@ static struct process *begin_process(struct machine *machine, pid_t pid, u64 sin
 static void announce_unmap(const struct machine *machine, const struct process *process, u64 start,
 			   u64 end, u64 time)
 {
-	if (machine->before_unmap && process->maps)
+	if (machine->before_unmap && maps_find_overlap(process->maps, start, end))
 		machine->before_unmap(machine->priv, process, start, end, time);
 }
 

@@ -52,6 +52,9 @@ static void resize(struct sampled_pages *set, struct process_pages *process, uns
 		if (old[i].page)
 			*process_pages_slot(process, old[i].page) = old[i];
 
+	/* While memory allows, `seen` is kept sparse, so that few pages collide in it. */
+	if (set->nr_slots < MAX_SLOTS / 8)
+		bits += 2;
 	process->seen_mask = BIT(MIN(bits, MAX_SEEN_BITS)) - 1;
 	process->seen = xresize(process->seen, process->seen_mask + 1, sizeof(*process->seen));
 	process_pages_clear_seen(process);
@@ -72,8 +75,7 @@ static struct page_use *add_page(struct sampled_pages *set, struct process_pages
 {
 	struct page_use *use;
 
-	/* While memory allows, tables are kept sparse so that few pages collide in `seen`. */
-	if ((set->nr_slots < MAX_SLOTS / 8 ? 8 : 2) * process->count >= BIT(process->bits)) {
+	if (2 * process->count >= BIT(process->bits)) {
 		if (set->nr_slots + BIT(process->bits) > MAX_SLOTS) {
 			process->hits_everything = true;
 			return NULL;
@@ -123,23 +125,30 @@ struct hit_search {
 	page_visitor *visit;
 	void *context;
 	struct page_use *use;
+	const struct mapping *last; /* The last mapping found. Most pages lie in the same one. */
 };
 
 static void match_mapping(void *context, const struct mapping *mapping)
 {
-	const struct hit_search *search = context;
+	struct hit_search *search = context;
 
+	search->last = mapping;
 	if (mapping->since <= search->use->last)
 		search->visit(search->context, search->use, mapping);
 }
 
 static void match_page(struct hit_search *search, struct page_use *use)
 {
-	if (!use->page || use->first > search->until)
+	const u64 start = MAX(search->start, use->page << PAGE_BITS);
+	const u64 end = MIN(search->end, (use->page + 1) << PAGE_BITS);
+
+	if (!use->page || use->first > search->until || start >= end)
 		return;
 	search->use = use;
-	maps_visit(search->maps, MAX(search->start, use->page << PAGE_BITS),
-		   MIN(search->end, (use->page + 1) << PAGE_BITS), match_mapping, search);
+	if (search->last && search->last->start <= start && end <= search->last->end)
+		match_mapping(search, search->last);
+	else
+		maps_visit(search->maps, start, end, match_mapping, search);
 }
 
 void process_pages_visit_uses(const struct process_pages *process, const struct maps *maps,
