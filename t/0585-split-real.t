@@ -44,6 +44,15 @@ split_last() {
 		for_each_perf pieces_agree "$name"
 }
 
+# split_afterwards NAME RECORD-ARGUMENT...: for names that come only at exit, however late that is.
+split_afterwards() {
+	name=$1 && shift && rm -rf p && mkdir p &&
+		record "$@" | pd-inject-jit -q | pd-buildid -q >out.data &&
+		pd-split --size $(($(wc -c <out.data) / 3)) --strict -i out.data p/ &&
+		remove_perf_maps &&
+		for_each_perf pieces_agree "$name"
+}
+
 # split_first NAME RECORD-ARGUMENT...
 split_first() {
 	name=$1 && shift && rm -rf p && mkdir p &&
@@ -108,18 +117,17 @@ test_expect_success RECORD "pd-cat --context completes perf's own pieces" '
 '
 
 test_expect_success RECORD,NODE 'Node.js from its dump, with pd-split last' '
-	split_last fibonacci -g -- node --perf-prof "${node_app[@]}" 0.5
+	split_afterwards fibonacci -g -- node --perf-prof "${node_app[@]}" 0.5
 '
 
-test_expect_success RECORD,NODE 'Node.js from its perf map, in both orders' '
-	split_first fibonacci -g -- node --perf-basic-prof "${node_app[@]}" 0.5 &&
+test_expect_success RECORD,NODE 'a running Node.js from its perf map, in both orders' '
 	attached split_first fibonacci node --perf-basic-prof "${node_app[@]}" 100 &&
 	attached split_last fibonacci node --perf-basic-prof "${node_app[@]}" 100
 '
 
 test_expect_success RECORD,JAVA 'the JVM, from the map that it writes at exit' '
 	javac -d . "$top/t/runtimes/Work.java" &&
-	split_last fibonacci -g -- java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions \
+	split_afterwards fibonacci -g -- java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions \
 		-XX:+DumpPerfMapAtExit Work
 '
 

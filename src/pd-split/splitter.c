@@ -188,7 +188,7 @@ must_check static struct error *write_in_order(struct splitter *s, const struct 
 	struct error *err = NULL;
 	u64 thread, cookie;
 
-	if (!s->defers)
+	if (!s->defers || !rec->event)
 		return write_copy(s, rec);
 	thread = deferred_thread_key(header_machine(s->header, rec), sample_id_decode(rec).tid);
 	if (rec->type == RECORD_SAMPLE &&
