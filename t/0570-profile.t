@@ -198,4 +198,30 @@ test_expect_success 'a sample counts at its own ip, wherever its call chain star
 		"[caller];[exact] 12,[caller];[late];exact 2,[caller];entry;exact 1"
 '
 
+test_expect_success 'a kernel that another mapping splits keeps its names' '
+	mkdir -p root/proc &&
+	printf "ffffffff81000%s\n" "000 T _text" "010 T first" "310 T second" "400 T _etext" >root/proc/kallsyms &&
+	with_profiles <<-\EOF &&
+	run, start = Run(), 0xffffffff81000000
+	run.mmap(0, -1, start, 0x1000, "[kernel.kallsyms]_text", pgoff=start, misc=1)
+	run.side_band(KSYMBOL, run.pack("QIHH", start + 0x200, 0x100, 1, 0) + text("between"), 2, PID)
+	run.addresses = {"first": start + 0x10, "second": start + 0x310}
+	run.add("first").add("second", 2).save("split.data")
+	EOF
+	is "$(pd-profile --folded --weight samples --root root split.data | paste -s -d ,)" "first 1,second 2"
+'
+
+test_expect_success 'pd-dump --folded counts many distinct stacks, and sorts them by their bytes' '
+	with_profiles <<-\EOF &&
+	rng, run, counts = random.Random(1), Run(), collections.Counter()
+	for _ in range(5000):
+	    stack = rng.choices(["f", "f 1", "f(", "f<", "ff", "~", "eight_by", "eight_bytes"], k=rng.randint(1, 6))
+	    run.add(stack)
+	    counts[";".join(["app", *stack])] += 1
+	run.save("many.data")
+	open("expected", "w").writelines(sorted(f"{stack} {count}\n" for stack, count in counts.items()))
+	EOF
+	pd-dump --folded -i many.data >out && test_cmp expected out
+'
+
 test_done

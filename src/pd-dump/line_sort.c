@@ -6,7 +6,14 @@
 
 #include <endian.h>
 
+#include "base/buffer.h"
 #include "base/hash.h"
+
+/* Lines that agree in their first `depth` bytes, and have their next words loaded. */
+struct line_group {
+	struct text_line *lines;
+	size_t count, depth;
+};
 
 /* Loads the word at `depth` of each line, so that words compare as their bytes do. */
 static void load_words(const u8 *text, struct text_line *lines, size_t count, size_t depth)
@@ -38,27 +45,40 @@ static size_t partition(struct text_line *lines, size_t count, u64 limit)
 	return nr_moved;
 }
 
-/* The lines agree in their first `depth` bytes, and have their next words loaded. */
-static void sort_from(const u8 *text, struct text_line *lines, size_t count, size_t depth)
+static void add_group(struct buffer *waiting, struct line_group group)
 {
-	while (count > 1) {
-		/* The address makes the choice of the pivot random. */
-		const u64 pivot = lines[hash_slot((uintptr_t)lines + count, 32) % count].word;
-		const size_t nr_below = pivot ? partition(lines, count, pivot - 1) : 0;
-		const size_t nr_equal = partition(lines + nr_below, count - nr_below, pivot);
+	if (group.count > 1)
+		buffer_put(waiting, &group, sizeof(group));
+}
 
-		sort_from(text, lines, nr_below, depth);
-		sort_from(text, lines + nr_below + nr_equal, count - nr_below - nr_equal, depth);
-		lines += nr_below;
-		/* A word of zeros lies past the end of these lines, so they are the same. */
-		count = pivot ? nr_equal : 0;
-		depth += sizeof(pivot);
-		load_words(text, lines, count, depth);
+/* Splits a group in three by a pivot. Those lines that have the pivot's word move on to the next.
+ */
+static void split(const u8 *text, struct line_group group, struct buffer *waiting)
+{
+	struct text_line *lines = group.lines;
+	/* The address makes the choice of the pivot random. */
+	const u64 pivot = lines[hash_slot((uintptr_t)lines + group.count, 32) % group.count].word;
+	const size_t nr_below = pivot ? partition(lines, group.count, pivot - 1) : 0;
+	const size_t nr_equal = partition(lines + nr_below, group.count - nr_below, pivot);
+	const size_t above = nr_below + nr_equal, next_depth = group.depth + sizeof(pivot);
+
+	add_group(waiting, (struct line_group){ lines + above, group.count - above, group.depth });
+	add_group(waiting, (struct line_group){ lines, nr_below, group.depth });
+	/* A word of zeros lies past the end of its lines, so they are the same. */
+	if (pivot && nr_equal > 1) {
+		load_words(text, lines + nr_below, nr_equal, next_depth);
+		add_group(waiting, (struct line_group){ lines + nr_below, nr_equal, next_depth });
 	}
 }
 
 void sort_lines(const u8 *text, struct text_line *lines, size_t count)
 {
+	auto_buffer struct buffer waiting = { 0 };
+
 	load_words(text, lines, count, 0);
-	sort_from(text, lines, count, 0);
+	add_group(&waiting, (struct line_group){ lines, count, 0 });
+	while (waiting.size) {
+		waiting.size -= sizeof(struct line_group);
+		split(text, *(const struct line_group *)(waiting.data + waiting.size), &waiting);
+	}
 }

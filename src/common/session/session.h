@@ -37,7 +37,7 @@ struct mapped_object {
 struct frame {
 	struct mapped_object *object; /* This is NULL if nothing was mapped at `ip`. */
 	u64 ip;
-	u64 offset;	/* From the start of a program's file, or else of the mapping. */
+	u64 offset;	/* From the start of a program's file, of the kernel, or of the mapping. */
 	bool is_caller; /* `ip` is a return address, so the call is just before it. */
 };
 

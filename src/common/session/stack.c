@@ -44,6 +44,9 @@ static __attribute__((noinline)) void look_up(struct session *session, struct ca
 	binary = entry->object ? entry->object->binary : NULL;
 	if (binary && binary->name.kind == BINARY_PROGRAM)
 		entry->bias -= mapping->pgoff;
+	/* Other mappings may split the kernel's, which also need not start at the same symbol. */
+	if (binary && binary->name.kind == BINARY_KERNEL)
+		entry->bias = binary->ref_reloc_sym.address;
 }
 
 static inline void find_in_process(struct session *session, const struct machine *machine,

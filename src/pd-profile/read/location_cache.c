@@ -38,21 +38,18 @@ static void grow(struct code_locations *code)
 
 static struct code_locations *findnew_code(struct location_cache *cache, const struct frame *frame)
 {
-	const struct binary *binary = frame->object ? frame->object->binary : NULL;
 	struct code_locations_key key = { .file = code_file_of(cache->profile, cache->session,
 							       frame->object) };
 	struct code_locations *code;
 
 	if (cache->session->dsos->searches_once && *key.file->key.build_id)
 		key.dso = frame_dso(cache->session, frame);
-	if (key.dso && binary->name.kind == BINARY_KERNEL)
-		key.kernel_shift = frame->ip - frame->offset - binary->ref_reloc_sym.address;
 	key.object = key.dso ? NULL : frame->object;
 	code = key.dso ? HASH_FINDNEW(cache->of_dsos, key, &key, sizeof(key)) :
 			 HASH_FINDNEW(cache->of_session, key, &key, sizeof(key));
 	if (!code->slots)
 		grow(code);
-	code->offset_mask = binary ? UINT64_MAX : 0;
+	code->offset_mask = frame->object && frame->object->binary ? UINT64_MAX : 0;
 	return code;
 }
 

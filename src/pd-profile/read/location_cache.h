@@ -9,7 +9,6 @@ struct code_locations {
 		const struct dso
 			*dso; /* This is NULL unless other captures may share the binary. */
 		const struct code_file *file;
-		u64 kernel_shift; /* A kernel's mapping does not always start at the same place. */
 		const struct mapped_object *object; /* This is NULL if there is a dso. */
 	} key;
 	u64 offset_mask; /* This is 0 if all of the code has one location. */
