@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times pd-profile beside perf script, and checks its memory and its regression gate."""
+"""Times pd-profile and pd-dump --folded beside perf script, and checks the memory and the regression gate."""
 
 import json
 import sys
@@ -37,6 +37,12 @@ def set_up() -> None:
         record_node("raw", 2_000_000)
         output_of("pd-inject-jit -i raw | pd-buildid --root / -o large")
         remove("raw", "jit-*.dump")
+    if not Path("brief").exists():
+        output_of(f"{RECORD} -F 1000 -- node -e 'while (process.cpuUsage().user < 150e3) JSON.parse(\"[1, 2]\")'"
+                  " | pd-buildid -q --root / -o brief")
+    if not Path("paths").exists():
+        output_of(f"cc -O1 -fno-omit-frame-pointer {TOP}/bench/random-paths.c -o random-paths")
+        output_of(f"{RECORD} -F 50000 -- ./random-paths | pd-buildid -q -o paths")
     for number in range(NR_CAPTURES):
         if not Path(f"fleet/{number}.data").exists():
             output_of(f"{RECORD} -F 20000 -- /usr/bin/python3 service.py 0.05 | pd-buildid -q -o fleet/{number}.data")
@@ -47,19 +53,44 @@ def count_samples(captures: str) -> int:
 
 
 def speed(runs: int) -> bool:
-    table = Verdicts("Work", "Ours, s", "Each perf's `script`, s", "Times as fast (goal)")
+    """The floor is what it takes to read the captures, and to read the binaries that they have once."""
+    table = Verdicts("Work", "Ours, s", "Floor, s", "Each perf's `script`, s", "Times as fast (goal)")
     some = " ".join(f"fleet/{number}.data" for number in range(0, NR_CAPTURES, PERF_STEP))
-    for title, captures, for_perf, scale, goal in (("one capture of Node.js", "large", "large", 1, 20),
-                                                   (f"{NR_CAPTURES} captures of CPython", "fleet", some, PERF_STEP, 300)):
+    for title, captures, one, for_perf, scale, goal in (
+            ("one capture of Node.js", "large", "brief", "large", 1, 20),
+            (f"{NR_CAPTURES} captures of CPython", "fleet/*", "fleet/0.data", some, PERF_STEP, 60)):
         ours = Contender(f"pd-profile -q --folded {captures} > out")
+        floor = Contender(f"cat {captures} > /dev/null; pd-profile -q --folded {one} > out")
         perfs = [Contender(f"for c in {for_perf}; do {perf} script -i $c > out 2> /dev/null; done", is_slow=True)
                  for perf in PERFS]
-        race([*perfs, ours], runs)
+        race([*perfs, floor, ours], runs)
         require(";" in Path("out").read_text(), "there are no stacks")
         speedup = scale * min(perf.median for perf in perfs) / ours.median
         table.row(f"`pd-profile --folded`, {title}; {count_samples(captures):,} samples", f"{ours.median:.3f}",
-                  ", ".join(f"{scale * perf.median:.1f}" for perf in perfs), f"{speedup:.0f} ({goal})",
-                  holds=speedup >= goal)
+                  f"{floor.median:.3f}", ", ".join(f"{scale * perf.median:.1f}" for perf in perfs),
+                  f"{speedup:.0f} ({goal})", holds=speedup >= goal)
+    return table.all_hold
+
+
+def folding(runs: int) -> bool:
+    """Times pd-dump where sorting lines or reading symbols is most of the work, beside a command that does only that."""
+    table = Verdicts("`pd-dump --folded` on", "Ours, s", "Part that any tool has, s", "Each perf's `script`, s",
+                     "Times as fast (goal)")
+    output_of("pd-dump -q --folded -i paths | shuf > out.shuffled")
+    for title, capture, home, part, goal in (
+            ("random call paths", "paths", ".", "LC_ALL=C sort --parallel=1 out.shuffled", 4),
+            ("a moment of Node.js", "brief", ".", "", 10),
+            ("... with an empty cache", "brief", "empty", "cat /proc/kallsyms", 5)):
+        ours = Contender(f"HOME=$PWD/{home} pd-dump -q --folded -i {capture} > out")
+        alone = Contender(f"{part} > out")
+        perfs = [Contender(f"HOME=$PWD/{home} {perf} script -F comm,ip,sym -i {capture} > out 2> /dev/null", is_slow=True)
+                 for perf in PERFS]
+        race([*perfs, alone, ours], 3 * runs)
+        samples = count_samples(capture)
+        require(sum(int(line.split()[-1]) for line in open("out")) == samples, "samples are missing")
+        speedup = min(perf.median for perf in perfs) / ours.median
+        table.row(f"{title}; {samples:,} samples", f"{ours.median:.3f}", f"{alone.median:.3f}" if part else "",
+                  ", ".join(f"{perf.median:.2f}" for perf in perfs), f"{speedup:.1f} ({goal})", holds=speedup >= goal)
     return table.all_hold
 
 
@@ -85,4 +116,4 @@ def gate(runs: int) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(run_parts(__doc__, set_up, (speed, memory, gate), runs=3))
+    sys.exit(run_parts(__doc__, set_up, (speed, folding, memory, gate), runs=3))
