@@ -44,7 +44,7 @@ test_expect_success 'so are the binaries of a process whose stack was copied, an
 	c.round(3)
 	tool.sync()
 	wait_until(lambda: os.path.exists(sys.argv[1]))
-	if "[vdso]" in open("/proc/self/maps").read() and not os.environ.get("PD_CUT_STEP"):
+	if "[vdso]" in open("/proc/self/maps").read():
 	    assert tool.count(BUILD_ID) == 1
 	    wait_until(lambda: glob.glob(".debug/?vdso?/*/vdso"))
 	assert tool.finish("out.data") == 0

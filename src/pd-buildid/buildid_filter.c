@@ -29,7 +29,7 @@ struct buildid_filter {
 	struct hits hits;
 	struct cache_writer cache_writer;
 	struct buffer record;
-	u64 nr_stamped, nr_hit;
+	u64 nr_stamped, nr_hit, nr_skipped;
 
 	s64 looked_at;	    /* When hits were last looked for, on CLOCK_MONOTONIC. */
 	u64 newest_at_look; /* The newest time in the input by then. */
@@ -38,14 +38,30 @@ struct buildid_filter {
 
 static bool will_cache(const struct buildid_filter *self, const struct binary *binary)
 {
-	return self->writes_capture && self->options->finder.cache.path && binary->name.id.size;
+	return self->writes_capture && self->options->finder.cache.path && binary->name.id.size &&
+	       !id_set_has(self->options->skipped, &binary->name.id);
+}
+
+static enum elf_form form_to_cache(const struct buildid_filter *self, const struct binary *binary)
+{
+	const struct header *header = self->hits.header;
+
+	/* A JIT image is mostly symbols, and is laid out with care for its readers. */
+	if (!self->options->symbols_only || path_is_jit_image(binary->name.path))
+		return FORM_WHOLE;
+	for (size_t i = 0; i < header->nr_events; i++)
+		if (header->events[i]->sample_type & SAMPLE_STACK_USER)
+			return FORM_SPARSE;
+	/* The attrs of perf record --overwrite come last, and may yet have stack copies. */
+	return header->nr_events ? FORM_PACKED : FORM_SPARSE;
 }
 
 static void add_to_cache(struct buildid_filter *self, struct binary *binary)
 {
 	if (will_cache(self, binary))
 		cache_writer_add(&self->cache_writer, binary,
-				 binary_take_files(&self->identifier.binaries, binary));
+				 binary_take_files(&self->identifier.binaries, binary),
+				 form_to_cache(self, binary));
 }
 
 static void on_found(void *context, struct binary *binary)
@@ -71,6 +87,7 @@ static void on_hit(void *context, const struct mapping *mapping)
 		return;
 	binary_state(binary)->is_hit = true;
 	self->nr_hit++;
+	self->nr_skipped += id_set_has(self->options->skipped, &binary->name.id);
 	add_to_cache(self, binary);
 }
 
@@ -271,7 +288,8 @@ must_check static struct error *end(void *state)
 		id_table_extend(header, binaries);
 	else if (self->options->list)
 		id_table_list(header, binaries, &job->printer.text);
-	else if (id_table_list_missing(&self->options->finder.cache, binaries, &job->printer.text))
+	else if (id_table_list_missing(&self->options->finder.cache, self->options->skipped,
+				       binaries, &job->printer.text))
 		diag_fail_check();
 	for (struct binary *binary = binaries->table; binary; binary = binary->hh.next)
 		finish_binary(self, binary);
@@ -279,6 +297,8 @@ must_check static struct error *end(void *state)
 	report_count(&job->report, "mappings_stamped", self->nr_stamped);
 	report_count(&job->report, "binaries_hit", self->nr_hit);
 	report_count(&job->report, "binaries_copied", self->cache_writer.nr_copied);
+	if (self->options->skipped)
+		report_count(&job->report, "binaries_skipped", self->nr_skipped);
 	buffer_release(&self->record);
 	return err;
 }

@@ -3,12 +3,14 @@
 
 #include "buildid/finder.h"
 #include "cli/options.h"
+#include "known_ids.h"
 
 struct buildid_options {
 	struct finder finder;
 	struct path_ids known;
+	struct id_set *skipped;
 	const char *cache;
-	bool no_cache, all;
+	bool no_cache, all, symbols_only;
 	bool list, missing, kernel_maps, verify, prune; /* At most one mode is allowed. */
 	double prune_days;
 };

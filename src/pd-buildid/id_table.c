@@ -77,13 +77,14 @@ void id_table_list(const struct header *header, const struct binaries *all, stru
 			put_line(&binary->name.id, binary->name.path, text);
 }
 
-u64 id_table_list_missing(const struct cache *cache, const struct binaries *all,
-			  struct buffer *text)
+u64 id_table_list_missing(const struct cache *cache, const struct id_set *skipped,
+			  const struct binaries *all, struct buffer *text)
 {
 	u64 count = 0;
 
 	for (const struct binary *binary = all->table; binary; binary = binary->hh.next) {
-		if (!binary_is_hit(binary) || binary_is_cached(binary, cache))
+		if (!binary_is_hit(binary) || id_set_has(skipped, &binary->name.id) ||
+		    binary_is_cached(binary, cache))
 			continue;
 		put_line(&binary->name.id, binary->name.path, text);
 		count++;

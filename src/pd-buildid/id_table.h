@@ -3,6 +3,7 @@
 
 #include "binary_state.h"
 #include "format/header/header.h"
+#include "known_ids.h"
 
 /* Appends the binary's entry as a pipe's BUILD_ID record. */
 void id_table_put_record(const struct binary *binary, struct buffer *out);
@@ -13,6 +14,6 @@ void id_table_extend(struct header *header, const struct binaries *all);
 /* Prints the capture's table, and then the binaries that were hit but are not in the table. */
 void id_table_list(const struct header *header, const struct binaries *all, struct buffer *text);
 
-/* Prints the binaries that were hit but are not in the cache, and returns their number. */
-u64 id_table_list_missing(const struct cache *cache, const struct binaries *all,
-			  struct buffer *text);
+/* Prints the binaries that were hit, and are neither cached nor skipped. Returns how many. */
+u64 id_table_list_missing(const struct cache *cache, const struct id_set *skipped,
+			  const struct binaries *all, struct buffer *text);

@@ -50,6 +50,7 @@ must_check static struct error *run_without_input(const struct options *options,
 must_check static struct error *run(struct options *options, struct buildid_options *own)
 {
 	const int nr_modes = own->list + own->missing + own->kernel_maps + own->verify + own->prune;
+	const char *cache_path = own->no_cache ? "/dev/null" : own->cache;
 	struct cache *cache = &own->finder.cache;
 	struct error *err;
 
@@ -58,8 +59,14 @@ must_check static struct error *run(struct options *options, struct buildid_opti
 					      "--verify-cache and --prune");
 	if (own->no_cache && own->cache)
 		return error_new(ERROR_USAGE, "--cache and --no-cache contradict each other");
-	if ((err = finder_set_cache(&own->finder, own->no_cache ? "/dev/null" : own->cache)))
+	if ((err = nr_modes ? finder_set_cache_to_read(&own->finder, cache_path) :
+			      finder_set_cache(&own->finder, cache_path)))
 		return err;
+	if (own->prune && cache->tar)
+		return error_new(ERROR_USAGE, "--prune needs a directory, and %s is none",
+				 cache_path);
+	if (own->symbols_only && (nr_modes || !cache->path))
+		return error_new(ERROR_USAGE, "--symbols-only serves only to fill a cache");
 	if (!cache->path && (own->missing || own->verify || own->prune))
 		return error_new(ERROR_USAGE,
 				 "there is no cache to look at; name one with --cache");
@@ -81,6 +88,11 @@ int main(int argc, char **argv)
 		{ "no-cache", .help = "copy nothing", .set = option_set_flag, &own.no_cache },
 		{ "all", .help = "copy every binary, not only those that were hit",
 		  .set = option_set_flag, &own.all },
+		{ "symbols-only", .help = "leave code and data out of the copies",
+		  .set = option_set_flag, &own.symbols_only },
+		{ "skip-ids", 0, "FILE",
+		  .help = "copy no binary whose id is in FILE, as --list prints",
+		  .set = id_set_read, &own.skipped, .is_list = true },
 		FINDER_OPTIONS(&own.finder),
 		{ "debuginfod", 0, "URLS", true, "ask debuginfod for what is not found",
 		  debuginfod_enable, &own.finder.debuginfod },
@@ -110,6 +122,7 @@ int main(int argc, char **argv)
 	if (!err)
 		err = run(&options, &own);
 	path_ids_release(&own.known);
+	id_set_free(own.skipped);
 	finder_release(&own.finder);
 	return conclude(err, options.strict);
 }

@@ -113,12 +113,16 @@ static void examine_sections(Elf *elf, struct elf_facts *facts)
 	GElf_Shdr header;
 
 	for (Elf_Scn *section = NULL; (section = elf_next_section(elf, section, &header));) {
+		const char *name = elf_section_name(elf, &header);
+
 		describes_memory |= !!(header.sh_flags & SHF_ALLOC);
+		if (starts_with(name, SPARSE_SECTION))
+			facts->form = !strcmp(name, PACKED_SECTION) ? FORM_PACKED : FORM_SPARSE;
 		if (header.sh_type == SHT_NOBITS)
 			continue;
 		facts->has_code |= !!(header.sh_flags & SHF_EXECINSTR);
 		facts->has_symbols |= header.sh_type == SHT_SYMTAB;
-		facts->has_dwarf |= ends_with(elf_section_name(elf, &header), "debug_info");
+		facts->has_dwarf |= ends_with(name, "debug_info");
 	}
 	/* A program may be stripped of its section headers, and its cached copy given a note's. */
 	facts->has_code |= !elf_nextscn(elf, NULL) || (facts->is_linked && !describes_memory);

@@ -6,6 +6,17 @@
 
 #include "format/build_id.h"
 
+/* How much of a binary a file holds. Each form serves wherever a later one does. */
+enum elf_form {
+	FORM_WHOLE,
+	FORM_SPARSE, /* A copy without code and data (symbols_only.h), with holes in their place. */
+	FORM_PACKED, /* Such a copy whose other sections have been moved together. */
+};
+
+/* An empty section with one of these names marks a copy that is not whole. */
+#define SPARSE_SECTION ".pd.symbols-only"
+#define PACKED_SECTION ".pd.symbols-only.packed"
+
 struct elf_facts {
 	bool is_elf, is_cut_short;
 	const char *past_limit; /* The limit that kept the file from being read, or NULL. */
@@ -14,6 +25,7 @@ struct elf_facts {
 	bool has_code;		/* A separate debug file has no code. */
 	bool has_symbols;	/* The file has a .symtab, not only a .dynsym. */
 	bool has_dwarf;
+	enum elf_form form; /* Every form counts as having code, since it stands for the binary. */
 	char debug_link[NAME_MAX + 1]; /* The name in .gnu_debuglink, or "". */
 	u32 debug_link_crc;
 };

@@ -14,10 +14,17 @@ struct error *finder_set_cache(struct finder *finder, const char *directory)
 	return err ? err : cache_init(&finder->perf_cache, NULL);
 }
 
+struct error *finder_set_cache_to_read(struct finder *finder, const char *path)
+{
+	struct error *err = cache_init_to_read(&finder->cache, path);
+
+	return err ? err : cache_init(&finder->perf_cache, NULL);
+}
+
 struct error *finder_add_cache(struct finder *finder, const char *directory)
 {
 	ARRAY_APPEND(finder->more_caches, finder->nr_more_caches, (struct cache){ 0 });
-	return cache_init(&finder->more_caches[finder->nr_more_caches - 1], directory);
+	return cache_init_to_read(&finder->more_caches[finder->nr_more_caches - 1], directory);
 }
 
 static int open_in_own_caches(const struct finder *finder, const struct build_id *id,
@@ -144,25 +151,64 @@ int finder_open_installed_debug(const struct finder *finder, const struct binary
 	return fd;
 }
 
+/* The fullest copy of a binary that has been found so far. */
+struct best_copy {
+	int fd;
+	enum elf_form form;
+};
+
+/* Takes over `fd`, which may be -1. Returns true if the search can end. */
+static bool offer(struct best_copy *best, int fd)
+{
+	auto_close int other = fd;
+	const enum elf_form form = elf_examine(fd).form;
+
+	if (fd >= 0 && (best->fd < 0 || form < best->form)) {
+		other = best->fd;
+		*best = (struct best_copy){ fd, form };
+	}
+	return best->fd >= 0 && best->form == FORM_WHOLE;
+}
+
+static int open_original(const struct finder *finder, const struct binary *binary)
+{
+	const struct binary_name *name = &binary->name;
+
+	if (name->kind == BINARY_VDSO)
+		return if_useful(kernel_open_vdso(name->path), &name->id, NULL);
+	return name->path[0] == '/' ? open_path(finder, name, 0, name->path, NULL) :
+				      open_vmlinux(finder, binary, NULL);
+}
+
 int finder_open_code(struct finder *finder, const struct binary *binary,
 		     const char **download_problem)
 {
-	const struct binary_name *name = &binary->name;
-	int fd = open_in_own_caches(finder, &name->id, binary_code_part(binary));
+	const struct build_id *id = &binary->name.id;
+	const enum cache_part part = binary_code_part(binary);
+	struct best_copy best = { -1 };
 
-	if (fd < 0 && name->kind == BINARY_VDSO)
-		fd = if_useful(kernel_open_vdso(name->path), &name->id, NULL);
-	else if (fd < 0 && name->path[0] == '/')
-		fd = open_path(finder, name, 0, name->path, NULL);
-	else if (fd < 0)
-		fd = open_vmlinux(finder, binary, NULL);
-	if (fd < 0)
-		fd = cache_open(&finder->perf_cache, &name->id, binary_code_part(binary));
-	if (fd < 0)
-		fd = open_in_search_dirs(finder, &name->id, NULL);
-	if (fd < 0 && download_problem && name->kind != BINARY_VDSO && !is_content_id(&name->id))
-		fd = debuginfod_fetch(&finder->debuginfod, &name->id, PART_ELF, download_problem);
-	return fd;
+	if (offer(&best, cache_open(&finder->cache, id, part)))
+		return best.fd;
+	for (size_t i = 0; i < finder->nr_more_caches; i++)
+		if (offer(&best, cache_open(&finder->more_caches[i], id, part)))
+			return best.fd;
+	if (offer(&best, open_original(finder, binary)) ||
+	    offer(&best, cache_open(&finder->perf_cache, id, part)) ||
+	    offer(&best, open_in_search_dirs(finder, id, NULL)) ||
+	    offer(&best, cache_open(&finder->search_dirs.bundles, id, part)))
+		return best.fd;
+	if (download_problem && part != PART_VDSO && !is_content_id(id))
+		offer(&best, debuginfod_fetch(&finder->debuginfod, id, PART_ELF, download_problem));
+	return best.fd;
+}
+
+/* A cached binary may have more symbols than the stripped one that was preferred as whole. */
+static int open_cached_debug(const struct cache *cache, const struct build_id *id,
+			     const struct elf_facts *code)
+{
+	const int fd = if_useful(cache_open(cache, id, PART_DEBUG), id, code);
+
+	return fd >= 0 ? fd : if_useful(cache_open(cache, id, PART_ELF), id, code);
 }
 
 int finder_open_debug(struct finder *finder, const struct binary *binary,
@@ -176,9 +222,11 @@ int finder_open_debug(struct finder *finder, const struct binary *binary,
 	if ((fd = open_in_own_caches(finder, id, PART_DEBUG)) >= 0 ||
 	    (fd = finder_open_installed_debug(finder, &binary->name, 0, code)) >= 0 ||
 	    (fd = open_vmlinux(finder, binary, code)) >= 0 ||
-	    (fd = if_useful(cache_open(&finder->perf_cache, id, PART_DEBUG), id, code)) >= 0 ||
-	    (fd = open_in_search_dirs(finder, id, code)) >= 0 || !download_problem ||
-	    is_content_id(id))
+	    (fd = if_useful(open_in_own_caches(finder, id, PART_ELF), id, code)) >= 0 ||
+	    (fd = open_cached_debug(&finder->perf_cache, id, code)) >= 0 ||
+	    (fd = open_in_search_dirs(finder, id, code)) >= 0 ||
+	    (fd = open_cached_debug(&finder->search_dirs.bundles, id, code)) >= 0 ||
+	    !download_problem || is_content_id(id))
 		return fd;
 	return debuginfod_fetch(&finder->debuginfod, id, PART_DEBUG, download_problem);
 }

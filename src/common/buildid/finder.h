@@ -1,6 +1,7 @@
 /*
  * Finds the files of a binary whose build id is known. The search tries the tool's own cache,
  * the recorded path, perf's cache, the --search directories and debuginfod, in that order.
+ * It goes on past a copy that has only symbols, in case a later place has the whole binary.
  * A function that returns an int returns an open file with the right id, or -1.
  */
 #pragma once
@@ -22,6 +23,9 @@ struct finder {
 
 /* Locates both caches. `directory` is the tool's own cache, as for cache_init(). */
 must_check struct error *finder_set_cache(struct finder *finder, const char *directory);
+
+/* These two take a directory or a tar file, as cache_init_to_read() does. */
+must_check struct error *finder_set_cache_to_read(struct finder *finder, const char *path);
 must_check struct error *finder_add_cache(struct finder *finder, const char *directory);
 void finder_release(struct finder *finder);
 

@@ -7,7 +7,7 @@
 #include "base/os/io.h"
 #include "base/os/tree.h"
 #include "base/text.h"
-#include "buildid/cache/cache.h"
+#include "buildid/cache/tar_cache.h"
 #include "buildid/content_id.h"
 #include "host/locate.h"
 
@@ -23,12 +23,28 @@ struct id_paths {
 	UT_hash_handle hh;
 };
 
+void search_dirs_add_tar(struct search_dirs *dirs, const char *path)
+{
+	cache_add_tar(&dirs->bundles, path);
+}
+
+static bool is_binary(const char *path)
+{
+	auto_close int fd = elf_unpack_module(open_in_root(AT_FDCWD, path), path);
+
+	return elf_examine(fd).is_elf;
+}
+
 struct error *search_dirs_add(void *target, const char *directory)
 {
 	struct search_dirs *dirs = target;
 
 	if (access(directory, R_OK))
 		return error_new(ERROR_USAGE, "%s: %s", directory, strerror(errno));
+	if (may_be_tar_file(directory) && !is_binary(directory)) {
+		search_dirs_add_tar(dirs, directory);
+		return NULL;
+	}
 	dirs->directories = xresize(dirs->directories, dirs->count + 2, sizeof(char *));
 	dirs->directories[dirs->count++] = (char *)directory;
 	dirs->directories[dirs->count] = NULL;
@@ -50,6 +66,7 @@ void search_dirs_release(struct search_dirs *dirs)
 		free(dirs->without_id[i]);
 	free(dirs->without_id);
 	free(dirs->directories);
+	cache_release(&dirs->bundles);
 }
 
 static struct id_paths *find_or_add_id(struct search_dirs *dirs, const struct build_id *id)
@@ -57,9 +74,10 @@ static struct id_paths *find_or_add_id(struct search_dirs *dirs, const struct bu
 	return HASH_FINDNEW(dirs->by_id, id, id->bytes, sizeof(id->bytes));
 }
 
-static void consider(struct best_file *best, const char *path, const struct elf_facts *facts)
+static void consider(struct best_file *best, const char *path, const struct elf_facts *facts,
+		     int bonus)
 {
-	int rank = 1 + facts->has_symbols + 2 * facts->has_dwarf;
+	int rank = 1 + facts->has_symbols + 2 * facts->has_dwarf + bonus;
 
 	if (rank <= best->rank)
 		return;
@@ -80,9 +98,9 @@ static void note_file(struct search_dirs *dirs, const char *path, bool makes_id)
 	if (!facts.id.size || facts.is_cut_short)
 		return;
 	paths = find_or_add_id(dirs, &facts.id);
-	consider(&paths->of_all, path, &facts);
+	consider(&paths->of_all, path, &facts, 0);
 	if (facts.has_code)
-		consider(&paths->with_code, path, &facts);
+		consider(&paths->with_code, path, &facts, 4 * (FORM_PACKED - facts.form));
 }
 
 /* kallsyms hold no build id, but in a cache their directory is named after the id. */
@@ -161,5 +179,6 @@ int search_dirs_open_kallsyms(struct search_dirs *dirs, const struct build_id *i
 {
 	const struct id_paths *paths = id->size ? look_up(dirs, id) : NULL;
 
-	return paths && paths->kallsyms ? open_in_root(AT_FDCWD, paths->kallsyms) : -1;
+	return paths && paths->kallsyms ? open_in_root(AT_FDCWD, paths->kallsyms) :
+					  cache_open(&dirs->bundles, id, PART_KALLSYMS);
 }

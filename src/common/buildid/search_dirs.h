@@ -2,12 +2,14 @@
 #pragma once
 
 #include "base/os/lock.h"
+#include "buildid/cache/cache.h"
 #include "buildid/elf_file.h"
 
 /* All zero is an empty list. The directories are walked once, at the first look-up. */
 struct search_dirs {
 	char **directories; /* The array ends with NULL. */
 	size_t count;
+	struct cache bundles; /* The tar files that were given in place of directories. */
 	bool were_walked;
 	struct id_paths *by_id;
 	char **without_id; /* The paths of the ELF files that have no build id. */
@@ -16,8 +18,9 @@ struct search_dirs {
 	pthread_mutex_t lock; /* Threads that share the list wait for the one that walks it. */
 };
 
-/* Sets the option: adds a directory to the struct search_dirs at `target`. */
+/* Sets the option: adds a directory or a tar file to the struct search_dirs at `target`. */
 must_check struct error *search_dirs_add(void *target, const char *directory);
+void search_dirs_add_tar(struct search_dirs *dirs, const char *path);
 void search_dirs_release(struct search_dirs *dirs);
 
 /* Returns the path of the file with this id that has the most debug information, or NULL. */

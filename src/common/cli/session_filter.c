@@ -61,7 +61,8 @@ struct error *session_filter_add_cache(void *target, const char *directory)
 
 must_check static struct error *set_caches(struct session_filter *sf)
 {
-	struct error *err = finder_set_cache(&sf->finder, sf->nr_caches ? sf->caches[0] : NULL);
+	struct error *err =
+		finder_set_cache_to_read(&sf->finder, sf->nr_caches ? sf->caches[0] : NULL);
 
 	for (size_t i = 1; !err && i < sf->nr_caches; i++)
 		err = finder_add_cache(&sf->finder, sf->caches[i]);

@@ -44,7 +44,7 @@ must_check struct error *session_filter_add_cache(void *sf, const char *director
 
 // clang-format off
 #define SESSION_OPTIONS(sf)									\
-	{ "cache", 0, "DIR", .help = "take binaries from this cache or bundle first",		\
+	{ "cache", 0, "DIR", .help = "take binaries from this cache or tar file first",	\
 	  .set = session_filter_add_cache, (sf), .is_list = true },			\
 	FINDER_OPTIONS(&(sf)->finder)
 // clang-format on

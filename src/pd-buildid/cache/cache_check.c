@@ -12,6 +12,7 @@
 #include "base/os/tree.h"
 #include "base/text.h"
 #include "buildid/cache/cache_lock.h"
+#include "buildid/cache/tar_cache.h"
 #include "buildid/elf_file.h"
 #include "host/locate.h"
 
@@ -59,6 +60,9 @@ static bool verify_entry(const struct cache *cache, const struct build_id *id, s
 		is_empty = false;
 		if ((fault = fd < 0 ? open_failure(errno) : find_fault(fd, id, part)))
 			print_fault(job, id, cache_part_names[part], fault);
+		else if (part == PART_ELF && elf_examine(fd).form != FORM_WHOLE)
+			diag_verbose("%s has only symbols, so it cannot be annotated",
+				     build_id_hex(id).text);
 		is_sound &= !fault;
 	}
 	if (is_empty)
@@ -66,11 +70,12 @@ static bool verify_entry(const struct cache *cache, const struct build_id *id, s
 	return is_sound && !is_empty;
 }
 
-struct error *cache_verify(const struct cache *cache, struct job *job)
+/* Lists the ids that have links. The caller frees `*ids`. */
+must_check static struct error *list_links(const struct cache *cache, struct build_id **ids,
+					   size_t *count)
 {
 	auto_free char *links = xasprintf("%s/" CACHE_LINKS, cache->path);
 	auto_tree FTS *tree = tree_open((char *[]){ links, NULL });
-	u64 nr_checked = 0, nr_faulty = 0;
 	struct error *err = NULL;
 
 	for (FTSENT *entry; !err && (entry = fts_read(tree)); err = walk_error(entry)) {
@@ -81,16 +86,30 @@ struct error *cache_verify(const struct cache *cache, struct job *job)
 			continue;
 		fts_set(tree, entry, FTS_SKIP);
 		name = xasprintf("%s%s", entry->fts_parent->fts_name, entry->fts_name);
-		if (build_id_parse_whole(name, &id)) {
-			nr_checked++;
-			nr_faulty += !verify_entry(cache, &id, job);
-		}
+		if (build_id_parse_whole(name, &id))
+			ARRAY_APPEND(*ids, *count, id);
 	}
-	if (nr_faulty)
+	return err;
+}
+
+struct error *cache_verify(const struct cache *cache, struct job *job)
+{
+	size_t count = 0, nr_checked = 0, nr_faulty = 0;
+	auto_free struct build_id *ids = NULL;
+	struct error *err = NULL;
+	bool is_whole = true;
+
+	if (cache->tar)
+		ids = tar_cache_list(cache->tar, &count, &is_whole);
+	else
+		err = list_links(cache, &ids, &count);
+	for (; nr_checked < count && !stop_signal(); nr_checked++)
+		nr_faulty += !verify_entry(cache, &ids[nr_checked], job);
+	if (nr_faulty || !is_whole)
 		diag_fail_check();
 	report_count(&job->report, "entries_checked", nr_checked);
 	report_count(&job->report, "entries_faulty", nr_faulty);
-	return err;
+	return err ? err : stop_check();
 }
 
 static double age_in_seconds(const struct stat *status)

@@ -8,6 +8,7 @@
 #include "pd-buildid/binary_state.h"
 
 struct cache_job {
+	enum elf_form form; /* The least that the cache is to hold of the binary. */
 	struct binary_files files;
 	struct binary_state *state;
 	struct binary binary; /* A copy, because the main thread goes on changing the original. */
@@ -20,6 +21,23 @@ static void set_problem(struct binary_state *state, char *problem)
 	state->copy_problem = problem;
 }
 
+/* Returns true if a copy of `fd` in the job's form would add nothing to the cache. */
+static bool is_needless(const struct cache_writer *writer, const struct cache_job *job,
+			enum cache_part part, int fd)
+{
+	const struct build_id *id = &job->binary.name.id;
+	struct elf_facts held, offered;
+	auto_close int cached = -1;
+
+	if (job->form == FORM_WHOLE || part != PART_ELF)
+		return cache_has_as_good(writer->cache, id, part, fd);
+	if ((cached = cache_open(writer->cache, id, part)) < 0)
+		return false;
+	held = elf_examine(cached);
+	offered = elf_examine(fd);
+	return held.form <= MAX(job->form, offered.form);
+}
+
 static bool copy_part(struct cache_writer *writer, const struct cache_job *job,
 		      enum cache_part part, int fd)
 {
@@ -28,9 +46,10 @@ static bool copy_part(struct cache_writer *writer, const struct cache_job *job,
 
 	if (fd < 0)
 		return false;
-	if (cache_has_as_good(writer->cache, &name->id, part, fd))
+	if (is_needless(writer, job, part, fd))
 		return true;
-	if (!(err = cache_add_copy(writer->cache, &name->id, part, name->path, fd))) {
+	if (!(err = cache_add_copy(writer->cache, &name->id, part, name->path, fd,
+				   part == PART_VDSO ? FORM_WHOLE : job->form))) {
 		writer->nr_copied += part != PART_DEBUG;
 		return true;
 	}
@@ -74,17 +93,29 @@ static bool store_code(struct cache_writer *writer, struct cache_job *job)
 {
 	const enum cache_part part = binary_code_part(&job->binary);
 	int *fd = &job->files.code;
+	auto_close int cached = -1;
 
 	if (copy_part(writer, job, part, *fd))
 		return true;
 	close_fd(fd);
-	if (cache_has(writer->cache, &job->binary.name.id, part))
+	cached = cache_open(writer->cache, &job->binary.name.id, part);
+	if (cached >= 0 && elf_examine(cached).form <= job->form)
 		return true;
 	*fd = finder_open_code(writer->finder, &job->binary, job->download_problem);
 	return copy_part(writer, job, part, *fd);
 }
 
-static bool store_debug_file(struct cache_writer *writer, struct cache_job *job)
+/* Takes over `*fd` as the job's debug file, if the job has none and that file adds to `code`. */
+static void use_as_debug_file(struct cache_job *job, int *fd, const struct elf_facts *code)
+{
+	const struct elf_facts facts = elf_examine(job->files.debug < 0 ? *fd : -1);
+
+	if (elf_tells_more(&facts, code))
+		job->files.debug = take_fd(fd);
+}
+
+/* `*replaced` is what the entry held before, or -1. */
+static bool store_debug_file(struct cache_writer *writer, struct cache_job *job, int *replaced)
 {
 	const struct build_id *id = &job->binary.name.id;
 	auto_close int code = cache_open(writer->cache, id, PART_ELF);
@@ -94,6 +125,10 @@ static bool store_debug_file(struct cache_writer *writer, struct cache_job *job)
 	job->state->has_symbols = facts.has_symbols;
 	if (facts.has_dwarf)
 		return true;
+	/* Of two copies, the one with the better form is kept, and it may be the stripped one. */
+	use_as_debug_file(job, replaced, &facts);
+	if (job->form != FORM_WHOLE)
+		use_as_debug_file(job, &job->files.code, &facts);
 	if (*fd < 0)
 		*fd = finder_open_debug(writer->finder, &job->binary, &facts,
 					job->download_problem);
@@ -106,6 +141,7 @@ static void run_job(void *context, void *item)
 	auto_free struct cache_job *job = item;
 	struct binary_state *state = job->state;
 	const enum binary_kind kind = job->binary.name.kind;
+	auto_close int before = cache_open(writer->cache, &job->binary.name.id, PART_ELF);
 
 	/* Storing the code may move the entry, and then its debug file must move too. */
 	if (job->files.debug < 0)
@@ -117,7 +153,8 @@ static void run_job(void *context, void *item)
 		state->is_cached |= store_code(writer, job);
 		if (state->is_cached)
 			set_problem(state, NULL);
-		state->has_debug_file |= kind != BINARY_VDSO && store_debug_file(writer, job);
+		state->has_debug_file |=
+			kind != BINARY_VDSO && store_debug_file(writer, job, &before);
 	}
 	binary_files_close(&job->files);
 	state->nr_jobs--;
@@ -132,11 +169,12 @@ struct error *cache_writer_start(struct cache_writer *writer, struct finder *fin
 	return err;
 }
 
-void cache_writer_add(struct cache_writer *writer, struct binary *binary, struct binary_files files)
+void cache_writer_add(struct cache_writer *writer, struct binary *binary, struct binary_files files,
+		      enum elf_form form)
 {
 	struct cache_job *job = xzalloc(sizeof(*job));
 
-	*job = (struct cache_job){ files, binary_state(binary), *binary };
+	*job = (struct cache_job){ form, files, binary_state(binary), *binary };
 	if (job->state->is_hit)
 		job->download_problem = &job->state->download_problem;
 	job->state->nr_jobs++;

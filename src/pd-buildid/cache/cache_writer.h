@@ -21,8 +21,8 @@ must_check struct error *cache_writer_start(struct cache_writer *writer, struct 
 					    size_t backlog);
 
 /* Queues the binary and takes over its files. A binary without files may be added again. */
-void cache_writer_add(struct cache_writer *writer, struct binary *binary,
-		      struct binary_files files);
+void cache_writer_add(struct cache_writer *writer, struct binary *binary, struct binary_files files,
+		      enum elf_form form);
 
 /* Waits for the thread. Returns the cache's first failure. */
 must_check struct error *cache_writer_finish(struct cache_writer *writer);

@@ -89,15 +89,34 @@ static void walk(struct capture_files *files, const char *top, enum side side)
 	}
 }
 
+/* Adds whichever tar files have this name before their suffix. */
+static void add_tar_files(const char *stem, struct search_dirs *search_dirs)
+{
+	static const char *const suffixes[] = { "tar",	  "tar.gz",  "tgz",    "tar.bz2",
+						"tar.xz", "tar.zst", "tar.lz4" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		auto_free char *path = xasprintf("%s.%s", stem, suffixes[i]);
+
+		if (!access(path, R_OK))
+			search_dirs_add_tar(search_dirs, path);
+	}
+}
+
+/* perf archive names its tar file after the capture. */
 must_check static struct error *add_bundle(struct capture_files *files, const char *capture,
 					   struct search_dirs *search_dirs)
 {
-	auto_free char *path =
-		xasprintf("%.*sbundle/", (int)(last_component(capture) - capture), capture);
+	auto_free char *stem =
+		xasprintf("%.*sbundle", (int)(last_component(capture) - capture), capture);
+	auto_free char *path = xasprintf("%s/", stem);
 
-	if (!intern_is_new(&files->bundles, path) || access(path, R_OK))
+	add_tar_files(capture, search_dirs);
+	if (!intern_is_new(&files->bundles, path))
 		return NULL;
-	return search_dirs_add(search_dirs, intern(&files->bundles, path));
+	add_tar_files(stem, search_dirs);
+	return access(path, R_OK) ? NULL :
+				    search_dirs_add(search_dirs, intern(&files->bundles, path));
 }
 
 struct error *capture_files_add(struct capture_files *files, const char *path, enum side side,

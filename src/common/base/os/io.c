@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -109,6 +110,26 @@ bool write_at(int fd, const void *data, size_t size, u64 offset)
 			return false;
 	}
 	return true;
+}
+
+bool copy_range(int to, u64 to_offset, int from, u64 from_offset, u64 size)
+{
+	const off_t end = (off_t)(from_offset + size);
+	off_t at = (off_t)from_offset;
+
+	while ((at = lseek(from, at, SEEK_DATA)) >= 0 && at < end) {
+		const off_t hole = lseek(from, at, SEEK_HOLE);
+		const ssize_t count =
+			lseek(to, (off_t)(at - from_offset + to_offset), SEEK_SET) < 0 ?
+				-1 :
+				sendfile(to, from, &at, MIN(hole, end) - at);
+
+		if (count < 0 && errno != EINTR)
+			return false;
+		if (count == 0)
+			break;
+	}
+	return at >= 0 || errno == ENXIO;
 }
 
 const char *temporary_directory(void)

@@ -41,6 +41,9 @@ must_check bool write_all(int fd, const void *data, size_t size);
 must_check bool write_parts(int fd, struct iovec *parts, int count);
 must_check bool write_at(int fd, const void *data, size_t size, u64 offset);
 
+/* Copies a range between regular files, skipping holes. Stops early at the end of `from`. */
+must_check bool copy_range(int to, u64 to_offset, int from, u64 from_offset, u64 size);
+
 /* Returns $TMPDIR, or "/tmp". */
 const char *temporary_directory(void);
 

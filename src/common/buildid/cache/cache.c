@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/os/io.h"
 #include "buildid/cache/cache_lock.h"
+#include "buildid/cache/tar_cache.h"
 #include "buildid/elf_file.h"
 #include "host/kernel.h"
 
@@ -27,8 +28,24 @@ struct error *cache_init(struct cache *cache, const char *directory)
 	return NULL;
 }
 
+void cache_add_tar(struct cache *cache, const char *path)
+{
+	if (!cache->path)
+		cache->path = xstrdup(path);
+	tar_cache_add(&cache->tar, path);
+}
+
+struct error *cache_init_to_read(struct cache *cache, const char *path)
+{
+	if (!path || !may_be_tar_file(path))
+		return cache_init(cache, path);
+	cache_add_tar(cache, path);
+	return NULL;
+}
+
 void cache_release(struct cache *cache)
 {
+	tar_cache_free(cache->tar);
 	cache_lease_end(cache);
 	free(cache->lease);
 	free(cache->path);
@@ -45,8 +62,11 @@ int cache_open_unchecked(const struct cache *cache, const struct build_id *id, e
 {
 	auto_free char *link = cache_link_path(cache, id);
 	auto_free char *path = xasprintf("%s/%s", link, cache_part_names[part]);
-	int fd = open_in_root(AT_FDCWD, path);
+	int fd;
 
+	if (cache->tar)
+		return tar_cache_open(cache->tar, id, part);
+	fd = open_in_root(AT_FDCWD, path);
 	/* Before perf 4.8, the link led to the file itself. */
 	return fd < 0 && errno == ENOTDIR && part == PART_ELF ? open_in_root(AT_FDCWD, link) : fd;
 }
@@ -103,10 +123,14 @@ bool cache_has_as_good(const struct cache *cache, const struct build_id *id, enu
 		       int fd)
 {
 	auto_close int cached = cache_open(cache, id, part);
+	const enum elf_form held = elf_examine(part == PART_ELF ? cached : -1).form;
+	const enum elf_form offered = elf_examine(part == PART_ELF && cached >= 0 ? fd : -1).form;
 	struct stat entry, file;
 
 	if (cached < 0 || fstat(cached, &entry) || fstat(fd, &file))
 		return false;
+	if (held != offered)
+		return held < offered;
 	return entry.st_size > file.st_size ||
 	       (entry.st_size == file.st_size && entry.st_nlink == 1);
 }

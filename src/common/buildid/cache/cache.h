@@ -32,11 +32,18 @@ extern const char *const cache_part_names[NR_CACHE_PARTS];
 
 struct cache {
 	char *path;		   /* An absolute path, or NULL if there is no cache. */
-	struct cache_lease *lease; /* NULL if there is no cache. */
+	struct cache_lease *lease; /* NULL if there is no cache, or it is a tar file. */
+	struct tar_cache *tar;	   /* NULL unless `path` is a tar file. */
 };
 
 /* Creates no file. A NULL `directory` means perf's cache, and /dev/null means no cache. */
 must_check struct error *cache_init(struct cache *cache, const char *directory);
+
+/* Adds a tar file to a cache that is zeroed, or is made of tar files. */
+void cache_add_tar(struct cache *cache, const char *path);
+
+/* Works like cache_init() for a cache that is only read, which may also be a tar file. */
+must_check struct error *cache_init_to_read(struct cache *cache, const char *path);
 void cache_release(struct cache *cache);
 
 /* Returns DIR/.build-id/xx/REST, which the caller frees. */
@@ -55,7 +62,8 @@ bool cache_has(const struct cache *cache, const struct build_id *id, enum cache_
 
 /*
  * Returns true if the cached part is as good as the file `fd`. A smaller part may be stripped.
- * A hard link, as perf makes, changes when the original is overwritten.
+ * A hard link, as perf makes, changes when the original is overwritten. Of two forms, the fuller is
+ * the better.
  */
 bool cache_has_as_good(const struct cache *cache, const struct build_id *id, enum cache_part part,
 		       int fd);

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
-#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -17,6 +16,7 @@
 #include "base/text.h"
 #include "buildid/cache/cache_lock.h"
 #include "buildid/content_id.h"
+#include "buildid/symbols_only.h"
 
 #define COPIES ".copy"
 /* A longer path is cut, to leave room for the cache's own path and an id. */
@@ -189,26 +189,8 @@ struct copy_source {
 	const struct build_id *id;
 	enum cache_part part;
 	const char *path;
+	enum elf_form form;
 };
-
-/* Keeps holes, as a JIT image may consist mostly of holes. */
-static bool copy_data(int to, int from, off_t size)
-{
-	off_t at = 0;
-
-	while ((at = lseek(from, at, SEEK_DATA)) >= 0 && at < size) {
-		off_t hole = lseek(from, at, SEEK_HOLE);
-		ssize_t count = lseek(to, at, SEEK_SET) < 0 ?
-					-1 :
-					sendfile(to, from, &at, MIN(hole, size) - at);
-
-		if (count < 0 && errno != EINTR)
-			return false;
-		if (count == 0)
-			break;
-	}
-	return (at >= 0 || errno == ENXIO) && !ftruncate(to, size);
-}
 
 /* Returns true if the copy has no build id, and belongs to a binary whose id is a content hash. */
 static bool needs_note(const struct copy_source *original, int copy)
@@ -225,14 +207,34 @@ static bool needs_note(const struct copy_source *original, int copy)
 	return elf_matches_debug_link(copy, &facts);
 }
 
+/* Keeps holes, as a JIT image may consist mostly of holes. */
+static bool copy_whole(const struct copy_source *original, int fd)
+{
+	return (!ioctl(fd, FICLONE, original->fd) ||
+		(copy_range(fd, 0, original->fd, 0, original->size) &&
+		 !ftruncate(fd, original->size))) &&
+	       (!needs_note(original, fd) || elf_append_build_id(fd, original->id));
+}
+
+/* The copy cannot prove a content id, so the original is hashed once the copy has been made. */
+static bool copy_symbols(const struct copy_source *original, const struct elf_facts *facts, int fd)
+{
+	return symbols_only_copy(fd, original->fd, facts, original->form) &&
+	       (facts->id.size || !elf_matches_id(original->fd, facts, original->id) ||
+		elf_append_build_id(fd, original->id));
+}
+
 must_check static struct error *fill_with_copy(void *context, int fd)
 {
 	const struct copy_source *original = context;
+	const struct elf_facts facts =
+		elf_examine(original->form == FORM_WHOLE ? -1 : original->fd);
+	const bool is_copied = symbols_only_can_copy(original->fd, &facts) ?
+				       copy_symbols(original, &facts, fd) :
+				       copy_whole(original, fd);
 	struct stat after;
 
-	if ((ioctl(fd, FICLONE, original->fd) && !copy_data(fd, original->fd, original->size)) ||
-	    fstat(original->fd, &after) ||
-	    (needs_note(original, fd) && !elf_append_build_id(fd, original->id)))
+	if (!is_copied || fstat(original->fd, &after))
 		return error_errno("cannot copy %s into the cache", original->path);
 	if (after.st_size != original->size || cache_part_fault(fd, original->id, original->part))
 		return error_new(ERROR_INPUT,
@@ -241,7 +243,7 @@ must_check static struct error *fill_with_copy(void *context, int fd)
 }
 
 struct error *cache_add_copy(const struct cache *cache, const struct build_id *id,
-			     enum cache_part part, const char *path, int fd)
+			     enum cache_part part, const char *path, int fd, enum elf_form form)
 {
 	auto_free char *entry = choose_entry(cache, id, part, path);
 	auto_close int lock = -1;
@@ -253,7 +255,7 @@ struct error *cache_add_copy(const struct cache *cache, const struct build_id *i
 	if ((err = lock_entry(cache, entry, &lock)))
 		return err;
 	return put_part(cache, id, entry, part, fd, fill_with_copy,
-			&(struct copy_source){ cache, fd, status.st_size, id, part, path });
+			&(struct copy_source){ cache, fd, status.st_size, id, part, path, form });
 }
 
 struct error *cache_add_image_debug(const struct cache *cache, const struct build_id *id,

@@ -2,14 +2,16 @@
 #pragma once
 
 #include "buildid/cache/cache.h"
+#include "buildid/elf_file.h"
 
 /*
  * Copies a part of the binary that was mapped as `path`. Returns ERROR_INPUT, and
  * adds nothing, if the copy has a fault. A copy that is stored under a content id gets a note
- * that states the id.
+ * that states the id. A file that cannot be reduced to `form` is copied as it is.
  */
 must_check struct error *cache_add_copy(const struct cache *cache, const struct build_id *id,
-					enum cache_part part, const char *path, int fd);
+					enum cache_part part, const char *path, int fd,
+					enum elf_form form);
 
 typedef must_check struct error *cache_filler(void *context, int fd);
 
