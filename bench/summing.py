@@ -58,7 +58,7 @@ def speed(runs: int) -> bool:
     some = " ".join(f"fleet/{number}.data" for number in range(0, NR_CAPTURES, PERF_STEP))
     for title, captures, one, for_perf, scale, goal in (
             ("one capture of Node.js", "large", "brief", "large", 1, 20),
-            (f"{NR_CAPTURES} captures of CPython", "fleet/*", "fleet/0.data", some, PERF_STEP, 60)):
+            (f"{NR_CAPTURES} captures of CPython", "fleet/*", "fleet/0.data", some, PERF_STEP, 300)):
         ours = Contender(f"pd-profile -q --folded {captures} > out")
         floor = Contender(f"cat {captures} > /dev/null; pd-profile -q --folded {one} > out")
         perfs = [Contender(f"for c in {for_perf}; do {perf} script -i $c > out 2> /dev/null; done", is_slow=True)
@@ -78,7 +78,7 @@ def folding(runs: int) -> bool:
                      "Times as fast (goal)")
     output_of("pd-dump -q --folded -i paths | shuf > out.shuffled")
     for title, capture, home, part, goal in (
-            ("random call paths", "paths", ".", "LC_ALL=C sort --parallel=1 out.shuffled", 4),
+            ("random call paths", "paths", ".", "LC_ALL=C sort --parallel=1 out.shuffled", 10),
             ("a moment of Node.js", "brief", ".", "", 10),
             ("... with an empty cache", "brief", "empty", "cat /proc/kallsyms", 5)):
         ours = Contender(f"HOME=$PWD/{home} pd-dump -q --folded -i {capture} > out")

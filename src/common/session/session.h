@@ -80,8 +80,8 @@ struct session {
 	struct session_hooks hooks;
 	void *state;
 	struct ordered_events ordered;
-	bool starts_at_ip; /* If the owner sets this, a sample's innermost frame is always its ip.
-			    */
+	/* If the owner sets this, a sample's innermost frame is always its ip. */
+	bool starts_at_ip;
 	struct error *malformed; /* The first malformed record, which does not end the session. */
 
 	struct machines machines; /* Each machine's `priv` is its kernel's binary, or NULL. */
@@ -102,6 +102,10 @@ struct session {
 	struct cached_mapping *mapping_cache;
 	struct cached_name *name_cache; /* This is NULL until frame_name() is called. */
 	u64 mapping_generation, name_generation;
+	struct {
+		pid_t tid;
+		const char *comm;
+	} last_unnamed; /* The last thread that had no name, and the ":TID" that stands for one. */
 };
 
 /*

@@ -10,8 +10,19 @@
 /* So many neighbouring addresses share an entry of the cache. A JIT's mappings can be as small. */
 #define CACHED_STRETCH 1024
 
-void stack_find_thread(struct session *session, const struct record *rec,
-		       const struct sample_id *id, struct resolved_sample *sample)
+static const char *comm_of_unnamed(struct session *session, pid_t tid)
+{
+	if (!session->last_unnamed.comm || session->last_unnamed.tid != tid) {
+		session->last_unnamed.tid = tid;
+		session->last_unnamed.comm =
+			intern(&session->dsos->strings, unnamed_comm(tid).text);
+	}
+	return session->last_unnamed.comm;
+}
+
+/* This is inlined so that a caller decodes only those fields of `id` that are used. */
+static inline void find_thread(struct session *session, const struct record *rec,
+			       const struct sample_id *id, struct resolved_sample *sample)
 {
 	sample->rec = rec;
 	sample->event = rec->event;
@@ -26,9 +37,15 @@ void stack_find_thread(struct session *session, const struct record *rec,
 	}
 	sample->comm = thread_comm(sample->machine, id->tid);
 	if (unlikely(!sample->comm))
-		sample->comm = intern(&session->dsos->strings, unnamed_comm(id->tid).text);
+		sample->comm = comm_of_unnamed(session, id->tid);
 	sample->frames = NULL;
 	sample->nr_frames = 0;
+}
+
+void stack_find_thread(struct session *session, const struct record *rec,
+		       const struct sample_id *id, struct resolved_sample *sample)
+{
+	find_thread(session, rec, id, sample);
 }
 
 static __attribute__((noinline)) void look_up(struct session *session, struct cached_mapping *entry,
@@ -310,14 +327,15 @@ struct error *stack_take_sample(struct session *session, const struct record *re
 	const struct sample_id id = sample_id_decode(rec);
 	struct span fields[NR_SAMPLE_FIELDS];
 	struct resolved_sample sample;
-	struct error *err = sample_fields(
-		rec, type & SAMPLE_BRANCH_STACK ? FIELD_BRANCH_STACK : FIELD_CALLCHAIN, fields);
+	struct error *err = type & SAMPLE_BRANCH_STACK ?
+				    sample_fields(rec, FIELD_BRANCH_STACK, fields) :
+				    sample_callchain(rec, &fields[FIELD_CALLCHAIN]);
 
 	if (unlikely(err)) {
 		session_note_malformed(session, err);
 		return NULL;
 	}
-	stack_find_thread(session, rec, &id, &sample);
+	find_thread(session, rec, &id, &sample);
 	if (likely(!group.first_id))
 		return deliver_sample(session, &sample, id.ip, fields);
 	for (size_t i = 0; !err && i < group.count; i++) {
