@@ -31,9 +31,9 @@ def python(code: str) -> None:
     subprocess.run([sys.executable, "-c", code], env={**os.environ, "PYTHONPATH": f"{TOP}/t/lib"}, check=True)
 
 
-def samples_and_losses(pattern: str) -> tuple[int, int]:
+def samples_and_losses(pattern: str) -> list[int]:
     stats = [json.loads(output_of(f"pd-dump --stats --json -i {path}")) for path in glob.glob(pattern)]
-    return sum(s["samples"] for s in stats), sum(s["lost_records"] + s["lost_samples"] for s in stats)
+    return [sum(piece[key] for piece in stats) for key in ("samples", "lost_records", "lost_samples")]
 
 
 def make_dense() -> None:
@@ -113,17 +113,18 @@ def week() -> bool:
 
 
 def live() -> bool:
+    """A slow reader fills perf's buffers, which LOST records count."""
     readers = {"`cat`": "cat >out/whole", "`pd-split --every 1`": "pd-split --every 1 out/",
                "... with the filters as its command": f"pd-split --every 1 --filter '{FILTERS} >$FILE' out/"}
-    totals = {name: [0, 0] for name in readers}
+    totals = {name: [0, 0, 0] for name in readers}
     for _ in range(3):
         for name, reader in readers.items():
             remove("out", "isolate-*", "jit-*.dump")
             output_of(f"mkdir out && {RECORD} -F 10000 -- {NODE} 4 | {reader}")
             totals[name] = [a + b for a, b in zip(totals[name], samples_and_losses("out/*"))]
-    table = Verdicts("Behind 10,000 Hz", "Samples", "Lost")
-    for name, (samples, lost) in totals.items():
-        table.row(name, f"{samples}", f"{lost}", holds=lost <= totals["`cat`"][1])
+    table = Verdicts("Behind 10,000 Hz", "Samples", "Lost to a full buffer", "In LOST_SAMPLES")
+    for name, (samples, lost, other) in totals.items():
+        table.row(name, f"{samples}", f"{lost}", f"{other}", holds=lost <= totals["`cat`"][1])
     return table.all_hold
 
 
