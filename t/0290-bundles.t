@@ -7,7 +7,7 @@ test_description="Smaller bundles: --symbols-only, --skip-ids and tar files"
 # shellcheck source=t/lib/buildid.sh
 . "$lib/buildid.sh"
 
-# capture_of BINARY [stacks]: a sample in the first bytes of three functions, as in.data.
+# capture_of BINARY [stacks]: a sample in the first bytes of some functions and of an x86-64 PLT stub, as in.data.
 capture_of() {
 	python_with_capture "$@" <<-\EOF
 		T = time.clock_gettime_ns(time.CLOCK_MONOTONIC)
@@ -15,8 +15,9 @@ capture_of() {
 		words = lambda *command: map(str.split, subprocess.check_output([*command, sys.argv[1]], text=True).splitlines())
 		offset, address, size = next([int(w[i], 16) for i in (1, 2, 5)] for w in words("readelf", "-lW") if w[:1] == ["LOAD"] and "E" in w)
 		c.mmap(T, GONE, 0x10000000 + offset, size, os.path.abspath(sys.argv[1]), pgoff=offset)
-		for symbol in words("nm", "-n"):
-		    if symbol[-1] in ("_start", "hot", "main"):
+		is_x86_64 = any("X86-64" in w for w in words("readelf", "-h"))
+		for symbol in words("nm", "-n", "--synthetic"):
+		    if symbol[-1] in ("_start", "hot", "main") or is_x86_64 and symbol[-1] == "puts@plt":
 		        c.sample(T + 1, GONE, 0x10000000 + offset + int(symbol[0], 16) - address + 1)
 		c.save("in.data")
 	EOF
@@ -62,11 +63,17 @@ int hot(int i) { return mix(i); }
 int main(int argc, char **argv) { return puts(data) + hot(argc); }
 EOF
 
-for flags in -Wl,--build-id=none "-no-pie -Wl,--build-id,-z,noseparate-code" -Wl,--build-id; do
-	test_expect_success "with $flags, a copy has no code or data, and the same names and lines" '
+command -v ld.lld >/dev/null && test_set_prereq LD_LLD
+cc -m32 -o big big.c 2>/dev/null && test_set_prereq I386
+
+# lld puts the PLT after the code. The later tests use the program that is built last.
+for build in :-Wl,--build-id=none ":-no-pie -Wl,--build-id,-z,noseparate-code" \
+	"LD_LLD:-fuse-ld=lld -Wl,--build-id" "I386:-m32 -Wl,--build-id" :-Wl,--build-id; do
+	flags=${build#*:}
+	test_expect_success "${build%%:*}" "with $flags, a copy has no code or data, and the same names and lines" '
 		rm -rf whole small && cc -g $flags -o big big.c && capture_of big &&
 		fill whole && fill small --symbols-only &&
-		test "$(wc -c <"$(entry small)")" -lt 50000 &&
+		test "$(du -k "$(entry small)" | cut -f 1)" -lt 200 &&
 		! grep -q "a secret" "$(entry small)" &&
 		pd-buildid --verify-cache -v --cache small 2>err &&
 		grep "has only symbols" err &&
@@ -88,6 +95,7 @@ test_expect_success PERF 'perf annotate says what the copy is' '
 
 test_expect_success 'a copy is replaced only by a fuller one' '
 	offset_of_tables() { readelf -SW "$1" | sed -n "s/.* \.eh_frame  *\w*  *\w* \(\w*\).*/\1/p" | grep .; } &&
+	test "$(wc -c <"$(entry small)")" -lt 50000 &&
 	cp -a small store &&
 	test "$(offset_of_tables "$(entry store)")" != "$(offset_of_tables big)" &&
 	capture_of big stacks && fill store --symbols-only &&

@@ -6,7 +6,6 @@ test_description="Real programs have the same profile from a --symbols-only bund
 . "$(dirname "$0")/lib/harness.sh"
 
 command -v go >/dev/null && test_set_prereq GO
-command -v ld.lld >/dev/null && test_set_prereq LD_LLD
 
 perf_agrees() {
 	for cache in whole small; do
@@ -42,18 +41,6 @@ for graph in fp dwarf; do
 	'
 done
 
-cat >calls.c <<\EOF
-#include <stdlib.h>
-#include <time.h>
-volatile long sum;
-int main(void) { while (clock() < CLOCKS_PER_SEC / 5) for (int i = 0; i < 100000; i++) sum += labs(i); }
-EOF
-
-test_expect_success RECORD,LD_LLD 'a PLT that lies after the code keeps its names' '
-	cc -g -fno-builtin -fuse-ld=lld -o program calls.c &&
-	same_profile "main" fp
-'
-
 test_expect_success RECORD,GO 'a stripped Go program keeps its names, lines and inlined calls' '
 	cp "$top/t/programs/inlined.go" . &&
 	GOCACHE=$PD_BUILD/t/go-cache go build -ldflags "-s -w" -o program inlined.go &&
@@ -62,7 +49,8 @@ test_expect_success RECORD,GO 'a stripped Go program keeps its names, lines and 
 
 # perf archive fails on a cache with a space in its path, as the test's directory has.
 test_expect_success RECORD "perf archive's tar file is a bundle" '
-	cc -g -fno-builtin -static -o program calls.c &&
+	printf "#include <time.h>\nint main(void) { while (clock() < 200000) for (volatile int i = 0; i < 99999; i++); }" |
+	cc -g -static -x c -o program - &&
 	cache=$(mktemp -d) && test_when_finished "rm -rf $cache" &&
 	perf record -q --no-bpf-event -e cpu-clock:u -o - -- ./program | pd-buildid --cache $cache >perf.data &&
 	pd-profile --folded perf.data >expected &&

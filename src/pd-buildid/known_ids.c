@@ -27,7 +27,7 @@ static bool is_heading(const char *line)
 }
 
 /* Takes a line's id and the text after it. Returns why the line cannot be used, or NULL. */
-typedef const char *id_taker(void *target, const struct build_id *id, const char *rest);
+typedef const char *id_taker(void *target, struct build_id id, const char *rest);
 
 static const char *read_line(const char *line, id_taker *take, void *target)
 {
@@ -36,7 +36,7 @@ static const char *read_line(const char *line, id_taker *take, void *target)
 
 	if (!rest || id.size < MIN_BUILD_ID_SIZE || (*rest && !isblank((u8)*rest)))
 		return "it does not start with a build id";
-	return take(target, &id, rest + strspn(rest, " \t"));
+	return take(target, id, rest + strspn(rest, " \t"));
 }
 
 must_check static struct error *read_list(const char *path, id_taker *take, void *target)
@@ -65,13 +65,13 @@ must_check static struct error *read_list(const char *path, id_taker *take, void
 	return NULL;
 }
 
-static const char *add_known(void *known, const struct build_id *id, const char *path)
+static const char *add_known(void *known, struct build_id id, const char *path)
 {
 	auto_free char *escaped = text_escape(path);
 
 	if (!is_path(path))
 		return "the build id is not followed by an absolute path";
-	path_ids_note(known, &(struct build_id_entry){ *id, HOST_MACHINE, CPUMODE_USER, escaped });
+	path_ids_note(known, &(struct build_id_entry){ id, HOST_MACHINE, CPUMODE_USER, escaped });
 	return NULL;
 }
 
@@ -85,11 +85,11 @@ struct id_set {
 	UT_hash_handle hh;
 };
 
-static const char *add_to_set(void *target, const struct build_id *id, const char *rest)
+static const char *add_to_set(void *target, struct build_id id, const char *rest)
 {
 	struct id_set **set = target;
 
-	HASH_FINDNEW((*set), id, id->bytes, sizeof(id->bytes));
+	HASH_FINDNEW((*set), id, id.bytes, sizeof(id.bytes));
 	return NULL;
 }
 

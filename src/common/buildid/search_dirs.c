@@ -100,7 +100,7 @@ static void note_file(struct search_dirs *dirs, const char *path, bool makes_id)
 	paths = find_or_add_id(dirs, &facts.id);
 	consider(&paths->of_all, path, &facts, 0);
 	if (facts.has_code)
-		consider(&paths->with_code, path, &facts, 4 * (FORM_PACKED - facts.form));
+		consider(&paths->with_code, path, &facts, 4 * (int)(FORM_PACKED - facts.form));
 }
 
 /* kallsyms hold no build id, but in a cache their directory is named after the id. */

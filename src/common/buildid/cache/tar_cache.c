@@ -115,7 +115,7 @@ static int rank_part(int fd, const struct build_id *id, enum cache_part part)
 
 	if (cache_part_fault(fd, id, part))
 		return 1;
-	return 2 + 8 * facts.has_dwarf + 4 * facts.has_symbols + (FORM_PACKED - facts.form);
+	return 2 + 8 * facts.has_dwarf + 4 * facts.has_symbols + (int)(FORM_PACKED - facts.form);
 }
 
 must_check static struct error *move_to_shared(struct tar_cache *cache, struct stored_part *part)

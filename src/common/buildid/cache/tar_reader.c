@@ -40,14 +40,13 @@ struct tar_reader {
 	u64 total_size, total_written;
 };
 
-must_check static struct error *load_library(struct tar_reader *reader)
+static bool load_library(struct tar_reader *reader)
 {
 	void *library = dlopen(SONAME, RTLD_NOW);
 	bool is_loaded = library;
 
 	FUNCTIONS(LOAD)
-	return is_loaded ? NULL :
-			   error_new(ERROR_SYSTEM, "tar files need libarchive: %s", dlerror());
+	return is_loaded;
 }
 
 must_check static struct error *damage(const struct tar_reader *reader)
@@ -134,8 +133,8 @@ struct error *tar_read(const char *path, tar_visitor *visit, void *context)
 
 	if (fd < 0)
 		return error_errno("cannot open it");
-	if ((err = load_library(&reader)))
-		return err;
+	if (!load_library(&reader))
+		return error_new(ERROR_SYSTEM, "tar files need libarchive: %s", dlerror());
 	reader.archive = allocated(reader.read_new());
 	reader.read_support_format_tar(reader.archive);
 	reader.read_support_filter_gzip(reader.archive);
