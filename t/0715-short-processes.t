@@ -21,15 +21,15 @@ for command in "pd-cat --comm job" "pd-cat -i other" pd-inject-jit pd-buildid "p
 	'
 done
 
-test_expect_success UNSANITIZED 'so do the filters when each of 40,000 has a binary and JIT files of its own' '
+test_expect_success UNSANITIZED 'so do the filters when each of 60,000 has a binary and JIT files of its own' '
 	python3 -c "import short_processes
-short_processes.write_runtimes(\"jit.data\", \"files\", 40000)" &&
-	(ulimit -n 512 && env time -f %M -o jit-peak pd-inject-jit -q --root files --report r.json -i jit.data) |
+short_processes.write_runtimes(\"jit.data\", \"files\", 60000)" &&
+	(ulimit -n 1024 && env time -f %M -o jit-peak pd-inject-jit -q --root files --report r.json -i jit.data) |
 	env time -f %M -o buildid-peak pd-buildid -q | cat >/dev/null &&
-	is "$(report_value r.json "counts[\"dumps\"], counts[\"perf_maps\"]")" "(20000, 20000)" &&
+	is "$(report_value r.json "counts[\"dumps\"], counts[\"perf_maps\"]")" "(30000, 30000)" &&
 	cat jit-peak buildid-peak &&
-	test "$(cat jit-peak)" -le 24576 &&
-	test "$(cat buildid-peak)" -le 24576
+	test "$(cat jit-peak)" -le 32768 &&
+	test "$(cat buildid-peak)" -le 32768
 '
 
 test_done
