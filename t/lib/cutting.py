@@ -102,13 +102,14 @@ def generate(rng, steps):
     c, start = host.c, len(host.c.records)
     for _ in range(steps):
         host.step()
+    host.time += 2
     for tid, pid in host.threads.items():
         host.leave_kernel(pid, tid)
     timed, buffers = c.records[start:], [[] for _ in range(NR_CPUS)]
     del c.records[start:]
     length, has_rounds = rng.choice([3, 40, 400]), rng.random() < 0.8
     for at in range(0, len(timed) + length, length):
-        for cpu, buffer in enumerate(buffers):
+        for buffer in buffers:
             c.records += buffer
             buffer.clear()
         for record in timed[at:at + length]:
