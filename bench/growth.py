@@ -24,7 +24,7 @@ PID = 4_200_000
 GUEST = f"--guest-data guest,{PID},0ns --vcpu {PID}:0={PID}"
 STREAMERS = ["pd-cat", "pd-inject-jit", "pd-buildid", "pd-dump --json --symbols", "pd-dump --folded"]
 EVERY_TOOL = [*STREAMERS, "pd-cat --comm job", "pd-cat --sort", "pd-dump --no-hex", "pd-unwind", "pd-profile",
-              f"pd-guest-merge {GUEST}"]
+              "pd-redact", f"pd-guest-merge {GUEST}"]
 LAYOUT = pd.IDENTIFIER | pd.IP | pd.TID | pd.TIME | pd.CPU | pd.PERIOD
 
 

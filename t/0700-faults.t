@@ -12,7 +12,7 @@ test_expect_success 'set up' '
 	echo "set_up()" | python_with_faults
 '
 
-for job in copy merge inject buildid dump profile unwind guest; do
+for job in copy merge inject buildid dump profile unwind guest redact; do
 	test_expect_success "$job: short and interrupted reads and writes change nothing" '
 		python_with_faults $job <<-\EOF
 		job = sys.argv[1]

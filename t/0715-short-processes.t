@@ -12,7 +12,7 @@ short_processes.write(\"other\", 10, first_pid=1000)"
 '
 
 for command in "pd-cat --comm job" "pd-cat -i other" pd-inject-jit pd-buildid "pd-dump --folded" \
-	pd-unwind pd-profile pd-split; do
+	pd-unwind pd-redact pd-profile pd-split; do
 	test_expect_success UNSANITIZED "$command stays under 32 MiB" '
 		env time -f %M -o peak $command -q --report r.json -i in >/dev/null &&
 		cat peak &&

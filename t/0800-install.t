@@ -89,6 +89,7 @@ done
 test_expect_success COMPLETION 'choices are completed, after a space or an =' '
 	completes "pd-cat --compress " "pd-cat --compress gzip lz4 zstd" &&
 	completes "pd-dump --weight=p" "pd-dump --weight=period" &&
+	completes "pd-redact --keep k" "pd-redact --keep kernel" &&
 	completes "pd-buildid --progress=a" "pd-buildid --progress=always auto"
 '
 

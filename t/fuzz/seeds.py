@@ -7,6 +7,7 @@ import random
 import sys
 
 import cutting
+import redaction
 import stacks
 from specimens import *
 
@@ -43,6 +44,14 @@ def pd_dump():
 
 def pd_profile():
     yield from pd_dump()
+
+
+def pd_redact():
+    for capture in streams():
+        yield capture, b"# A title\r\n0123456789ABCDEF\r\n"
+    for seed, (order, mode) in enumerate(FORMS):
+        yield stream(redaction.layout(seed, order), mode),
+        yield stream(redaction.planted(seed)[1], mode),
 
 
 def pd_split():

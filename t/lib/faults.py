@@ -26,6 +26,7 @@ JOBS = {
     "unwind": "pd-unwind --root root -i stacks.data",
     "profile": "pd-profile --root root --no-inline --folded --by comm",
     "guest": f"pd-guest-merge --guest-data=guest.data,{VM},0ns",
+    "redact": "pd-redact --key key --map map",
 }
 # pd-split has no -o, and writes several files.
 SPLIT = "pd-split --every 0.00000002 out-"
@@ -56,6 +57,7 @@ def set_up():
     write(f"root/jit-{PID}.dump", dump)
     write(f"root/tmp/perf-{PID}.map", perf_map)
     write("root/app", app())
+    write("key", b"0123456789abcdef")
     process().save("guest.data")
     c = stacks.Stacks()
     c.mmap(2, stacks.PID, 0x90000, 0x1000, "/app", build_id=APP_ID)

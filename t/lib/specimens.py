@@ -67,7 +67,7 @@ def perf_records(c):
     return [
         (EVENT_TYPE, c.pack("Q", 0) + text("cycles", 64)), (ID_INDEX, c.pack("5Q", 1, 1, 0, 0, PID)),
         (70, c.pack("II4Q", 1, 0, 1, 2, 3, 4)), (72, c.pack("6IQQ", *[1] * 8) + text("lost", 64)),
-        (73, c.pack("QQ", 1, PID) + text("app", 16)), (74, cpus), (74, c.pack("4HQ", 1, 1, 8, 0, 3)),
+        (73, c.pack("QQ", 1, PID) + text("app", 16)), (74, cpus), (74, c.pack("3H4xQ6x", 1, 1, 8, 3)),
         (74, c.pack("4H", 2, 0, 0, 1)), (75, c.pack("3Q", 1, 0, 1)),
         (76, c.pack("QII3Q", 1, 0, 0, 1, 2, 3)), (77, c.pack("QQ", 0, 5)),
         *((EVENT_UPDATE, c.pack("QQ", kind, 1) + value)

@@ -5,11 +5,15 @@
 #define OFF_CPU_EVENT "offcpu-time"
 #define SW_BPF_OUTPUT 10
 
+bool event_is_bpf_output(const struct event *event)
+{
+	return load_u32(event->attr.data + ATTR_TYPE, event->attr.swap) == EVENT_TYPE_SOFTWARE &&
+	       attr_get(&event->attr, ATTR_CONFIG) == SW_BPF_OUTPUT;
+}
+
 bool event_is_off_cpu(const struct event *event)
 {
-	return event->name && !strcmp(event->name, OFF_CPU_EVENT) &&
-	       load_u32(event->attr.data + ATTR_TYPE, event->attr.swap) == EVENT_TYPE_SOFTWARE &&
-	       attr_get(&event->attr, ATTR_CONFIG) == SW_BPF_OUTPUT;
+	return event->name && !strcmp(event->name, OFF_CPU_EVENT) && event_is_bpf_output(event);
 }
 
 bool off_cpu_decode(const struct record *rec, struct off_cpu_sample *sample)

@@ -18,6 +18,9 @@ static inline bool time_is_made_up(u64 time)
 	return time >= OFF_CPU_TIMESTAMP;
 }
 
+/* The off-CPU event has this type, as has any other event that a BPF program writes. */
+bool event_is_bpf_output(const struct event *event);
+
 /* Recognizes the event by its type and its name, as perf does. */
 bool event_is_off_cpu(const struct event *event);
 

@@ -61,6 +61,9 @@ static inline bool feature_may_be_empty(u64 id)
 	return id == FEATURE_BUILD_ID || id == FEATURE_BRANCH_STACK || id == FEATURE_STAT;
 }
 
+/* An entry of `event_types` is a u64 config and a name of 64 bytes. */
+#define EVENT_TYPE_SIZE 72
+
 enum stream_mode {
 	MODE_FILE,
 	MODE_PIPE,

@@ -6,9 +6,6 @@
 #include "format/build_id.h"
 #include "format/layout/layouts.h"
 
-/* An event type is a u64 config and a name of 64 bytes. */
-#define EVENT_TYPE_SIZE 72
-
 static struct span rest_of(struct cursor *c)
 {
 	return cursor_array(c, c->left, 1);

@@ -16,8 +16,6 @@
 #include "base/alloc.h"
 #include "base/diag.h"
 
-#define MAGIC "\x17\x08\x44tracing"
-
 /* A kernel has only two or three thousand tracepoints. */
 #define MAX_FORMATS 16384
 
@@ -65,11 +63,11 @@ static void take_formats(struct cursor *c, const char *system, struct tracing_da
 static bool parse(const struct buffer *feature, struct tracing_data *data)
 {
 	struct cursor c = buffer_cursor(feature);
-	const u8 *magic = cursor_bytes(&c, strlen(MAGIC)), *sizes;
+	const u8 *magic = cursor_bytes(&c, strlen(TRACING_DATA_MAGIC)), *sizes;
 
 	cursor_string(&c);
 	sizes = cursor_bytes(&c, 2 + sizeof(u32));
-	if (!magic || !sizes || memcmp(magic, MAGIC, strlen(MAGIC)) != 0)
+	if (!magic || !sizes || memcmp(magic, TRACING_DATA_MAGIC, strlen(TRACING_DATA_MAGIC)) != 0)
 		return false;
 	c.swap = data->swap = !!sizes[0] != HOST_IS_BIG_ENDIAN;
 	for (int i = 0; i < 2; i++) {

@@ -3,6 +3,8 @@
 
 #include "format/relabel.h"
 
+#define TRACING_DATA_MAGIC "\x17\x08\x44tracing"
+
 /*
  * Adds to `ours` the formats that only `theirs` has. If an id has a different format in each,
  * the added format gets a free id, noted in `renumbered`. Without `renumbered`, that is an error.

@@ -36,12 +36,14 @@ enum field_kind {
 	KIND_WALL_CLOCK,
 	KIND_ADDRESS,	   /* An address of code or of a mapping, or a call chain's marker. */
 	KIND_DATA_ADDRESS, /* A virtual or physical address of data. */
+	KIND_MAPPING_SIZE, /* Old perfs make a kernel mapping reach the next, or the top. */
 	KIND_PGOFF,	   /* A file offset, but an address in kernel and anonymous mappings. */
 	KIND_CONFIG,	   /* A word that the PMU interprets, perhaps as an address. */
 	KIND_MEMORY,	   /* Copied memory, registers, code or trace data. */
 	KIND_FEATURE,	   /* The bytes of a feature, which has a layout of its own. */
 	KIND_TRACING_DATA,
-	KIND_SYSTEM_TEXT, /* A description of the hardware, or a version of Linux or perf. */
+	KIND_SYSTEM_TEXT, /* A description of the hardware. */
+	KIND_RELEASE,	  /* A version of Linux or perf, and whatever its builder added. */
 	KIND_FREE_TEXT,	  /* Text that can say anything. */
 	KIND_HOST_NAME,
 	KIND_ARGUMENT, /* A word of a command line. */

@@ -94,7 +94,7 @@ static u64 simd_size(const struct fields *earlier)
 #define IDS_AND_CPU                                                                       \
 	U64("id", EVENT_ID, SAMPLED(ID)), U64("stream_id", EVENT_ID, SAMPLED(STREAM_ID)), \
 		U32("cpu", CPU, SAMPLED(CPU)), PADDING(4, SAMPLED(CPU))
-#define MAPPING PID_TID(), U64("start", ADDRESS), U64("len", NUMBER), U64("pgoff", PGOFF)
+#define MAPPING PID_TID(), U64("start", ADDRESS), U64("len", MAPPING_SIZE), U64("pgoff", PGOFF)
 #define REGISTERS(size)                                                         \
 	FIELDS(U64("abi", VARIANT), BYTES("values", MEMORY, .measure = (size)), \
 	       BYTES("simd", MEMORY, .measure = simd_size, IF(has_simd, 0)))
