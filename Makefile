@@ -47,7 +47,7 @@ SOURCES := $(call files,src/*,c)
 TEST_SOURCES := $(wildcard t/*/*.c)
 HEADERS := $(call files,src/*,h) $(wildcard t/*/*.h)
 SCRIPTS := $(wildcard .ci/run scripts/* completion/* demo/*.sh examples/pd-* t/*.t t/lib/*.sh \
-	t/lib/await-cpu t/lib/unprivileged/perf t/fuzz/run)
+	t/lib/await-cpu t/lib/run-readme t/lib/unprivileged/perf t/fuzz/run)
 DIST := pd-tools-$(VERSION)
 
 ifneq ($(V),1)
@@ -100,7 +100,7 @@ test-programs: all $(BUILD)/docs/pd-leaf $(UNIT_TESTS) $(TEST_HELPERS) $(TEST_PR
 
 # prove starts the scripts in this order, so those that take longest come first.
 LONG_TESTS := $(wildcard $(patsubst %,t/%-*.t,0850 0875 0270 0320 0240 0305 0310 0050 0700 0710 0715 0810 \
-	0295 0870 0560 0585 0660 0540 0860 0510 0575))
+	0295 0870 0820 0560 0585 0660 0540 0860 0510 0575))
 SLOW_TESTS := $(wildcard $(patsubst %,t/%-*.t,0300 0600 0430 0420 0400 0520 0610))
 QUICK_TESTS := $(SLOW_TESTS) $(filter-out $(LONG_TESTS) $(SLOW_TESTS),$(wildcard t/*.t))
 SANITIZED_TESTS := $(filter-out t/0270-% t/0320-% t/08%,$(LONG_TESTS)) $(QUICK_TESTS) $(UNIT_TESTS)
