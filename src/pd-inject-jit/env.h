@@ -4,11 +4,13 @@
 #include "format/records/cycles.h"
 #include "host/nsinfo.h"
 #include "pd-inject-jit/elf/image_store.h"
+#include "pd-inject-jit/jitdump/dump_listing.h"
 #include "pd-inject-jit/jitdump/named_dumps.h"
 #include "pd-inject-jit/replay/queue.h"
 
 struct jit_env {
 	struct roots roots, jit_dirs; /* The directories from --root and --jit-dir. */
+	struct dump_listing dump_listing;
 	struct named_dumps named_dumps;
 	struct host host;
 	struct pid_namespaces pid_namespaces;

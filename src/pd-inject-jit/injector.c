@@ -25,9 +25,6 @@
 /* --max-delay is checked this often while no input comes. */
 #define IDLE_MS 50
 
-/* Without --max-delay, a round is withheld no longer than this, which bounds the spool. */
-#define DEFAULT_MAX_DELAY 3600.0
-
 /* A running process's perf map reaches the output this often, whether or not a round does. */
 #define MAP_FLUSH_NS NSEC_PER_SEC
 
@@ -185,12 +182,12 @@ static void on_sample(struct injector *injector, const struct record *rec)
 
 static bool is_overdue(const struct injector *injector)
 {
-	const double limit =
-		injector->max_delay == NO_LIMIT ? DEFAULT_MAX_DELAY : injector->max_delay;
-
-	return limit == 0 || (injector->withheld_since &&
-			      (double)(clock_now(CLOCK_MONOTONIC) - injector->withheld_since) >=
-				      limit * NSEC_PER_SEC);
+	if (injector->max_delay == NO_LIMIT)
+		return false;
+	return injector->max_delay == 0 ||
+	       (injector->withheld_since &&
+		(double)(clock_now(CLOCK_MONOTONIC) - injector->withheld_since) >=
+			injector->max_delay * NSEC_PER_SEC);
 }
 
 static bool images_are_due(const struct injector *injector)

@@ -21,7 +21,7 @@ int main(int argc, char **argv)
 		  .set = named_dumps_add, &injector.env.named_dumps, .is_list = true },
 		{ "root", 0, "[PID=]DIR", .help = "resolve recorded paths inside DIR",
 		  .set = roots_add, &injector.env.roots, .is_list = true },
-		{ "max-delay", 0, "SECONDS", .help = "withhold a round no longer (default: 3600)",
+		{ "max-delay", 0, "SECONDS", .help = "withhold a round no longer than this",
 		  .set = set_seconds, &injector.max_delay },
 		{ "max-unnamed", 0, "PERCENT",
 		  .help = "exit with 1 if more JIT samples stay unnamed",
@@ -39,6 +39,7 @@ int main(int argc, char **argv)
 	if (!err)
 		err = filter_run(&options, &injector_hooks, &injector);
 	named_dumps_release(&injector.env.named_dumps);
+	dump_listing_release(&injector.env.dump_listing);
 	roots_release(&injector.env.jit_dirs);
 	roots_release(&injector.env.roots);
 	return conclude(err, options.strict);

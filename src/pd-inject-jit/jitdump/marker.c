@@ -1,6 +1,5 @@
 #include "marker.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <time.h>
 
@@ -191,22 +190,20 @@ static void add_guesses(struct marker_files *candidates, struct jit_marker *mark
 		marker->path = xstrdup(path);
 }
 
-/* Lists a directory for dumps whose names hold more than the pid. */
+/* Adds the dumps in each --jit-dir whose names hold more than the pid. */
 static void add_listed_guesses(struct marker_files *candidates, struct jit_marker *marker,
-			       struct jit_env *env, struct root directory)
+			       struct jit_env *env)
 {
-	struct dirent **entries = NULL;
-	const int count = scandirat(directory.fd, ".", &entries, NULL, NULL);
+	struct dump_listing *listing = &env->dump_listing;
 
-	if (count < 0 && errno != EACCES)
-		diag_unresolved("--jit-dir", "cannot list the directory: %s", strerror(errno));
-	for (int i = 0; i < count; i++) {
-		if (jit_marker_pid(entries[i]->d_name) == marker->named_pid)
-			add_guesses(candidates, marker, env, &(struct roots){ &directory, 1 },
-				    entries[i]->d_name);
-		free(entries[i]);
+	dump_listing_update(listing, &env->jit_dirs, env->poll);
+	for (size_t i = 0; i < listing->count; i++) {
+		struct listed_dump *dump = &listing->list[i];
+
+		if (dump->pid == marker->named_pid)
+			add_guesses(candidates, marker, env, &(struct roots){ &dump->directory, 1 },
+				    dump->name);
 	}
-	free(entries);
 }
 
 struct marker_files marker_files_guess(struct jit_marker *marker, struct runtime *runtime,
@@ -237,8 +234,7 @@ struct marker_files marker_files_guess(struct jit_marker *marker, struct runtime
 	/* A runtime can fork very many children, so the slower search below is skipped for them. */
 	if (found.count || runtime->parent_pid)
 		return found;
-	for (size_t i = 0; i < env->jit_dirs.count; i++)
-		add_listed_guesses(&found, marker, env, env->jit_dirs.list[i]);
+	add_listed_guesses(&found, marker, env);
 	/* Mono writes its dump in /tmp, and fails to map it. */
 	add_guesses(&found, marker, env, &env->roots, path);
 	add_guesses(&found, marker, env, &(struct roots){ &own_tmp, 1 }, last_component(path));

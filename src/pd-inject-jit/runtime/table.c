@@ -296,6 +296,9 @@ struct error *runtimes_advance(struct runtime_table *runtimes, struct jit_env *e
 	struct error *err = NULL;
 	size_t kept = 0;
 
+	/* Ask first which runtimes have ended, so that the listing of --jit-dir has their files. */
+	for (size_t i = 0; i < runtimes->nr_active; i++)
+		runtime_is_running(runtimes->active[i], env);
 	for (size_t i = 0; i < runtimes->nr_active; i++)
 		guess_dump(runtimes, env, runtimes->active[i], urgency);
 	for (size_t i = 0; i < runtimes->nr_open_dumps; i++) {
