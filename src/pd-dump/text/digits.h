@@ -26,23 +26,12 @@ static inline char *write_hex_byte(char *out, u8 byte)
 	return mempcpy(out, &hex_pairs[2 * (size_t)byte], 2);
 }
 
-/* Moves the two halves of each `2 * bits`-bit group apart, the high half to the lower address. */
-#define SPREAD(words, bits)                                 \
-	(HOST_IS_BIG_ENDIAN ? (words) | (words) << (bits) : \
-			      (words) >> (bits) | (words) << 2 * (bits))
-
-/* Writes 16 digits. Each nibble is spread to a byte, and all bytes become characters at once. */
+/* Writes 16 digits. */
 static inline char *write_long_hex(char *out, u64 value)
 {
-	u64 words __attribute__((vector_size(16))) = { value >> 32, (u32)value };
-	signed char digits __attribute__((vector_size(16)));
-
-	words = SPREAD(words, 16) & 0x0000ffff0000ffff;
-	words = SPREAD(words, 8) & 0x00ff00ff00ff00ff;
-	words = SPREAD(words, 4) & 0x0f0f0f0f0f0f0f0f;
-	digits = (__typeof__(digits))words;
-	digits += '0' + ((digits > 9) & ('a' - '9' - 1));
-	return mempcpy(out, &digits, sizeof(digits));
+	for (int shift = 56; shift >= 0; shift -= 8)
+		out = write_hex_byte(out, value >> shift);
+	return out;
 }
 
 static inline char *write_hex(char *out, u64 value, int min_digits)
