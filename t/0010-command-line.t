@@ -131,6 +131,25 @@ test_expect_success 'names stay text in messages and reports' '
 	is "$(report_value r.json "error[\"cause\"]")" "not a perf.data capture"
 '
 
+test_expect_success 'many warnings with one cause are summed up, except with -v' '
+	python_with_capture <<-\EOF &&
+	c.event(IDENTIFIER | IP | TID | TIME, [1])
+	c.string_feature(3, "elsewhere")
+	for i in range(1, 14):
+	    c.mmap(1, GONE, i << 20, 4096, f"/gone/{i}.so", build_id=f"{i:02x}" * 20 if i < 13 else None)
+	    c.sample(10 + i, GONE, i << 20)
+	c.save("missing.data")
+	EOF
+	pd-buildid -i missing.data --report r.json >out 2>err &&
+	has_lines 3 err &&
+	grep "/gone/1.so: build id 0101" err &&
+	grep "likewise for /gone/2.so, /gone/3.so and 9 more" err &&
+	grep "/gone/13.so: the capture is from another machine" err &&
+	is "$(report_value r.json "len(unresolved)")" 13 &&
+	pd-buildid -v -i missing.data >out 2>err &&
+	is "$(grep -c "warning: /gone/" err)" 13
+'
+
 test_expect_success '--progress shows bytes, rate and a bar' '
 	pd-cat --progress in.data >out 2>err &&
 	grep "MiB/s \[#*\] 100%" err

@@ -44,5 +44,5 @@ void diag_unresolved(const char *what, const char *reason, ...) printf_like(2, 3
 /* Makes the exit status 1, because a check that the user asked for has failed. */
 void diag_fail_check(void);
 
-/* Prints the unresolved entries as warnings. */
+/* Prints the unresolved entries as warnings. Without -v, those of one cause share a warning. */
 void diag_print_unresolved(void);
