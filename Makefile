@@ -6,7 +6,7 @@
 #   SANITIZE=1   build with ASan and UBSan, in build-sanitize/
 #   FUZZ_SECONDS=600  how long `make fuzz` runs each target
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 TOOLS := $(notdir $(wildcard src/pd-*))
 RECIPES := $(wildcard examples/pd-*)
 
