@@ -72,7 +72,7 @@ static bool have_one_cause(const char *a, const char *b)
 }
 
 /*
- * If many later entries have the cause of entry `first`, names them in one line and marks them in
+ * If many other things have the cause of entry `first`, names them in one line and marks them in
  * `is_shown`. Returns their number, or 0.
  */
 static size_t print_alike(size_t first, bool *is_shown)
@@ -82,7 +82,8 @@ static size_t print_alike(size_t first, bool *is_shown)
 	size_t count = 0;
 
 	for (size_t i = first + 1; i < diagnostics.nr_listed; i++)
-		if (!is_shown[i] && have_one_cause(list[first].reason, list[i].reason))
+		if (!is_shown[i] && strcmp(list[first].what, list[i].what) != 0 &&
+		    have_one_cause(list[first].reason, list[i].reason))
 			ARRAY_APPEND(alike, count, i);
 	if (count < MIN_ALIKE)
 		return 0;
