@@ -135,11 +135,11 @@ void addresses_enter(struct addresses *addresses, const struct record *rec, pid_
 		(u64)addresses->generation << TAG_GENERATION_SHIFT | (u64)(u32)pid << TAG_PID_SHIFT;
 }
 
-void addresses_move_chain(struct addresses *addresses, const struct record *rec, u64 tag,
-			  struct span chain, u8 *out)
+static inline __attribute__((always_inline)) void move_chain(struct addresses *addresses,
+							     const struct record *rec, u64 tag,
+							     struct span chain, u8 *restrict out,
+							     bool swap)
 {
-	const bool swap = rec->swap;
-
 	for (size_t at = 0; at < chain.size; at += sizeof(u64)) {
 		u64 word = load_u64(chain.data + at, swap);
 
@@ -163,6 +163,16 @@ void addresses_move_chain(struct addresses *addresses, const struct record *rec,
 		}
 		store_u64(out + at, word, swap);
 	}
+}
+
+void addresses_move_chain(struct addresses *addresses, const struct record *rec, u64 tag,
+			  struct span chain, u8 *out)
+{
+	/* Each byte order gets a loop of its own. */
+	if (unlikely(rec->swap))
+		move_chain(addresses, rec, tag, chain, out, true);
+	else
+		move_chain(addresses, rec, tag, chain, out, false);
 }
 
 static u64 choose_base(const struct addresses *addresses, u64 region, u64 number, const char *name)

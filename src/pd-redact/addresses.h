@@ -8,7 +8,7 @@
 #include "nameless.h"
 #include "stand_ins.h"
 
-#define ADDRESS_CACHE_BITS 13
+#define ADDRESS_CACHE_BITS 12
 
 /* A tag says how an address is looked up: by these flags, a pid, and the mappings' generation. */
 enum address_flags {

@@ -3,6 +3,8 @@
 #include "base/alloc.h"
 #include "base/os/io.h"
 
+#define CACHE_LINE_SIZE ((size_t)64)
+#define PREFETCH_AHEAD (2 * KIB)
 #define RUN_READ_SIZE (32 * KIB)
 #define FIRST_ARENA_SIZE (512 * KIB)
 
@@ -101,11 +103,23 @@ static struct order_entry *next_in_chain(const struct order_entry *item)
 	return item->has_next ? (void *)((u8 *)item + entry_size(item->size)) : NULL;
 }
 
+/* An item has left the CPU's caches by the time it is due, and the next ones follow it. */
+static inline void prefetch_after(const struct order *order, const struct order_entry *item)
+{
+	const size_t ahead = (const u8 *)item - order->arena.data + PREFETCH_AHEAD;
+
+	if (ahead + 3 * CACHE_LINE_SIZE > order->arena.capacity)
+		return;
+	for (size_t line = 0; line < 3; line++)
+		__builtin_prefetch(order->arena.data + ahead + line * CACHE_LINE_SIZE);
+}
+
 static const struct order_entry *pop_from_memory(struct order *order)
 {
 	const struct order_entry *item = order->items.entries[0].item;
 	struct order_entry *next = next_in_chain(item);
 
+	prefetch_after(order, item);
 	if (next)
 		heap_replace(&order->items, next->at, next);
 	else

@@ -20,8 +20,12 @@ struct error *ordered_events_flush(struct ordered_events *oe, u64 time)
 	struct error *err;
 
 	while (!(err = order_pop(&oe->queue, time, &item)) && item.bytes.data) {
-		struct record rec = header_view(oe->header, item.bytes);
+		struct record rec;
 
+		/* Only the kernel's records have times. header_view() would copy `rec`, and stall.
+		 */
+		record_view(&rec, item.bytes.data, oe->header->swap);
+		header_attribute(oe->header, &rec);
 		rec.offset = item.tag;
 		if (unlikely(err = oe->deliver(oe->context, &rec)))
 			break;
