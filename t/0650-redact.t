@@ -130,6 +130,7 @@ test_expect_success "an event's name keeps only the words that perf or the kerne
 	python_with_redaction <<-\EOF
 	names = {"cycles:ppp": "cycles:ppp", "cpu_core/cache-misses/u": "cpu_core/cache-misses/u",
 	         "sched:sched_switch": "sched:sched_switch", "probe_app:login": "X:X", "mine": "X",
+	         "cpu_atom/cycles:ppp/": "cpu_atom/cycles:ppp/",
 	         "cpu-clock/period=1000,name=mine/": "cpu-clock/period=1000,name=X/", "mem:0x601040:rw": "mem:X:rw"}
 	c = Machine()
 	for number in range(len(names)):
@@ -242,7 +243,8 @@ modules_are_named() {
 		"$perf" --buildid-dir "$PWD/bundle" script --kallsyms bundle/.build-id/ef/*/kallsyms -i "$1" \
 			-F ip,sym >script.txt && is "$(awk '{ print $2 }' script.txt | xargs)" "$2" || return 1
 	done
-	is "$(pd-dump -q --json --symbols --type SAMPLE --cache bundle -i "$1" | jq -r '.symbol // "[unknown]"' | xargs)" "$2"
+	pd-dump -q --json --symbols --type SAMPLE --cache bundle -i "$1" >samples.json &&
+		is "$(sed -E 's/.*"symbol":"([^"]*)".*/\1/; t; s/.*/[unknown]/' samples.json | xargs)" "$2"
 }
 
 test_expect_success 'a moved module is named from its file, but from kallsyms only with --keep kernel' '

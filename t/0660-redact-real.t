@@ -155,7 +155,8 @@ test_expect_success RECORD,KALLSYMS 'the bundle names a program, one that is not
 
 test_expect_success RECORD,KALLSYMS '... unwound stacks' '
 	record --call-graph dwarf -- HUSHDIR/work &&
-	profile_is_same "middle _start"
+	profile_is_same "middle _start" &&
+	pd-redact --strict -i in.data -o out.data
 '
 
 test_expect_success RECORD,KALLSYMS '... JIT functions that take turns at one address' '

@@ -42,9 +42,12 @@ static bool is_short_run(const char *word, const char *characters, size_t limit)
 	return strlen(word) <= limit && !word[strspn(word, characters)];
 }
 
-/* `before` is the separator that precedes the word. A number that is this short is no address. */
-static bool is_public(const char *word, int before, bool is_last)
+/* `before` is the separator that precedes the word, and `rest` is all that follows it. */
+static bool is_public(const char *word, int before, const char *rest)
 {
+	const bool is_last = !*rest || !strcmp(rest, "/");
+
+	/* A number that is this short is no address. */
 	if (before == '=' &&
 	    (is_short_run(word, "0123456789", 7) ||
 	     (starts_with(word, "0x") && is_short_run(word, "0123456789abcdefx", 6))))
@@ -75,7 +78,7 @@ void event_name_put(const struct stand_ins *stand_ins, const char *name, struct 
 
 		length = strcspn(name + at, SEPARATORS);
 		word = allocated(strndup(name + at, MAX(length, 1)));
-		if (!length || is_public(word, at ? name[at - 1] : '\0', !name[at + length])) {
+		if (!length || is_public(word, at ? name[at - 1] : '\0', name + at + length)) {
 			buffer_printf(out, "%s", word);
 		} else {
 			buffer_printf(out, "e_");

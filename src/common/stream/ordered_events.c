@@ -22,8 +22,7 @@ struct error *ordered_events_flush(struct ordered_events *oe, u64 time)
 	while (!(err = order_pop(&oe->queue, time, &item)) && item.bytes.data) {
 		struct record rec;
 
-		/* Only the kernel's records have times. header_view() would copy `rec`, and stall.
-		 */
+		/* header_view() would copy `rec`, which stalls the CPU. */
 		record_view(&rec, item.bytes.data, oe->header->swap);
 		header_attribute(oe->header, &rec);
 		rec.offset = item.tag;
