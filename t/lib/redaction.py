@@ -37,11 +37,12 @@ def words_in(data):
 
 
 def addresses_in(path):
-    """Those that cannot equal a count, or a pid beside a zero, by chance; and no marker of a call chain."""
-    text = subprocess.run(["pd-dump", "-q", "--json", "-i", path, "--type", "SAMPLE,MMAP,MMAP2,KSYMBOL"],
+    """Those that cannot be a call chain's marker or cookie, nor equal a count or a pid by chance."""
+    text = subprocess.run(["pd-dump", "-q", "--json", "-i", path, "--type",
+                           "SAMPLE,MMAP,MMAP2,KSYMBOL,CALLCHAIN_DEFERRED"],
                           stdout=subprocess.PIPE, check=True).stdout
     return {word for word in (int(digits, 16) for digits in re.findall(rb'"0x([0-9a-f]{11,16})"', text))
-            if word % 2**32 and (2**44 < word < 2**47 or 2**64 - 2**47 < word < 2**64 - 4096)}
+            if word % 2**32 >= 4096 and (2**44 < word < 2**47 or 2**64 - 2**47 < word < 2**64 - 4096)}
 
 
 def with_text(spell, function, *arguments):
