@@ -121,6 +121,47 @@ test_expect_success 'a search prefers the whole binary, even a stripped one, and
 	done
 '
 
+test_expect_success 'of two tar files, the whole binary and the lines of the other are both taken' '
+	without_program pd-buildid --strict --cache bare --search stripped -i out.data >/dev/null &&
+	tar -cf bare.tar bare && tar -cf small.tar small &&
+	frames --cache whole >expected &&
+	for order in "bare.tar --search small.tar" "small.tar --search bare.tar"; do
+		rm -rf both &&
+		without_program pd-buildid --strict --cache both --search $order -i out.data >/dev/null &&
+		cmp stripped/big "$(entry both)" &&
+		without_program frames --cache both >actual &&
+		test_cmp expected actual || return 1
+	done
+'
+
+# The test holds the lock that a run takes to replace a binary, and stores the whole one meanwhile.
+test_expect_success 'a whole binary that arrives while a copy is being made stays' '
+	cp -a whole shared && place=$(readlink -f "$(entry shared)") && rm "$place" &&
+	exec 8<"$(echo shared/.build-id/*)" && flock 8 &&
+	{ fill shared --symbols-only 8<&- & } &&
+	for _ in $(seq 600); do
+		compgen -G "$place.*.pd-tmp" && break
+		sleep 0.05
+	done &&
+	compgen -G "$place.*.pd-tmp" &&
+	cp big "$place" && exec 8<&- && wait $! &&
+	cmp big "$place" && cmp big "$(entry shared)"
+'
+
+test_expect_success "perf's hard link gives way to a whole copy, which outlives an overwritten original" '
+	cp -a whole linked && cp big original && ln -f original "$(entry linked)" &&
+	fill linked --symbols-only && : >original &&
+	cmp big "$(entry linked)"
+'
+
+test_expect_success 'a capture with stack copies gets a warning if there is only a packed copy' '
+	capture_of big stacks && fill sparse-only --symbols-only &&
+	without_program test_expect_code 1 pd-buildid --strict --symbols-only --cache packed \
+		--search small -i out.data >/dev/null 2>err &&
+	grep "cannot unwind through it" err &&
+	capture_of big && fill whole
+'
+
 test_expect_success 'a bundle may be a tar file, compressed or not' '
 	frames --cache whole >expected &&
 	tar -cf b.tar small && tar -C whole -czf b.tgz . && tar -cSjf b.tbz store &&
@@ -137,6 +178,68 @@ test_expect_success 'a bundle may be a tar file, compressed or not' '
 	test_expect_code 2 pd-buildid --prune 1 --cache b.tgz &&
 	without_program pd-buildid --strict --cache from-tar --search b.tar --search b.tgz -i out.data >/dev/null &&
 	cmp big "$(entry from-tar)"
+'
+
+test_expect_success 'hard links, joined archives, padding and pipes lose nothing' '
+	frames --cache whole >expected &&
+	cp -a whole hard && ln "$(entry hard)" program && tar -czf hard.tgz program hard &&
+	tar -cf first.tar big.c && cat first.tar b.tar >joined.tar &&
+	gzip <first.tar | cat - b.tgz >joined.tgz &&
+	head -c 70000 /dev/zero | cat b.tgz - >padded.tgz &&
+	for file in hard.tgz joined.tar joined.tgz padded.tgz <(cat b.tgz); do
+		without_program frames --cache $file >actual &&
+		test_cmp expected actual || return 1
+	done &&
+	test_expect_code 1 pd-buildid --verify-cache --cache <(cat hard.tgz) 2>err &&
+	grep "hard links, which cannot be followed in a pipe" err
+'
+
+test_expect_success '--verify-cache finds what a tar file lacks' '
+	tar -cf links.tar small/.build-id &&
+	test_expect_code 1 pd-buildid --verify-cache --cache links.tar >out &&
+	grep "$(build_id_of big) link: it leads to nothing" out &&
+	test_expect_code 1 pd-buildid --verify-cache --cache first.tar &&
+	tar -b 1 -cf unclosed.tar small && truncate -s -1024 unclosed.tar &&
+	test_expect_code 1 pd-buildid --verify-cache --cache unclosed.tar 2>err &&
+	grep "cut short.*only the files before that are used" err
+'
+
+# gzip's level 0 keeps the bytes as they are, so a name can be changed in place.
+test_expect_success 'a wrong checksum gives no name, even if it comes long after the binary' '
+	head -c 400000 /dev/urandom >noise && tar -cf noisy.tar small noise &&
+	python3 - <<-\EOF &&
+	import bz2, gzip, lzma, subprocess
+	tar = open("noisy.tar", "rb").read()
+	open("bad.gz", "wb").write(gzip.compress(tar, 0).replace(b"hot\0", b"hop\0"))
+	run = lambda tool: subprocess.check_output([tool, "-c"], input=tar)
+	for name, data in dict(bz2=bz2.compress(tar, 1), xz=lzma.compress(tar, preset=0), zst=run("zstd"), lz4=run("lz4")).items():
+	    open("bad." + name, "wb").write(data[:-3] + bytes([data[-3] ^ 1]) + data[-2:])
+	EOF
+	for file in bad.*; do
+		without_program test_expect_code 1 frames --cache $file >actual 2>err &&
+		grep "$file: it is damaged.*none of its files is used" err &&
+		! grep "ho[pt]" actual || return 1
+	done &&
+	without_program test_expect_code 1 frames --search bad.gz --search b.tar >actual &&
+	test_cmp expected actual
+'
+
+test_expect_success 'a tar file is not filled, and cannot be read without libarchive' '
+	cp b.tar before.tar &&
+	test_expect_code 4 pd-buildid --cache b.tar -i out.data >/dev/null 2>err &&
+	grep "must be a directory, not a tar file" err && cmp before.tar b.tar &&
+	mkdir broken && : >broken/libarchive.so.13 &&
+	test_expect_code 1 env LD_LIBRARY_PATH=broken pd-buildid --verify-cache --cache b.tar 2>err &&
+	grep "takes libarchive.*install that, or unpack" err
+'
+
+test_expect_success 'a bundle from which everything was skipped can be packed and read' '
+	pd-buildid --list -i out.data >stored &&
+	rm -rf host && mkdir host && fill bundle --skip-ids stored &&
+	tar -czf host/bundle.tar.gz bundle && cp out.data host &&
+	pd-buildid --strict --verify-cache --cache host/bundle.tar.gz &&
+	without_program pd-profile --strict --folded --cache host/bundle.tar.gz --cache small host >actual &&
+	grep "^hot " actual
 '
 
 test_expect_success 'pd-profile finds a tar file beside a capture' '

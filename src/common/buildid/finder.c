@@ -9,8 +9,12 @@
 
 struct error *finder_set_cache(struct finder *finder, const char *directory)
 {
-	struct error *err = cache_init(&finder->cache, directory);
+	struct error *err;
 
+	/* A bundle must exist even if it stays empty. A failure is reported at the first copy. */
+	if (directory)
+		mkdir(directory, 0755);
+	err = cache_init(&finder->cache, directory);
 	return err ? err : cache_init(&finder->perf_cache, NULL);
 }
 

@@ -7,10 +7,13 @@
 #include "base/text.h"
 #include "buildid/section_table.h"
 
-/* objdump, and so perf annotate, prints this as the name of the section that it disassembles. */
+/*
+ * Sections with this name stand at the addresses of the missing code. objdump prints the name of
+ * the section that it disassembles, so perf annotate shows this text.
+ */
 #define NOTICE "[no code: this copy was made by pd-buildid --symbols-only]"
 
-/* The sections with that name share one block of zeros, which grows if they would be too many. */
+/* Those sections share one block of zeros, which is made larger if there would be too many. */
 #define MIN_NOTICE_SIZE (4 * KIB)
 #define MAX_NOTICES 1024
 
@@ -21,7 +24,7 @@ struct copy {
 	Elf *elf;
 	struct section_table table;
 	bool needs_go_table;
-	u64 plt_start, plt_end; /* perf takes a PLT's file offset for its address, so it stays. */
+	u64 plt_start, plt_end; /* perf finds PLT stubs by file offset, so they are not moved. */
 	u64 next, end;		/* Where the next section may go, and the end of all so far. */
 };
 
@@ -178,7 +181,7 @@ static bool write_word(const struct copy *copy, u64 value, u64 at, size_t in_64,
 #define WRITE_SEGMENT_FIELD(copy, at, field, value) \
 	write_word(copy, value, at, offsetof(Elf64_Phdr, field), offsetof(Elf32_Phdr, field))
 
-/* A segment of code gets no bytes in the file, or a disassembler would take others for its own. */
+/* Segments of code get a file size of 0, or a disassembler would read other sections as code. */
 static bool adjust_segments(const struct copy *copy)
 {
 	const GElf_Ehdr *file = &copy->table.file;

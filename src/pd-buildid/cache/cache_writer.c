@@ -8,7 +8,7 @@
 #include "pd-buildid/binary_state.h"
 
 struct cache_job {
-	enum elf_form form; /* The least that the cache is to hold of the binary. */
+	enum elf_form form; /* The form to store, unless the cache has a fuller one. */
 	struct binary_files files;
 	struct binary_state *state;
 	struct binary binary; /* A copy, because the main thread goes on changing the original. */
@@ -21,35 +21,42 @@ static void set_problem(struct binary_state *state, char *problem)
 	state->copy_problem = problem;
 }
 
-/* Returns true if a copy of `fd` in the job's form would add nothing to the cache. */
-static bool is_needless(const struct cache_writer *writer, const struct cache_job *job,
-			enum cache_part part, int fd)
+/* Returns true if a copy of `fd` in this form would add nothing to the cache. */
+static bool is_needless(const struct cache *cache, const struct build_id *id, enum cache_part part,
+			int fd, enum elf_form form)
 {
-	const struct build_id *id = &job->binary.name.id;
-	struct elf_facts held, offered;
 	auto_close int cached = -1;
 
-	if (job->form == FORM_WHOLE || part != PART_ELF)
-		return cache_has_as_good(writer->cache, id, part, fd);
-	if ((cached = cache_open(writer->cache, id, part)) < 0)
-		return false;
-	held = elf_examine(cached);
-	offered = elf_examine(fd);
-	return held.form <= MAX(job->form, offered.form);
+	if (form == FORM_WHOLE || part != PART_ELF)
+		return cache_has_as_good(cache, id, part, fd);
+	cached = cache_open(cache, id, part);
+	return cached >= 0 && elf_examine(cached).form <= MAX(form, elf_examine(fd).form);
+}
+
+/* A whole binary stays whole, also if it must be copied anew because it is perf's hard link. */
+static enum elf_form form_to_store(const struct cache *cache, const struct cache_job *job,
+				   enum cache_part part)
+{
+	const bool may_reduce = job->form != FORM_WHOLE && part == PART_ELF;
+	auto_close int cached = may_reduce ? cache_open(cache, &job->binary.name.id, part) : -1;
+
+	if (part == PART_VDSO || (cached >= 0 && elf_examine(cached).form == FORM_WHOLE))
+		return FORM_WHOLE;
+	return job->form;
 }
 
 static bool copy_part(struct cache_writer *writer, const struct cache_job *job,
 		      enum cache_part part, int fd)
 {
+	const enum elf_form form = form_to_store(writer->cache, job, part);
 	const struct binary_name *name = &job->binary.name;
 	auto_error struct error *err = NULL;
 
 	if (fd < 0)
 		return false;
-	if (is_needless(writer, job, part, fd))
+	if (is_needless(writer->cache, &name->id, part, fd, form))
 		return true;
-	if (!(err = cache_add_copy(writer->cache, &name->id, part, name->path, fd,
-				   part == PART_VDSO ? FORM_WHOLE : job->form))) {
+	if (!(err = cache_add_copy(writer->cache, &name->id, part, name->path, fd, form))) {
 		writer->nr_copied += part != PART_DEBUG;
 		return true;
 	}
@@ -135,6 +142,19 @@ static bool store_debug_file(struct cache_writer *writer, struct cache_job *job,
 	return copy_part(writer, job, PART_DEBUG, *fd);
 }
 
+/* A store's packed copy may be all that is left of a binary that a later capture unwinds. */
+static void check_can_unwind(const struct cache_writer *writer, const struct cache_job *job)
+{
+	auto_close int fd = cache_open(writer->cache, &job->binary.name.id, PART_ELF);
+
+	if (elf_examine(fd).form == FORM_PACKED)
+		set_problem(
+			job->state,
+			xstrdup("only a --symbols-only copy for captures without stack copies was "
+				"found, and a perf that uses libunwind cannot unwind through it; "
+				"use pd-unwind, or --search with the binary"));
+}
+
 static void run_job(void *context, void *item)
 {
 	struct cache_writer *writer = context;
@@ -153,6 +173,8 @@ static void run_job(void *context, void *item)
 		state->is_cached |= store_code(writer, job);
 		if (state->is_cached)
 			set_problem(state, NULL);
+		if (job->form == FORM_SPARSE)
+			check_can_unwind(writer, job);
 		state->has_debug_file |=
 			kind != BINARY_VDSO && store_debug_file(writer, job, &before);
 	}

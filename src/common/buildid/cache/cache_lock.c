@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/os/io.h"
 
 /* A lease is backdated this much, as an earlier filter might have written JIT images already. */
@@ -39,6 +40,18 @@ int cache_lock_images(const struct cache *cache, int operation)
 
 	if (fd >= 0)
 		TEMP_FAILURE_RETRY(flock(fd, operation));
+	return fd;
+}
+
+/* The lock is on .build-id/xx, which must exist. */
+int cache_lock_binary(const struct cache *cache, const struct build_id *id)
+{
+	auto_free char *links =
+		xasprintf("%s/" CACHE_LINKS "/%.2s", cache->path, build_id_hex(id).text);
+	const int fd = open(links, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd >= 0)
+		TEMP_FAILURE_RETRY(flock(fd, LOCK_EX));
 	return fd;
 }
 

@@ -1,7 +1,7 @@
 /*
- * Keeps --prune away from the JIT images of running pipelines. Both kinds of lock are on the
- * cache's directory, so they need no file and end with their process. Where a file system refuses
- * locks, the tools go on without them.
+ * Keeps --prune away from the JIT images of running pipelines, and lets runs take turns at
+ * replacing a binary. All locks are on the cache's directories, so they need no file and end with
+ * their process. Where a file system refuses locks, the tools go on without them.
  */
 #pragma once
 
@@ -21,6 +21,9 @@ void cache_lease_end(const struct cache *cache);
  * LOCK_SH to add an image and LOCK_EX to remove one.
  */
 int cache_lock_images(const struct cache *cache, int operation);
+
+/* Waits for the right to replace this id's binary. Returns a descriptor that holds it, or -1. */
+int cache_lock_binary(const struct cache *cache, const struct build_id *id);
 
 /* Returns true if a lease covers an image of this mtime. `lock` is from cache_lock_images(). */
 bool cache_is_leased(int lock, time_t written);

@@ -25,6 +25,16 @@
 /* This path leads from a link to the top of the cache. */
 #define UP "../../"
 
+must_check static struct error *cannot_create(const char *directory)
+{
+	const bool is_under_file = errno == ENOTDIR;
+	struct error *err = error_errno("cannot create %s", directory);
+
+	if (is_under_file)
+		error_append(err, "a cache that is filled must be a directory, not a tar file");
+	return err;
+}
+
 must_check static struct error *make_parents(const char *path)
 {
 	auto_free char *parent = xstrdup(path);
@@ -32,7 +42,7 @@ must_check static struct error *make_parents(const char *path)
 	for (char *slash = parent; (slash = strchr(slash + 1, '/')); *slash = '/') {
 		*slash = '\0';
 		if (mkdir(parent, 0755) && errno != EEXIST)
-			return error_errno("cannot create %s", parent);
+			return cannot_create(parent);
 	}
 	return NULL;
 }
@@ -190,6 +200,8 @@ struct copy_source {
 	enum cache_part part;
 	const char *path;
 	enum elf_form form;
+	int lock;	  /* Held from the end of a binary's copying until it is in place. */
+	bool is_needless; /* Another run has stored a fuller copy meanwhile. */
 };
 
 /* Returns true if the copy has no build id, and belongs to a binary whose id is a content hash. */
@@ -224,9 +236,24 @@ static bool copy_symbols(const struct copy_source *original, const struct elf_fa
 		elf_append_build_id(fd, original->id));
 }
 
+/* Returns an error if the finished copy `fd` must not take the place of the cache's binary. */
+must_check static struct error *lock_to_replace(struct copy_source *original, int fd)
+{
+	auto_free char *link = cache_link_path(original->cache, original->id);
+	auto_close int held = -1;
+	struct error *err;
+
+	if ((err = make_parents(link)))
+		return err;
+	original->lock = cache_lock_binary(original->cache, original->id);
+	held = cache_open(original->cache, original->id, PART_ELF);
+	original->is_needless = held >= 0 && elf_examine(held).form < elf_examine(fd).form;
+	return original->is_needless ? error_new(ERROR_INPUT, "a fuller copy is cached") : NULL;
+}
+
 must_check static struct error *fill_with_copy(void *context, int fd)
 {
-	const struct copy_source *original = context;
+	struct copy_source *original = context;
 	const struct elf_facts facts =
 		elf_examine(original->form == FORM_WHOLE ? -1 : original->fd);
 	const bool is_copied = symbols_only_can_copy(original->fd, &facts) ?
@@ -239,7 +266,7 @@ must_check static struct error *fill_with_copy(void *context, int fd)
 	if (after.st_size != original->size || cache_part_fault(fd, original->id, original->part))
 		return error_new(ERROR_INPUT,
 				 "it was overwritten or cut short before it could be cached");
-	return NULL;
+	return original->part == PART_ELF ? lock_to_replace(original, fd) : NULL;
 }
 
 struct error *cache_add_copy(const struct cache *cache, const struct build_id *id,
@@ -247,6 +274,7 @@ struct error *cache_add_copy(const struct cache *cache, const struct build_id *i
 {
 	auto_free char *entry = choose_entry(cache, id, part, path);
 	auto_close int lock = -1;
+	struct copy_source original;
 	struct stat status;
 	struct error *err;
 
@@ -254,8 +282,12 @@ struct error *cache_add_copy(const struct cache *cache, const struct build_id *i
 		return error_errno("cannot read %s", path);
 	if ((err = lock_entry(cache, entry, &lock)))
 		return err;
-	return put_part(cache, id, entry, part, fd, fill_with_copy,
-			&(struct copy_source){ cache, fd, status.st_size, id, part, path, form });
+	original = (struct copy_source){ cache, fd, status.st_size, id, part, path, form, -1 };
+	err = put_part(cache, id, entry, part, fd, fill_with_copy, &original);
+	close_fd(&original.lock);
+	if (original.is_needless)
+		error_clear(&err);
+	return err;
 }
 
 struct error *cache_add_image_debug(const struct cache *cache, const struct build_id *id,

@@ -7,7 +7,8 @@
 /*
  * Copies a part of the binary that was mapped as `path`. Returns ERROR_INPUT, and
  * adds nothing, if the copy has a fault. A copy that is stored under a content id gets a note
- * that states the id. A file that cannot be reduced to `form` is copied as it is.
+ * that states the id. A file that cannot be reduced to `form` is copied as it is. A binary is not
+ * replaced by a less complete form of it.
  */
 must_check struct error *cache_add_copy(const struct cache *cache, const struct build_id *id,
 					enum cache_part part, const char *path, int fd,

@@ -8,6 +8,7 @@
 #include "base/os/io.h"
 #include "base/os/lock.h"
 #include "base/text.h"
+#include "buildid/cache/tar_entry.h"
 #include "buildid/cache/tar_reader.h"
 #include "buildid/elf_file.h"
 #include "format/records/mmap.h"
@@ -17,26 +18,30 @@
 
 #define MAX_ENTRIES 262144
 
-struct stored_part {
-	int rank; /* 0 if there is no such part, 1 if it has a fault, and more the more it tells. */
-	int fd;	  /* The part's own file, or -1 if the part is at `offset` in the shared one. */
-	u64 offset, size;
-};
-
-struct tar_entry {
-	struct build_id id;
-	struct stored_part parts[NR_CACHE_PARTS];
-	UT_hash_handle hh;
-};
-
 struct tar_cache {
 	char **paths;
 	size_t nr_paths, nr_read, nr_damaged;
 	struct tar_entry *entries;
 	int shared;
 	u64 shared_size;
-	u64 nr_parts_seen;
 	pthread_mutex_t lock;
+};
+
+/* A part that is a hard link has its contents under another name, earlier in the file. */
+struct linked_part {
+	struct build_id id;
+	enum cache_part part;
+	UT_hash_handle hh;
+	char target[];
+};
+
+/* What one tar file holds. It joins the cache once the file's checksum has been reached. */
+struct tar_contents {
+	struct tar_cache *cache;
+	struct tar_entry *entries;
+	size_t nr_new_ids;
+	struct linked_part *links;
+	bool has_members, has_parts, is_suspect;
 };
 
 bool may_be_tar_file(const char *path)
@@ -53,24 +58,11 @@ void tar_cache_add(struct tar_cache **cache, const char *path)
 	ARRAY_APPEND((*cache)->paths, (*cache)->nr_paths, xstrdup(path));
 }
 
-static void part_release(struct stored_part *part)
-{
-	if (part->rank)
-		close_fd(&part->fd);
-}
-
-static void entry_free(struct tar_entry *entry)
-{
-	for (enum cache_part part = 0; part < NR_CACHE_PARTS; part++)
-		part_release(&entry->parts[part]);
-	free(entry);
-}
-
 void tar_cache_free(struct tar_cache *cache)
 {
 	if (!cache)
 		return;
-	HASH_RELEASE(cache->entries, entry_free);
+	HASH_RELEASE(cache->entries, tar_entry_free);
 	for (size_t i = 0; i < cache->nr_paths; i++)
 		free(cache->paths[i]);
 	free(cache->paths);
@@ -109,13 +101,26 @@ static bool parse_name(const char *name, struct build_id *id, enum cache_part *p
 	return build_id_parse_whole(hex, id);
 }
 
-static int rank_part(int fd, const struct build_id *id, enum cache_part part)
+/* Reads the name of a link to an entry, which ends in .build-id/xx/REST. */
+static bool parse_link_name(const char *name, struct build_id *id)
 {
-	const struct elf_facts facts = elf_examine(fd);
+	auto_free char *elf = xasprintf("%s/%s", name, cache_part_names[PART_ELF]);
+	enum cache_part part;
 
-	if (cache_part_fault(fd, id, part))
-		return 1;
-	return 2 + 8 * facts.has_dwarf + 4 * facts.has_symbols + (int)(FORM_PACKED - facts.form);
+	return strstr(name, CACHE_LINKS "/") && parse_name(elf, id, &part);
+}
+
+must_check static struct error *note_id(struct tar_contents *contents, const struct build_id *id)
+{
+	const size_t nr_ids = HASH_COUNT(contents->cache->entries) + contents->nr_new_ids;
+	const bool is_new = !tar_entry_find(contents->cache->entries, id) &&
+			    !tar_entry_find(contents->entries, id);
+
+	if ((is_new && nr_ids == MAX_ENTRIES) || HASH_COUNT(contents->links) == MAX_ENTRIES)
+		return error_new(ERROR_INPUT, "it goes past the limit of 262,144 build ids");
+	contents->nr_new_ids += is_new;
+	tar_entry_find_or_add(&contents->entries, id);
+	return NULL;
 }
 
 must_check static struct error *move_to_shared(struct tar_cache *cache, struct stored_part *part)
@@ -132,60 +137,142 @@ must_check static struct error *move_to_shared(struct tar_cache *cache, struct s
 	return NULL;
 }
 
-must_check static struct error *take_member(void *context, struct tar_reader *reader,
-					    const char *name, u64 size)
+/* The id must have been noted. */
+must_check static struct error *take_part(struct tar_contents *contents, struct tar_reader *reader,
+					  const struct tar_member *member,
+					  const struct build_id *id, enum cache_part part)
 {
-	struct tar_cache *cache = context;
-	struct stored_part *held, new;
-	struct tar_entry *entry;
+	const struct tar_entry *earlier = tar_entry_find(contents->cache->entries, id);
+	struct tar_entry *entry = tar_entry_find_or_add(&contents->entries, id);
+	struct stored_part new;
 	auto_close int fd = -1;
-	enum cache_part part;
-	struct build_id id;
 	struct stat status;
 	struct error *err;
 
-	if (!parse_name(name, &id, &part))
-		return NULL;
-	if (HASH_COUNT(cache->entries) == MAX_ENTRIES)
-		return error_new(ERROR_INPUT, "it goes past the limit of 262,144 build ids");
-	cache->nr_parts_seen++;
-	entry = HASH_FINDNEW(cache->entries, id.bytes, id.bytes, sizeof(id.bytes));
-	entry->id.size = id.size;
-	held = &entry->parts[part];
+	contents->has_parts = true;
 	/* Most of a fleet's bundles hold the same binaries. */
-	if (held->rank > 1 && held->size == size)
+	if (tar_entry_has_size(earlier, part, member->size) ||
+	    tar_entry_has_size(entry, part, member->size))
 		return NULL;
-	if ((err = open_spool(&fd)) || (err = tar_reader_extract(reader, fd)))
+	if ((err = open_spool(&fd)) || (member->size && (err = tar_reader_extract(reader, fd))))
 		return err;
 	/* perf caches a compressed module without unpacking it. */
-	if (part == PART_ELF && strstr(name, ".ko."))
+	if (part == PART_ELF && strstr(member->name, ".ko."))
 		fd = elf_unpack(fd);
-	new = (struct stored_part){ rank_part(fd, &id, part), -1 };
-	if (new.rank <= held->rank || fstat(fd, &status))
+	new = stored_part_rank(fd, id, part);
+	if (!tar_entry_gains(earlier, part, &new) || !tar_entry_gains(entry, part, &new) ||
+	    fstat(fd, &status))
 		return NULL;
 	new.size = status.st_size;
 	new.fd = take_fd(&fd);
-	part_release(held);
-	*held = new;
-	return size_without_holes(held->fd) < SMALL_PART_SIZE ? move_to_shared(cache, held) : NULL;
+	if (size_without_holes(new.fd) < SMALL_PART_SIZE)
+		err = move_to_shared(contents->cache, &new);
+	tar_entry_add(entry, part, new);
+	return err;
+}
+
+static void note_hard_link(struct tar_contents *contents, const char *target,
+			   const struct build_id *id, enum cache_part part)
+{
+	enum cache_part target_part;
+	struct linked_part *link;
+	struct build_id target_id;
+
+	if (parse_name(target, &target_id, &target_part) && build_id_equal(&target_id, id) &&
+	    target_part == part)
+		return;
+	link = HASH_FINDNEW(contents->links, target, target, strnlen(target, PATH_MAX));
+	/* A binary that is also its own debug file is taken as the binary. */
+	if (!link->id.size || part == PART_ELF) {
+		link->id = *id;
+		link->part = part;
+	}
+}
+
+must_check static struct error *take_member(void *context, struct tar_reader *reader,
+					    const struct tar_member *member)
+{
+	struct tar_contents *contents = context;
+	enum cache_part part;
+	struct build_id id;
+	struct error *err;
+
+	contents->has_members = true;
+	/* A link's id is noted so that --verify-cache can tell if its parts are absent. */
+	if (!parse_name(member->name, &id, &part))
+		return member->is_symlink && parse_link_name(member->name, &id) ?
+			       note_id(contents, &id) :
+			       NULL;
+	if ((err = note_id(contents, &id)) || member->is_symlink)
+		return err;
+	if (member->size || !member->hard_link_target)
+		return take_part(contents, reader, member, &id, part);
+	note_hard_link(contents, member->hard_link_target, &id, part);
+	return NULL;
+}
+
+must_check static struct error *take_link_target(void *context, struct tar_reader *reader,
+						 const struct tar_member *member)
+{
+	struct tar_contents *contents = context;
+	const struct linked_part *link;
+
+	HASH_FIND_STR(contents->links, member->name, link);
+	return link && member->size ? take_part(contents, reader, member, &link->id, link->part) :
+				      NULL;
+}
+
+must_check static struct error *read_link_targets(struct tar_contents *contents, const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return error_new(ERROR_INPUT, "it has hard links, which cannot be followed in a "
+					      "pipe; save it as a file");
+	return tar_read(path, take_link_target, contents, &contents->is_suspect);
+}
+
+static void move_to_cache(struct tar_contents *contents)
+{
+	for (struct tar_entry *new = contents->entries; new; new = new->hh.next) {
+		struct tar_entry *entry =
+			tar_entry_find_or_add(&contents->cache->entries, &new->id);
+
+		for (enum cache_part part = 0; part < NR_CACHE_PARTS; part++) {
+			tar_entry_add(entry, part, new->parts[part]);
+			new->parts[part].rank = RANK_ABSENT;
+		}
+	}
+}
+
+/* Returns false, after a warning, unless the file is a whole bundle. An empty bundle is one. */
+static bool read_file(struct tar_cache *cache, const char *path)
+{
+	struct tar_contents contents = { cache };
+	auto_error struct error *err = tar_read(path, take_member, &contents, &contents.is_suspect);
+	const char *outcome = "";
+
+	if (err && contents.has_parts)
+		outcome = contents.is_suspect ? "; none of its files is used" :
+						"; only the files before that are used";
+	if (contents.links && !contents.is_suspect)
+		err = error_first(err, read_link_targets(&contents, path));
+	if (!contents.is_suspect)
+		move_to_cache(&contents);
+	HASH_RELEASE(contents.entries, tar_entry_free);
+	HASH_RELEASE(contents.links, free);
+	if (!err && contents.has_members && !contents.has_parts)
+		err = error_new(ERROR_INPUT, "this tar file holds no build-id cache; unpack it, "
+					     "and give the directory to --search");
+	if (err)
+		diag_unresolved(path, "%s%s", err->cause, outcome);
+	return !err;
 }
 
 static void read_files(struct tar_cache *cache)
 {
-	for (; cache->nr_read < cache->nr_paths; cache->nr_read++) {
-		const char *path = cache->paths[cache->nr_read];
-		const u64 nr_before = cache->nr_parts_seen;
-		auto_error struct error *err = tar_read(path, take_member, cache);
-		const bool has_parts = cache->nr_parts_seen > nr_before;
-
-		cache->nr_damaged += !!err;
-		if (err)
-			diag_unresolved(path, "%s%s", err->cause,
-					has_parts ? "; only the files before that are used" : "");
-		else if (!has_parts)
-			diag_unresolved(path, "this tar file holds no build-id cache; unpack it, "
-					      "and give the directory to --search");
-	}
+	for (; cache->nr_read < cache->nr_paths; cache->nr_read++)
+		cache->nr_damaged += !read_file(cache, cache->paths[cache->nr_read]);
 }
 
 int tar_cache_open(struct tar_cache *cache, const struct build_id *id, enum cache_part part)
@@ -196,8 +283,8 @@ int tar_cache_open(struct tar_cache *cache, const struct build_id *id, enum cach
 	auto_close int fd = -1;
 
 	read_files(cache);
-	HASH_FIND(hh, cache->entries, id->bytes, sizeof(id->bytes), entry);
-	if (!entry || !entry->parts[part].rank) {
+	entry = tar_entry_find(cache->entries, id);
+	if (!entry || entry->parts[part].rank == RANK_ABSENT) {
 		errno = ENOENT;
 		return -1;
 	}

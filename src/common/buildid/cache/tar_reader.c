@@ -3,16 +3,16 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/buffer.h"
 #include "base/os/io.h"
 #include "base/os/stop.h"
+#include "buildid/cache/tar_input.h"
 
 #define SONAME "libarchive.so.13"
-#define READ_SIZE (64 * KIB)
+#define TAR_BLOCK_SIZE 512
 #define HOLE_SIZE (4 * KIB)
 
 /* These limits keep a small tar file from taking hours, or from filling TMPDIR. */
@@ -22,10 +22,11 @@
 
 // clang-format off
 #define FUNCTIONS(f)										\
-	f(read_new) f(read_free) f(read_open_fd) f(read_next_header) f(read_data_block)		\
-	f(read_support_format_tar) f(read_support_filter_gzip) f(read_support_filter_bzip2)	\
-	f(read_support_filter_xz) f(read_support_filter_zstd) f(read_support_filter_lz4)	\
-	f(filter_bytes) f(error_string) f(entry_pathname) f(entry_filetype) f(entry_size)
+	f(read_new) f(read_free) f(read_open) f(read_next_header) f(read_data_block)		\
+	f(read_set_options) f(read_header_position) f(read_support_format_tar)			\
+	f(read_support_filter_bzip2) f(read_support_filter_xz) f(read_support_filter_zstd)	\
+	f(read_support_filter_lz4) f(filter_bytes) f(filter_count) f(error_string)		\
+	f(entry_pathname) f(entry_filetype) f(entry_size) f(entry_hardlink)
 // clang-format on
 
 #define DECLARE(name) __typeof__(archive_##name) *(name);
@@ -36,6 +37,8 @@ struct tar_reader {
 	FUNCTIONS(DECLARE)
 
 	struct archive *archive;
+	struct tar_input input;
+	bool is_suspect;
 	u64 size; /* The size of the file that is being visited. */
 	u64 total_size, total_written;
 };
@@ -49,19 +52,38 @@ static bool load_library(struct tar_reader *reader)
 	return is_loaded;
 }
 
-must_check static struct error *damage(const struct tar_reader *reader)
+must_check static struct error *too_large(void)
+{
+	return error_new(ERROR_INPUT, "its files are past the limit of 64 GiB");
+}
+
+static la_ssize_t supply_input(struct archive *archive, void *context, const void **data)
+{
+	struct tar_reader *reader = context;
+
+	/* libarchive would pass over any number of zeros after the end of an archive. */
+	if (!reader->input.error && reader->filter_bytes(archive, 0) > (s64)MAX_TOTAL_SIZE)
+		reader->input.error = too_large();
+	return tar_input_next(&reader->input, data);
+}
+
+must_check static struct error *damage(struct tar_reader *reader)
 {
 	const char *cause = reader->error_string(reader->archive);
+	const bool is_compressed = reader->input.gzip || reader->filter_count(reader->archive) > 1;
+	struct error *err = error_take(&reader->input.error);
 
-	return error_new(ERROR_INPUT, "it is damaged, or is not a tar file (%s)",
-			 cause ? cause : "it is cut short");
+	if (!err)
+		err = error_new(ERROR_INPUT, "it is damaged, or is not a tar file (%s)",
+				cause ? cause : "it is cut short");
+	reader->is_suspect = is_compressed && err->kind == ERROR_INPUT && !reader->input.is_at_end;
+	return err;
 }
 
 must_check static struct error *write_block(struct tar_reader *reader, int fd, struct span block,
 					    u64 offset)
 {
 	static const u8 zeros[HOLE_SIZE];
-	const u64 consumed = reader->filter_bytes(reader->archive, -1);
 
 	for (size_t at = 0, size; at < block.size; at += size) {
 		size = MIN(HOLE_SIZE - (offset + at) % HOLE_SIZE, block.size - at);
@@ -71,7 +93,7 @@ must_check static struct error *write_block(struct tar_reader *reader, int fd, s
 			return error_errno("cannot unpack it (set TMPDIR)");
 		reader->total_written += size;
 	}
-	if (reader->total_written > UNCHECKED_EXPANSION + MAX_EXPANSION * consumed)
+	if (reader->total_written > UNCHECKED_EXPANSION + MAX_EXPANSION * reader->input.nr_read)
 		return error_new(ERROR_INPUT, "it unpacks past the limit of %d times its size",
 				 MAX_EXPANSION);
 	return stop_check();
@@ -99,52 +121,78 @@ struct error *tar_reader_extract(struct tar_reader *reader, int fd)
 						    NULL;
 }
 
-must_check static struct error *visit_files(struct tar_reader *reader, tar_visitor *visit,
-					    void *context)
+/* libarchive accepts a file that is cut between two members, and so lacks the closing zeros. */
+must_check static struct error *check_end(const struct tar_reader *reader)
+{
+	const s64 after_last_member = reader->read_header_position(reader->archive);
+
+	if (reader->filter_bytes(reader->archive, 0) - after_last_member < TAR_BLOCK_SIZE)
+		return error_new(ERROR_INPUT, "it is damaged (it is cut short)");
+	return NULL;
+}
+
+must_check static struct error *visit_members(struct tar_reader *reader, tar_visitor *visit,
+					      void *context)
 {
 	struct archive_entry *entry;
 	struct error *err;
 
 	for (int status;
 	     (status = reader->read_next_header(reader->archive, &entry)) != ARCHIVE_EOF;) {
-		const char *name;
+		struct tar_member member;
+		mode_t type;
 
 		/* A name that the locale cannot show gives only a warning. */
 		if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
 			return damage(reader);
 		reader->size = reader->entry_size(entry);
 		if (reader->size > MAX_TOTAL_SIZE - reader->total_size)
-			return error_new(ERROR_INPUT, "its files are past the limit of 64 GiB");
+			return too_large();
 		reader->total_size += reader->size;
-		name = reader->entry_pathname(entry);
+		type = reader->entry_filetype(entry);
+		member = (struct tar_member){ reader->entry_pathname(entry),
+					      type == AE_IFREG ? reader->size : 0,
+					      reader->entry_hardlink(entry), type == AE_IFLNK };
 		if ((err = stop_check()) ||
-		    (name && reader->size && reader->entry_filetype(entry) == AE_IFREG &&
-		     (err = visit(context, reader, name, reader->size))))
+		    (member.name && type != AE_IFDIR && (err = visit(context, reader, &member))))
 			return err;
 	}
-	return NULL;
+	return reader->input.error ? damage(reader) : check_end(reader);
 }
 
-struct error *tar_read(const char *path, tar_visitor *visit, void *context)
+must_check static struct error *read_archive(struct tar_reader *reader, tar_visitor *visit,
+					     void *context)
 {
-	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct tar_reader reader = { 0 };
+	struct archive *archive = reader->archive = allocated(reader->read_new());
 	struct error *err;
 
-	if (fd < 0)
-		return error_errno("cannot open it");
-	if (!load_library(&reader))
-		return error_new(ERROR_SYSTEM, "tar files need libarchive: %s", dlerror());
-	reader.archive = allocated(reader.read_new());
-	reader.read_support_format_tar(reader.archive);
-	reader.read_support_filter_gzip(reader.archive);
-	reader.read_support_filter_bzip2(reader.archive);
-	reader.read_support_filter_xz(reader.archive);
-	reader.read_support_filter_zstd(reader.archive);
-	reader.read_support_filter_lz4(reader.archive);
-	err = reader.read_open_fd(reader.archive, fd, READ_SIZE) == ARCHIVE_OK ?
-		      visit_files(&reader, visit, context) :
-		      damage(&reader);
-	reader.read_free(reader.archive);
+	reader->read_support_format_tar(archive);
+	reader->read_support_filter_bzip2(archive);
+	reader->read_support_filter_xz(archive);
+	reader->read_support_filter_zstd(archive);
+	reader->read_support_filter_lz4(archive);
+	/* Reading past the closing zeros reaches the checksum, and any archive that cat added. */
+	reader->read_set_options(archive, "tar:read_concatenated_archives");
+	err = reader->read_open(archive, reader, NULL, supply_input, NULL) == ARCHIVE_OK ?
+		      visit_members(reader, visit, context) :
+		      damage(reader);
+	reader->read_free(archive);
+	return err;
+}
+
+struct error *tar_read(const char *path, tar_visitor *visit, void *context, bool *is_suspect)
+{
+	struct tar_reader reader = { 0 };
+	struct error *err = tar_input_open(&reader.input, path);
+
+	if (!err && !load_library(&reader))
+		err = error_new(ERROR_SYSTEM,
+				"reading a tar file takes libarchive (%s); install that, or unpack "
+				"the file and name the directory",
+				dlerror());
+	if (!err)
+		err = read_archive(&reader, visit, context);
+	tar_input_close(&reader.input);
+	*is_suspect |= reader.is_suspect;
 	return err;
 }
