@@ -109,6 +109,18 @@ test_expect_success "a guest's processes are apart from the host's" '
 	pd-dump --folded -q -i p/000001.data >folded && grep "^guest-99;" folded
 '
 
+test_expect_success 'code that is older than the recording gets no piece of its own' '
+	python_with_capture <<-\EOF &&
+	c.event(IP | TID | TIME)
+	for second in 0, 100:
+	    c.mmap(1 + second * 10**9, GONE, 0x1000 + second, 1, "/jitted")
+	    c.round()
+	c.sample(200 * 10**9, GONE, 0x1000)
+	c.save("attached.data")
+	EOF
+	fresh && pd-split -i attached.data p/ && is "$(samples_in p/*)" 1
+'
+
 test_expect_success 'samples without times are cut by size alone' '
 	python_with_capture <<-\EOF &&
 	c.event(IP | TID, flags=())
@@ -145,6 +157,13 @@ test_expect_success 'a restart numbers on, and --keep removes only its own piece
 		)web-1000009.data web-a-000009.data"
 '
 
+test_expect_success 'numbers past six digits sort in order, and are apart from a longer prefix' '
+	fresh && touch p/web-{999998,1000000}.data &&
+	pd-split --every 1 -i in.data p/web- &&
+	pd-split --keep 2 -i in.data p/web- &&
+	is "$(listing)" "web-1000000.data web-x000001000001.data web-x000001000002.data"
+'
+
 test_expect_success 'the command gets a pipe, and the name only in $FILE' '
 	fresh && pd-split --every 1 --keep 2 --filter "cat >\"\$FILE\"" -i in.data "p/\$(touch hit) ;" &&
 	test ! -e hit &&
@@ -176,12 +195,24 @@ test_expect_success 'set up a capture larger than a pipe' '
 	EOF
 '
 
-test_expect_success 'a command that stops reading is reported' '
-	fresh && test_expect_code 1 pd-split --strict --filter true -i big.data p/ 2>err &&
-	grep "did not read all" err &&
-	test_expect_code 4 pd-split --filter "kill -9 \$\$" -i big.data p/ 2>err &&
+test_expect_success 'a command that stops reading has failed, even if its piece fits in the pipe' '
+	for input in in.data big.data; do
+		fresh && touch p/000000.data &&
+		test_expect_code 4 pd-split --keep 1 --filter "head -c 9 >\$FILE" -i $input p/ 2>err &&
+		grep "did not read all of the piece; the piece is saved" err &&
+		is "$(listing)" "000000.data 000001.data.partial 000001.data.unfiltered" &&
+		inspect-capture same-samples $input p/000001.data.unfiltered || return 1
+	done &&
+	fresh && test_expect_code 4 pd-split --filter ": >\$FILE; kill -9 \$\$" -i big.data p/ 2>err &&
 	grep "killed by signal 9" err &&
-	is "$(samples_in p/000000.data.unfiltered)" 100000
+	is "$(listing) $(samples_in p/*)" "000000.data.unfiltered 100000"
+'
+
+test_expect_success 'a piece that cannot be saved beside the others is saved in TMPDIR' '
+	fresh && mkdir spare &&
+	test_expect_code 4 env TMPDIR=spare pd-split --filter "rmdir p" -i in.data p/ 2>err &&
+	grep "the piece is saved in spare/pd-split.*/000000.data.unfiltered" err &&
+	is "$(samples_in spare/*/*)" 30
 '
 
 test_expect_success 'a file that cannot grow keeps what it took' '
@@ -284,6 +315,32 @@ test_expect_success 'a second Ctrl-C stops the run, and the open piece is finish
 	EOF
 '
 
+test_expect_success 'a second Ctrl-C ends a command that hangs, and its piece is saved' '
+	with_live_input <<-\EOF
+	start("--filter", "touch started; exec sleep 100")
+	c.sample(S, GONE, 1)
+	c.round()
+	send()
+	until(lambda: os.path.exists("started"))
+	live.deliver(tool, signal.SIGINT)
+	live.deliver(tool, signal.SIGINT)
+	assert tool.wait(60) == -signal.SIGINT and b"did not stop in time" in tool.stderr.read()
+	assert len(Capture.load("p/000000.data.unfiltered").of_kind(SAMPLE)) == 1
+	EOF
+'
+
+test_expect_success 'a hangup lets the command finish' '
+	with_live_input <<-\EOF
+	start("--filter", "touch waiting; cat >part && mv part $FILE")
+	c.sample(S, GONE, 1)
+	c.round()
+	send()
+	until(lambda: os.path.exists("waiting"))
+	os.killpg(tool.pid, signal.SIGHUP)
+	until(lambda: os.path.exists("p/000000.data"))
+	EOF
+'
+
 test_expect_success 'pd-cat --context hands what is live from piece to piece' '
 	python_with_capture <<-\EOF &&
 	whole = Capture.load("in.data")
@@ -310,6 +367,8 @@ test_expect_success PERF 'perf agrees' '
 test_expect_success '--context refuses another recording, and other work' '
 	test_expect_code 3 pd-cat --context guest.data own-1 >out 2>err &&
 	grep "guest.data is not a piece of the same recording" err &&
+	test_expect_code 3 pd-cat --context own-2 own-1 >out 2>err &&
+	grep "own-2 comes after own-1" err &&
 	test_expect_code 2 pd-cat --context own-0 --sort own-1 >out &&
 	test_expect_code 2 pd-cat --context own-0 own-1 own-2 >out
 '

@@ -11,7 +11,13 @@ struct context_copy {
 	struct live_records live;
 	struct rounds rounds;
 	bool is_written;
+	u64 earlier_oldest, piece_newest; /* The times of those samples, or 0 without any. */
 };
+
+static bool is_timed_sample(const struct record *rec)
+{
+	return rec->type == RECORD_SAMPLE && rec->time && !time_is_made_up(rec->time);
+}
 
 must_check static struct error *note_earlier(void *state, const struct record *rec)
 {
@@ -20,6 +26,8 @@ must_check static struct error *note_earlier(void *state, const struct record *r
 	/* perf repeats its own records, such as ID_INDEX, in each piece. */
 	if (rec->type < FIRST_USER_RECORD_TYPE)
 		live_note(&copy->live, rec);
+	if (is_timed_sample(rec) && (!copy->earlier_oldest || rec->time < copy->earlier_oldest))
+		copy->earlier_oldest = rec->time;
 	rounds_note(&copy->rounds, rec->time);
 	if (rec->type == RECORD_FINISHED_ROUND) {
 		rounds_finish(&copy->rounds);
@@ -53,8 +61,18 @@ must_check static struct error *copy_record(void *state, const struct record *re
 		}
 		copy->is_written = true;
 	}
+	if (is_timed_sample(rec))
+		copy->piece_newest = MAX(copy->piece_newest, rec->time);
 	writer_pass(writer, rec);
 	return NULL;
+}
+
+must_check static struct error *check_order(const struct context_copy *copy)
+{
+	if (!copy->piece_newest || copy->piece_newest >= copy->earlier_oldest)
+		return NULL;
+	return error_new(ERROR_INPUT, "%s comes after %s, but --context takes the piece before",
+			 copy->earlier->input.name, copy->filter->reader.input.name);
 }
 
 /* perf lists a build id only if the piece has the mapping, so the earlier piece's are added. */
@@ -90,7 +108,7 @@ must_check static struct error *run_passes(void *state, struct filter *filter)
 	job_count_input(&filter->job, piece);
 	report_count(&filter->job.report, "records_carried",
 		     copy->is_written ? copy->live.count : 0);
-	return err;
+	return err ? err : check_order(copy);
 }
 
 struct error *copy_with_context(const struct options *options, const char *path)

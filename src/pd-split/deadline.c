@@ -49,8 +49,7 @@ bool deadline_wait(struct deadline *deadline, const struct reader *reader, u64 n
 	if (reader_is_ready(reader, 0))
 		return true;
 	if (newest != deadline->newest) {
-		/* perf was holding records back, so the mark may be ahead of some that are to come.
-		 */
+		/* perf was holding records back, so some before the mark may be still to come. */
 		deadline->mark = MIN(deadline->mark, deadline->newest);
 		deadline->newest = newest;
 		deadline->newest_at = deadline->waited;

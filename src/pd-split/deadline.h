@@ -3,6 +3,9 @@
  * pd-inject-jit withholds them. So a record is taken to be overdue once the input has kept us
  * waiting for a while since the record's time. Only time spent waiting for input counts, so that a
  * slow disk or command cannot end a piece early.
+ *
+ * The capture's clock is estimated as the newest record's time plus the wait since it came. That
+ * estimate is noted as a mark, and after one more wait the records before the mark are overdue.
  */
 #pragma once
 

@@ -1,12 +1,14 @@
 #include "pieces.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/sendfile.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/diag.h"
 #include "base/os/io.h"
-#include "command.h"
+#include "base/text.h"
 #include "format/header/merge.h"
 
 /* Past this many pieces that wait for the finisher, the input is held up. */
@@ -26,11 +28,11 @@ static void piece_free(struct piece *piece)
 must_check static struct error *save_spool(struct piece *piece, const char *path)
 {
 	on_scope_exit(output_close) struct output saved = { 0 };
-	struct error *err = error_take(&piece->spool_error);
+	struct error *err = output_open(&saved, path, (struct protected_files){ 0 });
 	off_t offset = 0;
 	ssize_t sent;
 
-	if (err || (err = output_open(&saved, path, (struct protected_files){ 0 })))
+	if (err)
 		return err;
 	while ((sent = sendfile(saved.fd, piece->spool.fd, &offset, 64 * MIB)))
 		if (sent < 0 && errno != EINTR)
@@ -38,24 +40,54 @@ must_check static struct error *save_spool(struct piece *piece, const char *path
 	return output_commit(&saved);
 }
 
-/* A failed command stops the run only if its piece cannot be saved either. */
+/* Saves a piece for which its own directory has no room. Returns the file's path, or NULL. */
+static char *save_in_tmpdir(struct piece *piece, const char *name)
+{
+	auto_free char *directory = xasprintf("%s/pd-split.XXXXXX", temporary_directory());
+	auto_error struct error *err = NULL;
+	char *path;
+
+	if (!mkdtemp(directory))
+		return NULL;
+	path = xasprintf("%s/%s", directory, name);
+	if (!(err = save_spool(piece, path)))
+		return path;
+	rmdir(directory);
+	free(path);
+	return NULL;
+}
+
+/* What a failed command left in $FILE must not pass for a whole piece, here or in a later run. */
+static void set_output_aside(const char *name)
+{
+	auto_free char *partial = xasprintf("%s.partial", name);
+	struct stat status;
+
+	if (!lstat(name, &status) && (status.st_size ? rename(name, partial) : unlink(name)))
+		diag_error("%s may be incomplete, and cannot be moved away: %m", name);
+}
+
+/* A failed command stops the run only if its piece cannot be saved beside the others. */
 must_check static struct error *finish_command(struct pieces *pieces, struct piece *piece)
 {
-	auto_error struct error *failure = command_wait(piece->command), *unsaved = NULL;
-	auto_free char *path = xasprintf("%s.unfiltered", piece->name);
+	auto_error struct error *failure = command_wait(&piece->command), *unsaved = NULL;
+	auto_free char *path = xasprintf("%s.unfiltered", piece->name), *elsewhere = NULL;
 
 	if (!failure) {
-		if (piece->was_left_unread)
-			diag_unresolved(piece->name, "the command did not read all of the piece");
 		series_add_finished(&pieces->series, piece->number);
 		return NULL;
 	}
 	pieces->nr_failed++;
-	if ((unsaved = save_spool(piece, path)))
-		return error_new(ERROR_SYSTEM, "%s: %s, and the piece is lost: %s", piece->name,
-				 failure->cause, unsaved->cause);
-	diag_error("%s: %s; the piece is saved in %s", piece->name, failure->cause, path);
-	return NULL;
+	set_output_aside(piece->name);
+	if (!piece->spool_error && !(unsaved = save_spool(piece, path))) {
+		diag_error("%s: %s; the piece is saved in %s", piece->name, failure->cause, path);
+		return NULL;
+	}
+	if (unsaved && (elsewhere = save_in_tmpdir(piece, last_component(path))))
+		return error_new(ERROR_SYSTEM, "%s: %s; %s; the piece is saved in %s", piece->name,
+				 failure->cause, unsaved->cause, elsewhere);
+	return error_new(ERROR_SYSTEM, "%s: %s, and the piece is lost: %s", piece->name,
+			 failure->cause, (unsaved ? unsaved : piece->spool_error)->cause);
 }
 
 /* Keeps what was written of a file before `failure`. */
@@ -140,13 +172,19 @@ struct error *piece_open(struct pieces *pieces, struct header *header)
 		header_clear_sample_times(header);
 	if (pieces->command) {
 		piece->output = (struct output){ .name = xstrdup("the command's pipe"), .fd = -1 };
-		err = command_start(pieces->command, piece->name, &piece->command,
+		err = command_start(&piece->command, pieces->command, piece->name,
 				    &piece->output.fd);
 	} else {
 		err = output_open(&piece->output, piece->name, pieces->series.inputs);
 	}
-	if (err || (err = writer_open(&piece->writer, &piece->output, pieces->written.mode,
-				      pieces->options->compression, header))) {
+	if (!err &&
+	    (err = writer_open(&piece->writer, &piece->output, pieces->written.mode,
+			       pieces->options->compression, header)) &&
+	    pieces->command) {
+		close_fd(&piece->output.fd);
+		err = error_first(err, command_wait(&piece->command));
+	}
+	if (err) {
 		piece_free(piece);
 		return err;
 	}
@@ -173,9 +211,6 @@ struct error *piece_close(struct pieces *pieces)
 		close_fd(&piece->output.fd);
 		if (!piece->spool_error)
 			piece->spool_error = writer_finish(&piece->spool_writer);
-		/* The command's status will tell whether it was right to stop reading. */
-		if ((piece->was_left_unread = err && err->kind == ERROR_READER_GONE))
-			error_clear(&err);
 	} else if (err) {
 		keep_partial(piece, err);
 		piece_free(piece);

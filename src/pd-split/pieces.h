@@ -6,6 +6,7 @@
 
 #include "base/os/worker.h"
 #include "cli/job.h"
+#include "command.h"
 #include "series.h"
 
 struct piece {
@@ -15,8 +16,7 @@ struct piece {
 	struct writer writer;
 
 	/* The remaining fields are for --filter. */
-	pid_t command;
-	bool was_left_unread;
+	struct command command;
 	struct output spool; /* A copy of the piece, which is saved if the command fails. */
 	struct writer spool_writer;
 	struct error *spool_error;

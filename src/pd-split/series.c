@@ -8,29 +8,36 @@
 #include "base/diag.h"
 #include "base/text.h"
 
-#define NR_DIGITS 6
 #define SUFFIX ".data"
+#define FIRST_LONG_NUMBER 1000000
 
+/*
+ * Seven digits would sort before six, and web-1000000.data is also the first piece of the prefix
+ * web-1. So a number past six digits is written as an x and twelve digits.
+ */
 static char *name_of(const struct series *series, u64 number)
 {
-	return xasprintf("%s%0*" PRIu64 SUFFIX, series->prefix, NR_DIGITS, number);
+	if (number < FIRST_LONG_NUMBER)
+		return xasprintf("%s%06" PRIu64 SUFFIX, series->prefix, number);
+	return xasprintf("%sx%012" PRIu64 SUFFIX, series->prefix, number);
 }
 
-/* A longer number does not count, since web-1000000.data may be a piece of the prefix web-1. */
 static void note_file(struct series *series, const char *name)
 {
-	const char *stem = last_component(series->prefix);
+	const char *stem = last_component(series->prefix), *digits;
+	auto_free char *piece = NULL;
 	u64 number;
 
 	if (!starts_with(name, stem))
 		return;
-	name += strlen(stem);
-	if (strspn(name, "0123456789") != NR_DIGITS || !starts_with(name + NR_DIGITS, SUFFIX))
-		return;
+	digits = name + strlen(stem);
+	number = strtoull(digits + (*digits == 'x'), NULL, 10);
+	piece = name_of(series, number);
 	/* What was made of a piece, such as a .gz or a .partial, also keeps its number in use. */
-	number = strtoull(name, NULL, 10);
+	if (!starts_with(name, last_component(piece)))
+		return;
 	series->next_number = MAX(series->next_number, number + 1);
-	if (series->keep && !strcmp(name + NR_DIGITS, SUFFIX))
+	if (series->keep && !strcmp(name, last_component(piece)))
 		ARRAY_APPEND(series->finished, series->nr_finished, number);
 }
 
@@ -74,9 +81,12 @@ static void remove_piece(const struct series *series, u64 number)
 {
 	auto_free char *name = name_of(series, number);
 
-	if (!output_is_among(&(struct output){ .path = name }, series->inputs) && unlink(name) &&
-	    errno != ENOENT)
-		diag_unresolved(name, "--keep cannot remove it: %m");
+	if (output_is_among(&(struct output){ .path = name }, series->inputs) || !unlink(name) ||
+	    errno == ENOENT)
+		return;
+	diag_unresolved(name, "--keep cannot remove it: %m");
+	/* An endless run never gets to its closing warnings. */
+	diag_notice("--keep cannot remove %s, so the pieces may fill the disk", name);
 }
 
 void series_add_finished(struct series *series, u64 number)

@@ -57,25 +57,28 @@ static bool has_lasting_effect(const struct record *rec)
 	}
 }
 
-static void append(struct live_records *live, const struct record *rec)
+static void append(struct live_records *live, u64 time, struct span record)
 {
-	ARRAY_APPEND(live->list, live->count,
-		     ((struct live_record){ rec->time, live->bytes.size }));
-	buffer_put(&live->bytes, rec->data, rec->size);
+	ARRAY_APPEND(live->list, live->count, ((struct live_record){ time, live->bytes.size }));
+	buffer_put(&live->bytes, record.data, record.size);
 }
 
 void live_note(struct live_records *live, const struct record *rec)
 {
 	if (has_lasting_effect(rec) && !rec->in_header)
-		append(live, rec);
+		append(live, rec->time, (struct span){ rec->data, rec->size });
+}
+
+static struct span bytes_at(const struct live_records *live, size_t index)
+{
+	const u8 *data = live->bytes.data + live->list[index].offset;
+
+	return (struct span){ data, record_at(data, live->header->swap).size };
 }
 
 struct record live_at(const struct live_records *live, size_t index)
 {
-	const u8 *data = live->bytes.data + live->list[index].offset;
-
-	return header_view(live->header,
-			   (struct span){ data, record_at(data, live->header->swap).size });
+	return header_view(live->header, bytes_at(live, index));
 }
 
 /* Puts the bytes that say what the record is about. Returns true if it removes that thing. */
@@ -162,8 +165,7 @@ static void mark_endings(const struct live_records *live, size_t count, struct b
 		if (!describes_a_thread(&rec) ||
 		    (record_is_task(&rec) && (malformed = task_decode(&rec, &task))))
 			continue;
-		/* The other records start with a pid and a tid. A mapping is the whole process's.
-		 */
+		/* NAMESPACES is about its tid, the second word; a mapping, about its pid. */
 		if (rec.type == RECORD_NAMESPACES)
 			cursor_u32(&body);
 		key.tid = record_is_task(&rec) ? task.tid : (pid_t)cursor_u32(&body);
@@ -186,6 +188,21 @@ static int compare_records(const void *left, const void *right)
 	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->offset, b->offset);
 }
 
+/* The list starts in order, since the last pruning sorted it, so only its tail needs sorting. */
+static void sort_by_time(struct live_records *live)
+{
+	u64 oldest_misplaced = UINT64_MAX;
+	size_t nr_sorted = 1, first;
+
+	while (nr_sorted < live->count &&
+	       live->list[nr_sorted - 1].time <= live->list[nr_sorted].time)
+		nr_sorted++;
+	for (size_t i = nr_sorted; i < live->count; i++)
+		oldest_misplaced = MIN(oldest_misplaced, live->list[i].time);
+	first = BISECT(i, nr_sorted, live->list[i].time <= oldest_misplaced);
+	qsort(live->list + first, live->count - first, sizeof(*live->list), compare_records);
+}
+
 void live_prune(struct live_records *live, u64 now)
 {
 	/* The sums of perf record --off-cpu come last, and may be of any process. */
@@ -196,16 +213,13 @@ void live_prune(struct live_records *live, u64 now)
 
 	if (!live->count)
 		return;
-	qsort(live->list, live->count, sizeof(*live->list), compare_records);
+	sort_by_time(live);
 	nr_past = BISECT(i, live->count, live->list[i].time < MAX(now, 1));
 	mark_needed(live, nr_past, BISECT(i, nr_past, live->list[i].time <= recent), &kept);
 	mark_endings(live, nr_past, &kept);
-	for (size_t i = 0; i < live->count; i++) {
-		const struct record rec = live_at(live, i);
-
+	for (size_t i = 0; i < live->count; i++)
 		if (i >= nr_past || serial_is_kept(&kept, i + 1))
-			append(&pruned, &rec);
-	}
+			append(&pruned, live->list[i].time, bytes_at(live, i));
 	pruned.pruned_size = pruned.bytes.size;
 	live_release(live);
 	*live = pruned;

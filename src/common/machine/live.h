@@ -33,7 +33,7 @@ void live_prune(struct live_records *live, u64 now);
 /* Prunes only if the records have doubled since the last time, so it may be called often. */
 static inline void live_prune_if_grown(struct live_records *live, u64 now)
 {
-	if (live->bytes.size > 2 * live->pruned_size + 256 * KIB)
+	if (live->bytes.size > 2 * live->pruned_size + MIB)
 		live_prune(live, now);
 }
 
