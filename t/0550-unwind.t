@@ -190,6 +190,15 @@ test_expect_success 'other architectures, and copies without registers, pass unt
 	EOF
 '
 
+test_expect_success 'a capture without stack copies passes, with advice that --strict allows' '
+	with_stacks <<-\EOF &&
+	c.words(plain, [outermost])
+	gives("whole", plain, outermost)
+	EOF
+	pd-unwind --strict -i out.data -o again.data 2>err && cmp out.data again.data &&
+	grep "no stack copies.*--call-graph dwarf" err
+'
+
 test_expect_success 'a mapping that arrives a round late is used, and the rounds stay true' '
 	with_stacks <<-\EOF
 	c = Stacks()

@@ -174,11 +174,20 @@ must_check static struct error *begin(void *state)
 	return NULL;
 }
 
+static bool has_stack_copies(const struct header *header)
+{
+	for (size_t i = 0; i < header->nr_events; i++)
+		if (header->events[i]->sample_type & SAMPLE_STACK_USER)
+			return true;
+	return false;
+}
+
 must_check static struct error *end(void *state)
 {
 	const struct unwind_filter *self = state;
 	const struct unwind_counts *counts = &self->sf->session.unwind_counts;
 	const double nr_unfinished = (double)(counts->nr_stacks - counts->nr_by_end[UNWIND_WHOLE]);
+	const struct reader *reader = &self->sf->filter->reader;
 	struct report *report = &self->sf->filter->job.report;
 
 	report_count(report, "stacks", counts->nr_stacks);
@@ -186,6 +195,11 @@ must_check static struct error *end(void *state)
 		report_count(report, unwind_end_name(cause), counts->nr_by_end[cause]);
 	report_count(report, "by_frame_pointer", counts->nr_by_frame_pointer);
 	report_count(report, "copies_kept", self->nr_copies_kept);
+	/* Nothing is lost, so this is no warning, and --strict lets it pass. */
+	if (reader->nr_samples && !has_stack_copies(&reader->header))
+		diag_notice(
+			"the capture has no stack copies, so its call chains stay as they are; if "
+			"callers are missing, record with --call-graph dwarf");
 	diag_verbose("%" PRIu64 " of %" PRIu64 " user stacks are whole",
 		     counts->nr_by_end[UNWIND_WHOLE], counts->nr_stacks);
 	if (100 * nr_unfinished > self->wanted->max_unfinished * (double)counts->nr_stacks) {
