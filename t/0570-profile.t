@@ -134,7 +134,7 @@ test_expect_success 'a comparison is of cost per run, in every output' '
 	result = profile("--base", "before", "--fail-above", "10", "after", status=1)
 	assert [(row["function"], row["base_self"], row["self"], row["regressed"]) for row in result["rows"]] == \
 	    [("slow", 500000, 1000000, True), ("main", 0, 0, False), ("same", 1000000, 1000000, False)], result
-	assert "slow in [bpf] has grown by 100.0%" in result["messages"], result
+	assert "slow in [bpf] has grown by 100.0%, from 500 us to 1.00 ms;" in result["messages"], result
 	profile("--base", "before", "--fail-above", "150", "after")
 	profile("--base", "after", "--fail-above", "10", "before")
 	EOF
@@ -147,10 +147,15 @@ test_expect_success 'growth within the spread of the runs, or of a few samples, 
 	for number, count in enumerate([1000, 3000, 1200, 2500, 1100]):
 	    Run().add("f", count).save(f"calm/{number}.data")
 	    Run().add("f", count + 500).save(f"wild/{number}.data")
-	assert "too few" in profile("--base", "calm", "--fail-above", "10", "wild")["messages"]
+	messages = profile("--base", "calm", "--fail-above", "10", "wild")["messages"]
+	assert "too few" in messages and "runs differ too much" in messages and "-F" not in messages, messages
+	Run().add("f", 3520).save("twice.data")
+	messages = profile("--base", "calm", "--fail-above", "10", "twice.data")["messages"]
+	assert "too few" in messages and "f has grown from 1.76 ms to 3.52 ms, but" in messages, messages
 	Run().add("f", 6).save("six.data")
 	Run().add("f", 11).save("eleven.data")
-	assert "too few samples" in profile("--base", "six.data", "--fail-above", "10", "eleven.data")["messages"]
+	messages = profile("--base", "six.data", "--fail-above", "10", "eleven.data")["messages"]
+	assert "too few samples" in messages and "higher -F" in messages, messages
 	EOF
 '
 

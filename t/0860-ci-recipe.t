@@ -103,14 +103,15 @@ test_expect_success RECORD 'a baseline is compared through its bundle, and a reg
 		pd-ci-profile --max-unnamed 100 --base runs --fail-above 100 "$1" \
 			-q --no-bpf-event -e cpu-clock -c 250000 -- "$2" >out 2>err
 	} &&
-	gate runs/1 ./quick && grep "there is no baseline in runs" err && rm quick &&
+	gate runs/1 ./quick && grep "there is no baseline in runs, .* runs/1 -- JOB" err && rm quick &&
 	test_expect_code 122 gate runs/2 ./job && grep "spin in job has grown by" err &&
+	tail -n 1 err | grep "failed, as a function has grown by more than 100%" &&
 	grep "| slower | .job. | .spin. |" runs/2/summary.md && grep -q "by growth" runs/2/growth.svg
 '
 
 test_expect_success RECORD 'a profile without samples fails' '
 	test_expect_code 123 pd-ci-profile none -q -e cpu-clock --user-callchains -c 100000000000 -- true 2>err &&
-	grep "0 of 0 samples" err
+	grep "0 of 0 samples" err && tail -n 1 err | grep "failed, as there are no samples"
 '
 
 test_expect_success RECORD 'JIT code is named, and its images are in the bundle' '

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/diag.h"
+#include "print/amounts.h"
 
 /* The accepted chance that an unchanged program has any function marked as slower. */
 #define FALSE_ALARM_RATE 0.01
@@ -121,13 +122,18 @@ static int compare_spreads(const void *a, const void *b)
 	return COMPARE(relative_spread(a), relative_spread(b));
 }
 
+static double run_variance(const struct comparison *c, const struct estimate *e)
+{
+	return fmax(e->spread, e->sampling + c->usual_spread * e->mean * e->mean);
+}
+
 /* Returns true if noise would rarely make a cost of `runs` grow by as much as `growth`. */
 static bool is_beyond_noise(const struct comparison *c, const struct run_set *runs,
 			    const struct estimate *e, double growth)
 {
 	const struct estimate whole = estimate_cost(runs, runs->cost);
 	const double square = e->mean * e->mean;
-	const double variance = fmax(e->spread, e->sampling + c->usual_spread * square);
+	const double variance = run_variance(c, e);
 	/* This part of the variance is estimated from many functions, so it counts as exact. */
 	const double known =
 		e->sampling + fmax(c->usual_spread - relative_spread(&whole), 0) * square;
@@ -179,11 +185,21 @@ static void warn_of_runs(const struct profile *profile)
 			    "noise is allowed for; five runs a side are safer");
 }
 
+/* More samples cure only sampling noise, so the advice depends on which noise is the larger. */
+static const char *noise_advice(const struct comparison *c, const struct estimate *e)
+{
+	return run_variance(c, e) > 2 * e->sampling ?
+		       "the runs differ too much, so record more runs on each side, or use a "
+		       "quieter machine" :
+		       "record more runs, for longer, or with a higher -F";
+}
+
 size_t mark_regressions(struct profile *profile, double percent)
 {
 	struct comparison c = { .threshold = percent / 100 };
 	const double plain_growth = fmax(2 * c.threshold, MAX_UNSEEN_GROWTH);
 	const struct row *doubtful = NULL;
+	struct estimate heaviest = { 0 };
 	size_t nr_marked = 0;
 	bool can_tell = false;
 
@@ -196,6 +212,8 @@ size_t mark_regressions(struct profile *profile, double percent)
 		if (!is_tested(row))
 			continue;
 		e = estimate_row(row);
+		if (e.mean > heaviest.mean)
+			heaviest = e;
 		can_tell = can_tell || is_beyond_noise(&c, runs, &e, plain_growth * e.mean);
 		if (e.current - e.base <= c.threshold * e.base)
 			continue;
@@ -208,12 +226,19 @@ size_t mark_regressions(struct profile *profile, double percent)
 	if (!can_tell && !nr_marked)
 		diag_unresolved("--base",
 				"there are too few samples or runs to tell a growth of %g%% from "
-				"noise; record more runs, for longer, or with a higher -F",
-				100 * plain_growth);
-	else if (doubtful)
-		diag_notice("%s has grown, but there are too few samples or runs to tell that from "
-			    "noise",
-			    doubtful->key.function->title);
+				"noise; %s",
+				100 * plain_growth, noise_advice(&c, &heaviest));
+	if (doubtful) {
+		const struct estimate e = estimate_row(doubtful);
+
+		diag_notice(
+			"%s has grown from %s to %s, but that may be noise, so it is not marked "
+			"as slower; %s",
+			doubtful->key.function->title,
+			format_cost(profile, row_self(profile, doubtful, BASE)).text,
+			format_cost(profile, row_self(profile, doubtful, CURRENT)).text,
+			noise_advice(&c, &e));
+	}
 	return nr_marked;
 }
 
@@ -224,16 +249,21 @@ void report_regressions(const struct profile *profile, double percent)
 	for (const struct row *row = profile->rows; row; row = row->hh.next) {
 		const struct function *function = row->key.function;
 		const long double base = row_self(profile, row, BASE);
+		const long double current = row_self(profile, row, CURRENT);
 
 		if (!row->has_regressed || count++ >= MAX_REGRESSIONS_NAMED)
 			continue;
 		if (base > 0)
-			diag_error("%s in %s has grown by %.1Lf%%; --fail-above allows %g%%",
+			diag_error("%s in %s has grown by %.1Lf%%, from %s to %s; --fail-above "
+				   "allows %g%%",
 				   function->title, function->key.binary,
-				   100 * (row_self(profile, row, CURRENT) / base - 1), percent);
+				   100 * (current / base - 1), format_cost(profile, base).text,
+				   format_cost(profile, current).text, percent);
 		else
-			diag_error("%s in %s has grown from nothing; --fail-above allows %g%%",
-				   function->title, function->key.binary, percent);
+			diag_error(
+				"%s in %s has grown from nothing to %s; --fail-above allows %g%%",
+				function->title, function->key.binary,
+				format_cost(profile, current).text, percent);
 	}
 	if (count > MAX_REGRESSIONS_NAMED)
 		diag_error("%zu more functions have grown too much", count - MAX_REGRESSIONS_NAMED);
