@@ -25,12 +25,13 @@ test_expect_success RECORD,NODE 'each example ends with the status that it shoul
 
 test_expect_success RECORD,NODE 'the JavaScript is named, for perf, in the table and in the flame graph' '
 	output_of "perf report" | grep fibonacci &&
-	output_of "--flame" | grep "JS:fibonacci" &&
+	output_of "--flame out.data" | grep "JS:fibonacci" &&
 	grep -q "JS:fibonacci" flame.svg
 '
 
 test_expect_success RECORD,NODE 'a program without frame pointers has whole stacks' '
-	pd-dump --folded -i app.data | grep ";main;spin_outer;spin_inner "
+	pd-dump --folded -i app.data | grep ";main;spin_outer;spin_inner " &&
+	grep -q spin_outer app.svg
 '
 
 test_expect_success RECORD,NODE 'the gate names the function that got slower' '
