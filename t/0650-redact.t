@@ -216,6 +216,34 @@ test_expect_success 'no output may replace the key, and the map may replace noth
 	cmp key key.before && cmp in.data in.before && test ! -e x && test ! -e y
 '
 
+test_expect_success 'nor may the report replace the key or the map when the input cannot be read' '
+	cp map map.before &&
+	for input in missing key.before; do
+		test_expect_code 2 pd-redact --key key --report key -i $input -o x &&
+		test_expect_code 2 pd-redact --map map --report ./map -i $input -o x || return 1
+	done &&
+	cmp key key.before && cmp map map.before &&
+	test_expect_code 2 pd-redact --key - -i in.data -o x <key && test ! -e ./-
+'
+
+test_expect_success 'no output may replace a data file of a directory' '
+	mkdir threads && pd-cat in.data -o threads/data && : >threads/data.0 &&
+	for input in threads threads/data; do
+		for option in "-o x --map" "-o x --report" -o; do
+			test_expect_code 2 pd-redact -i $input $option threads/data.0 2>err &&
+			grep "part of the input" err && test_must_be_empty threads/data.0 || return 1
+		done
+	done
+'
+
+test_expect_success 'a run that fails leaves the map of the earlier output alone' '
+	pd-cat --format=pipe in.data -o whole.data && head -c -4 whole.data >cut.data &&
+	test_expect_code 3 pd-redact --map map -i cut.data -o cut 2>err && cmp map map.before &&
+	grep "map is saved in .*map.partial" err &&
+	host=$(grep -ao "host-[0-9a-z]*" cut.partial) && grep "$host.my-host" map.partial &&
+	test_expect_code 4 pd-redact --map map -i in.data -o /dev/full && cmp map map.before
+'
+
 test_expect_success 'code that can no longer be named is counted, with advice that works' '
 	python_with_redaction <<-\EOF &&
 	c = layout(1)
@@ -235,6 +263,47 @@ test_expect_success 'code that can no longer be named is counted, with advice th
 	grep "kernel addresses: 1 samples.*--keep kernel" err &&
 	has_lines 4 err &&
 	pd-redact --strict --keep paths,addresses -i nameless.data -o out
+'
+
+test_expect_success 'a binary that has only callers is not said to have 0 samples' '
+	python_with_redaction <<-\EOF &&
+	c = process()
+	c.mmap(30, PID, 0x20000, 0x1000, "/caller")
+	c.sample(31, PID, 0x10000, [0x20010])
+	c.save("caller.data", "file")
+	EOF
+	pd-redact -i caller.data -o out 2>err && grep "/caller: it has no build id, so the callers there cannot" err
+'
+
+test_expect_success 'warnings never get into the output' '
+	python_with_redaction <<-\EOF
+	command = ["pd-redact", "-i", "nameless.data"]
+	merged = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+	assert merged.returncode == 2 and merged.stdout.startswith(b"pd-redact: stderr goes to the output")
+	assert b"/no-id" not in merged.stdout
+	subprocess.run([*command, "-o", "out"], preexec_fn=lambda: os.close(2), check=True)
+	assert b"/no-id" not in read("out")
+	EOF
+'
+
+test_expect_success "a tracepoint's sample keeps only the id, which perf report needs to sort by its fields" '
+	python_with_redaction <<-\EOF &&
+	for order in "><":
+	    c = Machine(order)
+	    event = c.event(FULL | RAW, [1], config=7)
+	    event.attr = c.pack("I", 2) + event.attr[4:]
+	    c.tracing_data(7, "tick", "secret")
+	    for time in 1, 2:
+	        c.add(SAMPLE, c.fixed(event, HEAD, time, PID, PID) + c.pack("IH", 12, 7) + b"SECRETWORD", 2)
+	    if order == ">":
+	        del c.features[1]
+	    redact(c.file_bytes(), "-o", "trace.data")
+	    samples = Capture.load("trace.data").of_kind(SAMPLE)
+	    assert [sample[-8:] for sample in samples] == [c.pack("IHH", 4, 7, 0)] * 2
+	EOF
+	for perf in $perfs; do
+		"$perf" report --stdio -i trace.data >report.txt && grep "100.00%  (redacted)" report.txt || return 1
+	done
 '
 
 # modules_are_named FILE "NAME...": by each perf and by pd-dump, from the bundle.

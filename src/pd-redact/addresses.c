@@ -149,8 +149,7 @@ static inline __attribute__((always_inline)) void move_chain(struct addresses *a
 		} else if (unlikely(word == CONTEXT_USER_DEFERRED) &&
 			   chain.size - at == DEFERRED_TAIL_SIZE &&
 			   attr_flag(&rec->event->attr, ATTR_DEFER_CALLCHAIN)) {
-			/* The cookie is a serial number, which must match that of another record.
-			 */
+			/* The cookie is no address, and must match that of another record. */
 			memcpy(out + at, chain.data + at, DEFERRED_TAIL_SIZE);
 			return;
 		} else {
@@ -212,9 +211,13 @@ static void move_user_mapping(const struct addresses *addresses, struct mmap *mm
 	}
 }
 
+/*
+ * Puts the kernel's anchor, which is _text or _stext, at KERNEL_IMAGE. A start or an end that is
+ * far from the anchor is a fixed address, whose distance would reveal the anchor, so it goes.
+ */
 static void move_kernel_image(struct mmap *mmap, struct mapping *original)
 {
-	/* Readers relocate the symbols by pgoff, which is the address of _text or _stext. */
+	/* Readers relocate the symbols by pgoff, which is the anchor's address. */
 	const u64 anchor = mmap->pgoff ? mmap->pgoff : mmap->start;
 	const u64 start = anchor - mmap->start < MAX_KERNEL_SIZE / 2 ? mmap->start : anchor;
 	const u64 limit = MIN(range_end(start, MAX_KERNEL_SIZE),
@@ -230,7 +233,7 @@ static void move_kernel_image(struct mmap *mmap, struct mapping *original)
 	original->end = anchor ? limit : 0;
 }
 
-/* Also changes `original` to the range that moves. */
+/* Gives `mmap` its new place, and sets `original` to the range of addresses that move with it. */
 static void move_kernel_mapping(const struct addresses *addresses, const struct machine *machine,
 				struct mmap *mmap, struct mapping *original)
 {
@@ -333,7 +336,7 @@ struct error *addresses_apply_task(struct addresses *addresses, const struct rec
 	/* perf keeps a process's mappings past an exec, and names the caller of execve by them. */
 	if (task.is_exec && (process = machine_find(machine, task.pid)))
 		before_exec = maps_share(process->maps);
-	/* The name is not needed, but this ends any exited thread that had the tid. */
+	/* No name is needed, but the call also forgets an exited thread that had the same tid. */
 	task.comm = task.comm ? "" : NULL;
 	thread_set_comm(machine, &task, NULL);
 	change_set_task(&change, rec, &task);

@@ -26,7 +26,9 @@ struct addresses {
 	struct stand_ins *stand_ins;
 	const struct header *header;
 
-	/* The original mappings. A mapping's pgoff is its new start, and its object is its place.
+	/*
+	 * The mappings at their original addresses. Here, a mapping's pgoff holds its new start.
+	 * Its object is a `struct code_place`, or NULL if it holds no code.
 	 */
 	struct machines machines;
 	struct code_places places;

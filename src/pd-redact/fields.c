@@ -19,7 +19,7 @@ static enum field_edit replace_name(struct field_context *context, const struct 
 
 	text->size = 0;
 	buffer_put(text, stand_in, strlen(stand_in));
-	/* An entry of the build id table is no record, so nothing else aligns its end. */
+	/* Nothing else pads an entry of the build id table, whose path starts in mid-word. */
 	while (value->field->type == TYPE_STRING && !fields->rec &&
 	       (text->size + 1) % sizeof(u64) != sizeof(u32))
 		buffer_put_zeros(text, 1);

@@ -36,6 +36,15 @@ static void clear_attr_field(struct buffer *attr, size_t field, size_t size)
 		memset(attr->data + field, 0, size);
 }
 
+/*
+ * Returns true if samples.c writes a new RAW field for the event. Any BPF output may be off-CPU
+ * samples, since only its name tells, and a pipe gives the name after the attr.
+ */
+static bool needs_raw_field(const struct event *event)
+{
+	return event_is_tracepoint(event) || event_is_bpf_output(event);
+}
+
 must_check static struct error *redact_attr(struct redactor *r, const struct header *header,
 					    struct event *event)
 {
@@ -43,10 +52,9 @@ must_check static struct error *redact_attr(struct redactor *r, const struct hea
 	const struct cursor declared =
 		cursor_over(attr->data, attr_declared_size(attr->data, attr->swap), attr->swap);
 	auto_buffer struct buffer safe = { .swap = attr->swap };
-	/* Only its name, which a pipe gives later, tells that BPF output is off-CPU samples. */
-	const u64 safe_fields = SAFE_SAMPLE_FIELDS | (event_is_bpf_output(event) ? SAMPLE_RAW : 0);
+	const u64 safe_fields = SAFE_SAMPLE_FIELDS | (needs_raw_field(event) ? SAMPLE_RAW : 0);
 
-	/* Such a field moves the later ones, and an address could then be taken for a count. */
+	/* An unknown field would move the later ones, so that an address could pass for a count. */
 	if ((event->read_format & ~(u64)KNOWN_READ_FORMAT) ||
 	    ((event->sample_type & SAMPLE_BRANCH_STACK) &&
 	     (event->branch_sample_type & ~(u64)KNOWN_BRANCH_TYPES)))

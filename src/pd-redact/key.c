@@ -25,7 +25,7 @@ static void sha256(u8 *digest, struct span first, struct span second)
 	SHA256Final(digest, &context);
 }
 
-/* A digest that is cut short cannot be extended, so the key can simply come first. */
+/* Only 64 bits of the digest are used, which rules out length extension without an HMAC. */
 u64 keyed_hash(const struct hash_key *key, enum hash_domain domain, u64 number, struct span bytes)
 {
 	u8 head[sizeof(key->bytes) + 1 + sizeof(u64)], digest[SHA256_DIGEST_LENGTH];
@@ -122,6 +122,8 @@ struct error *key_init(struct hash_key *key, const char *path)
 
 	if (!path)
 		return randomize(key);
+	if (!strcmp(path, "-"))
+		return error_new(ERROR_USAGE, "--key needs a file; for stdin, name /dev/stdin");
 	if (access(path, F_OK) && (err = create_key_file(path)))
 		return err;
 	return read_key_file(key, path);

@@ -26,7 +26,8 @@ int main(int argc, char **argv)
 		  &wanted.keep, .is_list = true },
 		{ "key", 0, "FILE", .help = "use this key, or create it, so that captures agree",
 		  .set = option_set_string, &wanted.key },
-		{ "map", 0, "FILE", .help = "list each stand-in and its original there",
+		{ "map", 0, "FILE",
+		  .help = "list each stand-in and its original there; keep it private",
 		  .set = option_set_string, &wanted.map },
 		{ 0 },
 	};

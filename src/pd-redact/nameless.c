@@ -90,24 +90,24 @@ static void warn_of_place(struct code_places *places, const struct code_place *p
 	auto_free char *what = place->machine == HOST_MACHINE ?
 				       xstrdup(path_of(place)) :
 				       xasprintf("%s in guest %d", path_of(place), place->machine);
+	auto_free char *frames = place->nr_samples ?
+					 xasprintf("%" PRIu64 " samples, and any callers there,",
+						   place->nr_samples) :
+					 xstrdup("the callers there");
 
 	if (place->kind == PLACE_MODULE)
 		diag_unresolved(what,
-				"%" PRIu64
-				" samples, and any callers there, can be named only from "
-				"the module's file, not from kallsyms; "
+				"%s can be named only from the module's file, not from kallsyms; "
 				"if the bundle lacks that file, use --keep kernel",
-				place->nr_samples);
+				frames);
 	else if (lacks_id(places, place, header))
 		diag_unresolved(
-			what,
-			"it has no build id, so %" PRIu64 " samples, and any callers there, "
-			"cannot be named from the output; %s",
-			place->nr_samples,
+			what, "it has no build id, so %s cannot be named from the output; %s",
+			frames,
 			place->in_kernel ? "put pd-buildid before pd-redact" : NO_ID_ADVICE);
 }
 
-static bool is_more_than_a_trace(u64 count, u64 nr_samples)
+static bool is_worth_a_warning(u64 count, u64 nr_samples)
 {
 	return count && 100 * count >= MIN_PERCENT * nr_samples;
 }
@@ -120,13 +120,13 @@ void code_places_warn(struct code_places *places, const struct header *header, u
 	for (const struct code_place *place = places->by_path; place; place = place->hh.next)
 		if (place->was_hit)
 			warn_of_place(places, place, header);
-	if (is_more_than_a_trace(anonymous, nr_samples))
+	if (is_worth_a_warning(anonymous, nr_samples))
 		diag_unresolved("anonymous code",
 				"%" PRIu64
 				" samples can no longer be named from a jitdump or a perf "
 				"map; put pd-inject-jit before pd-redact",
 				anonymous);
-	if (is_more_than_a_trace(no_kernel, nr_samples))
+	if (is_worth_a_warning(no_kernel, nr_samples))
 		diag_unresolved("kernel addresses",
 				"%" PRIu64
 				" samples are in a kernel that the capture does not map, "

@@ -9,14 +9,15 @@
 #include "format/records/mmap.h"
 
 enum place_kind {
-	PLACE_NAMED,	 /* Redacting takes no name away. */
-	PLACE_ANONYMOUS, /* A perf map lists the original addresses. */
-	PLACE_NO_KERNEL, /* A kernel's address that no mapping holds. */
-	NR_SHARED_PLACES,
-	PLACE_FILE, /* Its mapping states no build id, though the capture's table may. */
+	PLACE_NAMED,	  /* Redacting takes no name away. */
+	PLACE_ANONYMOUS,  /* A perf map lists the original addresses. */
+	PLACE_NO_KERNEL,  /* A kernel's address that no mapping holds. */
+	NR_SHARED_PLACES, /* Each kind above has one place. Those below have one for each path. */
+	PLACE_FILE,	  /* Its mapping states no build id, though the capture's table may. */
 	PLACE_MODULE,
 };
 
+/* A binary or a module, or else all the code of one shared kind. */
 struct code_place {
 	enum place_kind kind;
 	bool was_hit;	/* A sample or one of its callers is here. */
@@ -40,6 +41,7 @@ void code_places_release(struct code_places *places);
 struct code_place *code_place_of(struct code_places *places, const struct mmap *mmap, pid_t machine,
 				 bool in_kernel, unsigned int keep);
 
+/* Notes the first address that is found in the place. */
 void code_place_hit(struct code_places *places, struct code_place *place,
 		    const struct header *header);
 

@@ -61,8 +61,7 @@ static void put_path(const struct stand_ins *stand_ins, const char *path, struct
 	if (is_standard_path(path)) {
 		buffer_printf(out, "%s", path);
 	} else if (strlen(last_component(path)) < MAX_KNOWN_NAME && path_is_jit_image(path)) {
-		/* An image's own name has only a pid, and a serial number or part of its build id.
-		 */
+		/* An image's own name has only a pid and a number, so it stays. */
 		buffer_printf(out, "/dir-");
 		stand_in_put(stand_ins, path, last_component(path) - path, out);
 		buffer_printf(out, "/%s", last_component(path));

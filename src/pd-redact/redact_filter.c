@@ -2,6 +2,7 @@
 
 #include "base/diag.h"
 #include "cli/filter.h"
+#include "collisions.h"
 #include "redactor.h"
 #include "stream/ordered_events.h"
 
@@ -15,7 +16,7 @@ struct redact_filter {
 	struct buffer samples; /* The writer borrows these, so that they leave in one write. */
 	struct buffer record;
 	struct error *malformed; /* The first malformed record, which does not end the run. */
-	u64 nr_too_early;
+	u64 nr_too_early;	 /* These samples precede the start of the shifted clock. */
 };
 
 /* These records are left out whole. */
@@ -51,7 +52,7 @@ must_check static struct error *take_sample(struct redact_filter *self, const st
 	record_view(&redacted, samples->data + start, rec->swap);
 	redacted.event = filter_output_event(self->filter, rec);
 	redacted.time = redact_time(&self->redactor, rec->time);
-	self->nr_too_early += redacted.time == 1;
+	self->nr_too_early += redacted.time == TIME_TOO_EARLY;
 	writer_pass(writer, &redacted);
 	return NULL;
 }
@@ -112,7 +113,7 @@ must_check static struct error *take_in_order(void *state, const struct record *
 	struct redact_filter *self = state;
 	struct error *err;
 
-	/* If no sample has come yet, the newest time is the best guess at the recording's. */
+	/* Times count from the first sample. If none has come yet, the newest time is used. */
 	if (unlikely(!self->redactor.time_origin) && rec->time)
 		self->redactor.time_origin = self->ordered.rounds.newest;
 	err = likely(rec->type == RECORD_SAMPLE) ? take_sample(self, rec) : take_other(self, rec);
@@ -124,7 +125,7 @@ must_check static struct error *take_in_order(void *state, const struct record *
 /* Counts the record and returns true if nothing of it is written. */
 static bool is_left_out(struct removals *removals, const struct record *rec)
 {
-	/* The header hook gets every FEATURE whose number a file can hold. */
+	/* A FEATURE comes here, and not to the header hook, only if its number is too large. */
 	if (!record_layout(rec->type) || rec->type == RECORD_FEATURE)
 		removals_add_unknown(removals, "records of type %" PRIu32, rec->type);
 	else if (removed_records[rec->type])
@@ -152,24 +153,6 @@ must_check static struct error *on_arrival(void *state, const struct record *rec
 	return ordered_events_add(&self->ordered, rec);
 }
 
-must_check static struct error *check_overwrites(struct stand_ins *stand_ins, struct job *job)
-{
-	const struct protected_files key = { &stand_ins->key.file, 1 };
-	const struct output *map = &stand_ins->map;
-	struct output *report = &job->report.output;
-
-	if (report->name &&
-	    (output_is_among(report, key) || (map->name && outputs_collide(map, report)))) {
-		output_close(report);
-		return error_new(ERROR_USAGE, "the report would overwrite the key or the map");
-	}
-	if (output_is_among(&job->output, key) || (map->name && output_is_among(map, key)))
-		return error_new(ERROR_USAGE, "the output or the map would overwrite the key");
-	if (map->name && (output_is_among(map, job->inputs) || outputs_collide(map, &job->output)))
-		return error_new(ERROR_USAGE, "the map needs a file of its own");
-	return NULL;
-}
-
 must_check static struct error *begin(void *state, struct filter *filter)
 {
 	struct redact_filter *self = state;
@@ -184,7 +167,7 @@ must_check static struct error *begin(void *state, struct filter *filter)
 	self->ordered.queue.memory = QUEUE_MEMORY;
 	addresses_init(&r->addresses, &r->stand_ins, r->input);
 	r->addresses.places.warns_early = !S_ISREG(filter->reader.input.identity.st_mode);
-	return check_overwrites(&r->stand_ins, &filter->job);
+	return check_open_outputs(&r->stand_ins, &filter->job);
 }
 
 must_check static struct error *edit_header(void *state, struct header *part)
@@ -211,7 +194,7 @@ must_check static struct error *end(void *state)
 				self->nr_too_early);
 	if (r->time_origin)
 		stand_ins_note(&r->stand_ins, "time", first, origin);
-	err = error_first(err, stand_ins_finish_map(&r->stand_ins));
+	err = error_first(err, stand_ins_flush_map(&r->stand_ins));
 	return error_first(err, error_at(error_take(&self->malformed),
 					 self->filter->reader.input.name, NO_OFFSET));
 }
@@ -242,10 +225,12 @@ struct error *redact_filter_run(const struct options *options, const struct reda
 	};
 	on_scope_exit(redact_filter_release) struct redact_filter self = { 0 };
 	struct stand_ins *stand_ins = &self.redactor.stand_ins;
-	struct error *err = key_init(&stand_ins->key, wanted->key);
+	struct error *err = check_file_names(options, wanted);
 
 	stand_ins->keep = wanted->keep;
+	if (!err)
+		err = key_init(&stand_ins->key, wanted->key);
 	if (!err && wanted->map)
 		err = stand_ins_open_map(stand_ins, wanted->map);
-	return err ? err : filter_run(options, &hooks, &self);
+	return err ? err : stand_ins_commit_map(stand_ins, filter_run(options, &hooks, &self));
 }

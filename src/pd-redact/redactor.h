@@ -15,6 +15,9 @@
 /* The first time becomes this one, which leaves room for records that are 11 days older. */
 #define FIRST_TIME (1000000 * NSEC_PER_SEC)
 
+/* Any older record gets this time, since 0 would mean that it has none. */
+#define TIME_TOO_EARLY 1
+
 struct redactor {
 	struct stand_ins stand_ins;
 	struct addresses addresses;
@@ -33,7 +36,7 @@ static inline u64 redact_time(struct redactor *r, u64 time)
 		r->time_origin = time;
 	return likely(time >= r->time_origin || r->time_origin - time < FIRST_TIME) ?
 		       time - r->time_origin + FIRST_TIME :
-		       1;
+		       TIME_TOO_EARLY;
 }
 
 /* What the field editor needs to know about one record or feature. */
@@ -42,7 +45,7 @@ struct field_context {
 	const char *owner;	/* The name of the record or the feature, for a warning. */
 	struct mmap moved;	/* The new range of a mapping or of a kernel's symbol. */
 	struct span chain;	/* The new words of a call chain. */
-	struct buffer new_text; /* The user must release this. */
+	struct buffer new_text; /* Whoever made the context must release this. */
 };
 
 /*

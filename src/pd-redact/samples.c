@@ -68,12 +68,20 @@ static struct span move_branches(struct redactor *r, const struct record *rec, s
 	return buffer_span(&r->branches);
 }
 
-/* An off-CPU sample gets its RAW field back with the new values (off_cpu.h). Any other is empty. */
+/*
+ * Makes the new RAW field. An off-CPU sample's has the new values (off_cpu.h). A tracepoint's has
+ * only the tracepoint's id, without which perf report crashes. Any other is empty.
+ */
 static struct span make_raw(struct redactor *r, const struct record *rec, const struct sample *s)
 {
 	struct buffer *raw = &r->raw;
 
 	raw->size = 0;
+	if (event_is_tracepoint(rec->event)) {
+		buffer_put_u16(raw, attr_get(&rec->event->attr, ATTR_CONFIG));
+		buffer_put_zeros(raw, sizeof(u16));
+		return buffer_span(raw);
+	}
 	if (rec->event->has_off_cpu_raw) {
 		buffer_put(raw, s->fields[FIELD_RAW].data, sizeof(u64)); /* The pid and the tid. */
 		buffer_put_u64(raw, s->id.period);

@@ -21,14 +21,26 @@ struct error *stand_ins_open_map(struct stand_ins *stand_ins, const char *path)
 	return err;
 }
 
-struct error *stand_ins_finish_map(struct stand_ins *stand_ins)
+struct error *stand_ins_flush_map(struct stand_ins *stand_ins)
 {
+	struct error *err = stand_ins->map.name ? sink_finish(&stand_ins->map_sink) : NULL;
+
+	stand_ins->map_is_written = stand_ins->map.name && !err;
+	return err;
+}
+
+struct error *stand_ins_commit_map(struct stand_ins *stand_ins, struct error *outcome)
+{
+	struct output *map = &stand_ins->map;
 	struct error *err;
 
-	if (!stand_ins->map.name)
-		return NULL;
-	err = sink_finish(&stand_ins->map_sink);
-	return err ? err : output_commit(&stand_ins->map);
+	if (!stand_ins->map_is_written)
+		return outcome;
+	if (!outcome)
+		return output_commit(map);
+	if (!(err = output_commit_partial(map)) && map->path)
+		error_append(outcome, "the map is saved in %s", map->name);
+	return error_first(outcome, err);
 }
 
 void stand_ins_note(struct stand_ins *stand_ins, const char *kind, const char *stand_in,

@@ -18,7 +18,7 @@
 #define EMPTY_FORMAT                                                               \
 	"name: %s\nID: %" PRIu32 "\nformat:\n"                                     \
 	"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n\n" \
-	"print fmt: \"\"\n"
+	"print fmt: \"(redacted)\"\n"
 
 struct new_formats {
 	struct stand_ins *stand_ins;
