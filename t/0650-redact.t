@@ -363,6 +363,21 @@ test_expect_success 'a malformed record is left out with status 3, and the rest 
 	EOF
 '
 
+test_expect_success 'a record that lost or gained bytes is left out, as text may lie in its numbers' '
+	python_with_redaction <<-\EOF
+	for order in "<>":
+	    c = process(order)
+	    c.mmap(30, PID, 0x20000, 0x1000, "/SECRET/app")
+	    c.comm(31, PID, "next")
+	    whole = c.pipe_bytes()
+	    path = whole.index(b"/SECRET")
+	    for damaged in whole[:path - 8] + whole[path:], whole[:path - 8] + b"/SECRET/" + whole[path - 8:]:
+	        result = subprocess.run("pd-redact", input=damaged, capture_output=True)
+	        assert result.returncode == 3 and b"follows it is no record" in result.stderr, result.stderr
+	        assert b"SECRET" not in result.stdout
+	EOF
+'
+
 test_expect_success 'the longest names, and empty features, are redacted like any others' '
 	python_with_redaction <<-\EOF
 	c = process()

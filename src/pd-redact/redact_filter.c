@@ -138,11 +138,34 @@ static bool is_left_out(struct removals *removals, const struct record *rec)
 	return true;
 }
 
+/*
+ * Returns true if no record starts where the last one ended. Bytes may then have been lost from it
+ * or added to it, so that a path or another program's text lies where its numbers should be.
+ */
+static inline bool damage_follows(const struct framer *framer)
+{
+	const struct read_window *window = framer->active;
+	struct record next;
+
+	if (window->bytes.size - window->next < RECORD_HEADER_SIZE)
+		return false;
+	record_view(&next, window->bytes.data + window->next, window->bytes.swap);
+	return !next.type || next.type > UINT16_MAX || next.size < RECORD_HEADER_SIZE;
+}
+
 must_check static struct error *on_arrival(void *state, const struct record *rec)
 {
 	struct redact_filter *self = state;
 	struct redactor *r = &self->redactor;
 
+	if (unlikely(damage_follows(&self->filter->reader.framer)) &&
+	    rec->size > RECORD_HEADER_SIZE) {
+		diag_unresolved("damage",
+				"the record at offset %#" PRIx64
+				" was left out, since what follows it is no record",
+				rec->offset);
+		return NULL;
+	}
 	if (likely(rec->type == RECORD_SAMPLE && rec->event)) {
 		if (unlikely(!r->time_origin))
 			redact_time(r, rec->time);
