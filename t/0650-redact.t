@@ -241,7 +241,8 @@ test_expect_success 'a run that fails leaves the map of the earlier output alone
 	test_expect_code 3 pd-redact --map map -i cut.data -o cut 2>err && cmp map map.before &&
 	grep "map is saved in .*map.partial" err &&
 	host=$(grep -ao "host-[0-9a-z]*" cut.partial) && grep "$host.my-host" map.partial &&
-	test_expect_code 4 pd-redact --map map -i in.data -o /dev/full && cmp map map.before
+	test_expect_code 4 pd-redact --map map -i in.data -o /dev/full && cmp map map.before &&
+	pd-redact --map map -i in.data -o a && ! cmp map map.before && is "$(echo map*)" "map map.before map.partial"
 '
 
 test_expect_success 'code that can no longer be named is counted, with advice that works' '

@@ -217,7 +217,7 @@ must_check static struct error *end(void *state)
 				self->nr_too_early);
 	if (r->time_origin)
 		stand_ins_note(&r->stand_ins, "time", first, origin);
-	err = error_first(err, stand_ins_flush_map(&r->stand_ins));
+	err = error_first(err, stand_ins_commit_map(&r->stand_ins));
 	return error_first(err, error_at(error_take(&self->malformed),
 					 self->filter->reader.input.name, NO_OFFSET));
 }
@@ -255,5 +255,5 @@ struct error *redact_filter_run(const struct options *options, const struct reda
 		err = key_init(&stand_ins->key, wanted->key);
 	if (!err && wanted->map)
 		err = stand_ins_open_map(stand_ins, wanted->map);
-	return err ? err : stand_ins_commit_map(stand_ins, filter_run(options, &hooks, &self));
+	return err ? err : stand_ins_settle_map(stand_ins, filter_run(options, &hooks, &self));
 }

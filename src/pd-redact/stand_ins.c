@@ -1,5 +1,9 @@
 #include "stand_ins.h"
 
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
 #include "base/alloc.h"
 #include "base/text.h"
 
@@ -10,6 +14,7 @@ void stand_ins_release(struct stand_ins *stand_ins)
 {
 	sink_release(&stand_ins->map_sink);
 	output_close(&stand_ins->map);
+	free(stand_ins->earlier_map);
 	string_pool_release(&stand_ins->map_lines);
 }
 
@@ -21,26 +26,49 @@ struct error *stand_ins_open_map(struct stand_ins *stand_ins, const char *path)
 	return err;
 }
 
-struct error *stand_ins_flush_map(struct stand_ins *stand_ins)
-{
-	struct error *err = stand_ins->map.name ? sink_finish(&stand_ins->map_sink) : NULL;
-
-	stand_ins->map_is_written = stand_ins->map.name && !err;
-	return err;
-}
-
-struct error *stand_ins_commit_map(struct stand_ins *stand_ins, struct error *outcome)
+struct error *stand_ins_commit_map(struct stand_ins *stand_ins)
 {
 	struct output *map = &stand_ins->map;
 	struct error *err;
 
-	if (!stand_ins->map_is_written)
-		return outcome;
-	if (!outcome)
-		return output_commit(map);
-	if (!(err = output_commit_partial(map)) && map->path)
-		error_append(outcome, "the map is saved in %s", map->name);
-	return error_first(outcome, err);
+	if (!map->name)
+		return NULL;
+	if ((err = sink_finish(&stand_ins->map_sink)))
+		return err;
+	if (map->temporary_path) {
+		auto_free char *earlier = xstrdup(map->temporary_path);
+
+		/* The name keeps its length, which may be the longest that is allowed. */
+		*strrchr(earlier, '.') = '~';
+		if (!rename(map->path, earlier))
+			stand_ins->earlier_map = xstrdup(earlier);
+		else if (errno != ENOENT)
+			return error_errno("cannot replace %s", map->name);
+	}
+	err = output_commit(map);
+	stand_ins->has_new_map = !err && map->path;
+	return err;
+}
+
+struct error *stand_ins_settle_map(struct stand_ins *stand_ins, struct error *outcome)
+{
+	const char *path = stand_ins->map.path, *earlier = stand_ins->earlier_map;
+	bool path_is_free = true;
+
+	if (!outcome) {
+		if (earlier)
+			unlink(earlier);
+		return NULL;
+	}
+	if (stand_ins->has_new_map) {
+		auto_free char *partial = xasprintf("%s.partial", path);
+
+		path_is_free = !rename(path, partial);
+		error_append(outcome, "the map is saved in %s", path_is_free ? partial : path);
+	}
+	if (earlier && (!path_is_free || rename(earlier, path)))
+		error_append(outcome, "the earlier map is now in %s", earlier);
+	return outcome;
 }
 
 void stand_ins_note(struct stand_ins *stand_ins, const char *kind, const char *stand_in,

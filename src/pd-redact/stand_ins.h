@@ -24,19 +24,22 @@ struct stand_ins {
 	struct output map; /* Its name is NULL without --map. */
 	struct sink map_sink;
 	struct string_pool map_lines;
-	bool map_is_written;
+	char *earlier_map; /* Where the file that the map replaced has been moved, or NULL. */
+	bool has_new_map;
 };
 
 void stand_ins_release(struct stand_ins *stand_ins);
 
 must_check struct error *stand_ins_open_map(struct stand_ins *stand_ins, const char *path);
-must_check struct error *stand_ins_flush_map(struct stand_ins *stand_ins);
+
+/* Saves the map. Call this before the output is saved, so that no output lacks its map. */
+must_check struct error *stand_ins_commit_map(struct stand_ins *stand_ins);
 
 /*
- * Gives a flushed map its name, and returns the first error. If `outcome` is an error, the name is
- * FILE.partial: an earlier output has not been replaced then, and still needs its own map.
+ * Returns `outcome`. If that is an error, an earlier output has not been replaced and still needs
+ * its own map. That map is then put back, and the new one becomes FILE.partial.
  */
-must_check struct error *stand_ins_commit_map(struct stand_ins *stand_ins, struct error *outcome);
+must_check struct error *stand_ins_settle_map(struct stand_ins *stand_ins, struct error *outcome);
 
 /* Adds a line to the map, if there is a map and the line is new. */
 void stand_ins_note(struct stand_ins *stand_ins, const char *kind, const char *stand_in,
