@@ -174,6 +174,17 @@ int main(void)
 }
 EOF
 
+test_expect_success 'a small growth in a single run may be a stall, and in five runs it is not' '
+	mkdir steady stalled && with_profiles <<-\EOF
+	for side, light in ("steady", 20), ("stalled", 150):
+	    for number in range(5):
+	        Run().add("heavy", 10000).add("light", light).save(f"{side}/{number}.data")
+	messages = profile("--base", "steady", "--fail-above", "10", "stalled/0.data")["messages"]
+	assert "light has grown from 20.0 us to 150 us, but that may be noise" in messages, messages
+	profile("--base", "steady", "--fail-above", "10", "stalled", status=1)
+	EOF
+'
+
 test_expect_success RECORD 'in real recordings of two builds, a slower inlined function is named' '
 	for build in old:100 new:5; do
 		cc -O2 -g -Wl,--build-id -DDIVISOR=${build#*:} -o ${build%:*} two-builds.c &&

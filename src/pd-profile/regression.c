@@ -26,6 +26,9 @@
 /* The runs have too few samples if even the heaviest function could grow this much unseen. */
 #define MAX_UNSEEN_GROWTH 0.3
 
+/* In a single run, a stall can add this share of the whole cost to any function. */
+#define STALL_SHARE 0.02
+
 #define MAX_REGRESSIONS_NAMED 10
 
 /* What the runs of both sides say about one cost. A variance is that of a single run. */
@@ -147,6 +150,12 @@ static bool is_beyond_noise(const struct comparison *c, const struct run_set *ru
 					    (unsigned int)fmin(freedom, MAX_FREEDOM)) < allowed;
 }
 
+static bool may_be_a_stall(const struct run_set *runs, double growth)
+{
+	return runs->nr_runs[CURRENT] == 1 &&
+	       growth < STALL_SHARE * estimate_cost(runs, runs->cost).base;
+}
+
 static void survey(struct comparison *c, const struct profile *profile)
 {
 	auto_free struct estimate *all = NULL;
@@ -198,7 +207,7 @@ size_t mark_regressions(struct profile *profile, double percent)
 {
 	struct comparison c = { .threshold = percent / 100 };
 	const double plain_growth = fmax(2 * c.threshold, MAX_UNSEEN_GROWTH);
-	const struct row *doubtful = NULL;
+	const struct row *doubtful = NULL, *stalled = NULL;
 	struct estimate heaviest = { 0 };
 	size_t nr_marked = 0;
 	bool can_tell = false;
@@ -218,6 +227,10 @@ size_t mark_regressions(struct profile *profile, double percent)
 		if (e.current - e.base <= c.threshold * e.base)
 			continue;
 		row->has_regressed = is_beyond_noise(&c, runs, &e, e.current - e.base);
+		if (row->has_regressed && may_be_a_stall(runs, e.current - e.base)) {
+			row->has_regressed = false;
+			stalled = row;
+		}
 		nr_marked += row->has_regressed;
 		if (!row->has_regressed && !doubtful && e.mean >= NOTABLE_SHARE * c.total_cost &&
 		    e.current - e.base > plain_growth * e.base)
@@ -228,6 +241,7 @@ size_t mark_regressions(struct profile *profile, double percent)
 				"there are too few samples or runs to tell a growth of %g%% from "
 				"noise; %s",
 				100 * plain_growth, noise_advice(&c, &heaviest));
+	doubtful = doubtful ? doubtful : stalled;
 	if (doubtful) {
 		const struct estimate e = estimate_row(doubtful);
 
