@@ -119,6 +119,13 @@ test_expect_success RECORD 'a directory of perf record --threads is merged in ti
 	inspect-capture same-samples out.data again.data
 '
 
+test_expect_success RECORD 'a report or a text does not overwrite a part of a directory' '
+	cp threads/data.0 kept &&
+	test_expect_code 2 pd-cat threads --report threads/data.0 >out.data &&
+	test_expect_code 2 pd-dump -i threads/data -o threads/data.0 &&
+	test_cmp kept threads/data.0
+'
+
 test_expect_success 'the header of a directory is not taken for the whole' '
 	mkdir parts.d &&
 	python_with_capture <<-\EOF &&

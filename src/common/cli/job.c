@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/os/stop.h"
+#include "stream/read/directory.h"
 
 struct error *job_open(struct job *job, const struct options *options)
 {
@@ -28,7 +29,12 @@ struct error *job_protect_input(struct job *job, struct stat identity)
 struct error *job_open_input(struct job *job, struct reader *reader, const char *path)
 {
 	struct error *err = reader_open(reader, path);
+	auto_free struct stat *parts = NULL;
+	const size_t nr_parts =
+		reader->directory < 0 ? 0 : directory_stat_data_files(reader->directory, &parts);
 
+	for (size_t i = 0; i < nr_parts; i++)
+		err = error_first(job_protect_input(job, parts[i]), err);
 	reader->salvage = job->options->salvage;
 	reader->only_shows = !job->writes_capture && !job->options->opens_outputs;
 	return error_first(job_protect_input(job, reader->input.identity), err);

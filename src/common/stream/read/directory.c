@@ -178,6 +178,19 @@ static void check_number(struct dir_source *dir, const char *directory_name, con
 	*expected = number + 1;
 }
 
+size_t directory_stat_data_files(int directory, struct stat **list)
+{
+	auto_dirents struct dirents files = { 0 };
+	struct stat status;
+	size_t count = 0;
+
+	files.count = scandirat(directory, ".", &files.entries, is_data_file, NULL);
+	for (int i = 0; i < files.count; i++)
+		if (!fstatat(directory, files.entries[i]->d_name, &status, 0))
+			ARRAY_APPEND(*list, count, status);
+	return count;
+}
+
 struct error *directory_merge(int directory, struct input *in, const struct header *header, u64 end,
 			      enum on_damage on_damage)
 {

@@ -16,6 +16,9 @@ must_check struct error *directory_enter(struct input *in, int *directory);
 /* Reports as unresolved the directory's files that are not read, such as kcore_dir. */
 void directory_note_extras(int directory, const char *name);
 
+/* Lists the status of each data.N file in `*list`, which starts as NULL. Returns their number. */
+size_t directory_stat_data_files(int directory, struct stat **list);
+
 /*
  * If there are data.N files, makes `in` yield their records merged by time with its own, which stop
  * at offset `end`.
