@@ -237,7 +237,9 @@ struct marker_files marker_files_guess(struct jit_marker *marker, struct runtime
 	add_listed_guesses(&found, marker, env);
 	/* Mono writes its dump in /tmp, and fails to map it. */
 	add_guesses(&found, marker, env, &env->roots, path);
-	add_guesses(&found, marker, env, &(struct roots){ &own_tmp, 1 }, last_component(path));
+	if (own_tmp.fd >= 0)
+		add_guesses(&found, marker, env, &(struct roots){ &own_tmp, 1 },
+			    last_component(path));
 	return found;
 }
 

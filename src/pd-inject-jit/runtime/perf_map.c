@@ -59,18 +59,23 @@ static bool try_map(struct perf_map *map, const struct roots *directories, pid_t
 	return true;
 }
 
+static bool try_our_tmp(struct perf_map *map, pid_t pid)
+{
+	auto_close int tmp = resolve_in_root(AT_FDCWD, "/tmp");
+
+	return try_map(map, &(struct roots){ &(struct root){ .fd = tmp }, 1 }, pid, "", pid);
+}
+
 static bool open_map(struct perf_map *map, struct jit_env *env, const struct nsinfo *ns)
 {
 	const pid_t pid = ns->pid, inner = nsinfo_inner_pid(ns, &env->pid_namespaces);
-	auto_close int our_tmp = resolve_in_root(AT_FDCWD, "/tmp");
-	const struct roots tchildren = { &(struct root){ .fd = map->own_tmp }, 1 };
-	const struct roots ours = { &(struct root){ .fd = our_tmp }, 1 };
+	const struct roots its_tmp = { &(struct root){ .fd = map->own_tmp }, 1 };
 
 	return try_map(map, &env->roots, pid, "/tmp/", inner) ||
-	       try_map(map, &tchildren, pid, "", inner) ||
+	       (map->own_tmp >= 0 && try_map(map, &its_tmp, pid, "", inner)) ||
 	       try_map(map, &env->jit_dirs, pid, "", pid) ||
 	       (env->jit_dirs.count == 1 && try_map(map, &env->jit_dirs, pid, "", inner)) ||
-	       (!host_mismatch(&env->host, 0) && try_map(map, &ours, pid, "", pid));
+	       (!host_mismatch(&env->host, 0) && try_our_tmp(map, pid));
 }
 
 bool perf_map_predates(const struct perf_map *map, struct host *host, s64 time)
