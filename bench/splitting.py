@@ -59,17 +59,17 @@ with open("dense", "wb") as out:
 
 def speed() -> bool:
     table = Verdicts("Cutting", "Ours, s", "`cat`, s", "Times `cat` (goal)")
-    for work, feed, options, goal in (("samples, every 60 s", "dense", "--every 60", MOST_TIMES_CAT),
-                                      ("samples, every second", "dense", "--every 1", None),
-                                      ("the week, every hour", "week", "--every 3600", None)):
+    for work, feed, options in (("samples, every 60 s", "dense", "--every 60"),
+                                ("samples, every second", "dense", "--every 1"),
+                                ("the week, every hour", "week", "--every 3600")):
         copy = Contender(f"cat {feed} | cat >out")
         ours = Contender(f"mkdir out && cat {feed} | pd-split --report split.json {options} out/")
         race([copy, ours], 7)
         report = json.loads(Path("split.json").read_text())
         require(report["output"]["samples"] == report["input"]["samples"], "samples are missing")
         ratio = ours.median / copy.median
-        table.row(work, f"{ours.median:.3f}", f"{copy.median:.3f}", f"{ratio:.2f} ({goal or 'none'})",
-                  holds=not goal or ratio <= goal)
+        table.row(work, f"{ours.median:.3f}", f"{copy.median:.3f}", f"{ratio:.2f} ({MOST_TIMES_CAT})",
+                  holds=ratio <= MOST_TIMES_CAT)
     return table.all_hold
 
 

@@ -106,7 +106,7 @@ def memory(runs: int) -> bool:
 def gate(runs: int) -> bool:
     table = Verdicts("Samples a run", "Noise of a run", "... and of a function", "False alarms (under 2%)",
                      "Found (over 95%)")
-    trials = 200
+    trials = 1000
     for samples, shared, own in (10000, 0.03, 0.03), (4000, 0.02, 0.02), (20000, 0.05, 0.02):
         false_alarms, found = profiles.gate_counts(trials, samples=samples, shared=shared, own=own)
         table.row(f"{samples:,}", f"{shared:.0%}", f"{own:.0%}", f"{false_alarms / trials:.1%}", f"{found / trials:.1%}",
