@@ -51,7 +51,9 @@ static void add_group(struct buffer *waiting, struct line_group group)
 		buffer_put(waiting, &group, sizeof(group));
 }
 
-/* Splits a group in three by a pivot. Those lines that have the pivot's word move on to the next.
+/*
+ * Splits a group in three by a pivot. Those lines that have the pivot's word move on to the
+ * next.
  */
 static void split(const u8 *text, struct line_group group, struct buffer *waiting)
 {

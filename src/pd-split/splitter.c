@@ -235,7 +235,9 @@ must_check static struct error *advance(struct splitter *s, u64 horizon)
 			const struct record rec = header_view(s->header, item.bytes);
 
 			s->nr_queued--;
-			/* pd-inject-jit dates the code that was there at the start long before it.
+			/*
+			 * pd-inject-jit dates the code that was there at the start long
+			 * before it.
 			 */
 			if (!s->end && (s->previous_end || !record_is_mmap(&rec)))
 				s->end = end_for(s, item.time);

@@ -109,7 +109,9 @@ static bool put_unwound(struct unwind_filter *self, const struct record *rec, st
 	size_t count = stack->nr_frames;
 
 	drop_copy(&sample);
-	/* i386's addresses take more room in a chain than on the stack, so the chain may not fit.
+	/*
+	 * i386's addresses take more room in a chain than on the stack, so the chain may not
+	 * fit.
 	 */
 	for (;; count = count * 7 / 8) {
 		sample.fields[FIELD_CALLCHAIN] =

@@ -334,7 +334,9 @@ static bool is_stale(const struct file_check *check, const struct mmap *mmap, u6
 		return true;
 	if (check->looked_for && check->looked_for != mmap->pid)
 		return check->is_private || (!check->found && !has_gone(mmap->pid));
-	/* The loader's first mapping is soon replaced, so map_files may have only the later ones.
+	/*
+	 * The loader's first mapping is soon replaced, so map_files may have only the later
+	 * ones.
 	 */
 	return !check->found && !check->was_for_code && mmap_is_executable(mmap) &&
 	       !has_gone(mmap->pid);

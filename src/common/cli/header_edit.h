@@ -16,8 +16,8 @@ struct header_edit {
 	struct header output; /* The output's events have the input's indexes. */
 	header_hook *hook;
 	void *state;
-	bool waits_for_arch; /* While this is set, the header's first records gather in `waiting`.
-			      */
+	/* While this is set, the header's first records gather in `waiting`. */
+	bool waits_for_arch;
 	struct buffer waiting;
 };
 

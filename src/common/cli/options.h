@@ -13,8 +13,8 @@ struct cli_option {
 	/* Stores the value, which is NULL if none was given, in `target`. */
 	must_check struct error *(*set)(void *target, const char *value);
 	void *target;
-	bool is_list; /* Each use adds to `target`. For other options, a second value is a warning.
-		       */
+	/* Each use adds to `target`. For other options, a second value is a warning. */
+	bool is_list;
 };
 
 must_check struct error *option_set_flag(void *flag, const char *value);

@@ -102,7 +102,9 @@ static inline struct sample_id sample_id_decode(const struct record *rec)
 	struct sample_id id = sample_id_as_stored(rec);
 	struct off_cpu_sample sample;
 
-	/* No call takes the address of `id`, so the compiler loads only the fields that are used.
+	/*
+	 * No call takes the address of `id`, so the compiler loads only the fields that are
+	 * used.
 	 */
 	if (unlikely(rec->event->has_off_cpu_raw) && rec->type == RECORD_SAMPLE &&
 	    off_cpu_decode(rec, &sample)) {
@@ -132,7 +134,9 @@ void sample_id_put(const struct event *event, const struct sample_id *id, struct
 must_check struct error *sample_fields(const struct record *rec, enum sample_field last,
 				       struct span *fields);
 
-/* Finds a SAMPLE's call chain as sample_fields() does, but with no call if it is the first field.
+/*
+ * Finds a SAMPLE's call chain as sample_fields() does, but with no call if it is the first
+ * field.
  */
 must_check static inline struct error *sample_callchain(const struct record *rec,
 							struct span *chain)

@@ -20,7 +20,9 @@
 static bool layer_has_file(const struct file_search *search, const struct inode *recorded,
 			   const char *mount_point, const char *layer)
 {
-	/* The kernel keeps a relative path as it was typed. It most likely starts beside the mount.
+	/*
+	 * The kernel keeps a relative path as it was typed. It most likely starts beside the
+	 * mount.
 	 */
 	auto_free char *path =
 		xasprintf("%s%s%s/%s", *layer == '/' ? "" : mount_point,
@@ -73,7 +75,9 @@ bool overlayfs_is_backed_by(const struct file_search *search, const struct inode
 	/* The kernel that made the record gives the same answer again, generation and all. */
 	if (perf_mapped_inode(search->fd, &probed) && inode_equal(&probed, recorded))
 		return !recorded->generation || probed.generation == recorded->generation;
-	/* In the process's own view the device is not in doubt, and the overlay keeps the number.
+	/*
+	 * In the process's own view the device is not in doubt, and the overlay keeps the
+	 * number.
 	 */
 	if (is_in_live_process && recorded->number &&
 	    (search->status.st_ino & (BIT(INODE_BITS) - 1)) == recorded->number)

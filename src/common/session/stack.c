@@ -188,7 +188,9 @@ void stack_set_frames(struct session *session, struct resolved_sample *sample, u
 								     (struct span){ 0 };
 	struct frame *frames = room_for_frames(
 		session, sample, 1 + chain.size / sizeof(u64) + calls.size / BRANCH_ENTRY_SIZE);
-	/* These are copied because each frame that is stored would make the loop load them again.
+	/*
+	 * These are copied because each frame that is stored would make the loop load them
+	 * again.
 	 */
 	const struct machine *machine = sample->guest ? sample->guest : sample->machine;
 	const pid_t pid = sample->guest ? UNKNOWN_PID : sample->pid;

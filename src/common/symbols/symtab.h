@@ -16,7 +16,9 @@ struct symtab {
 	size_t count, capacity;
 	struct buffer strings;
 
-	/* Of C++ or Rust functions that share their code, keep the last, as llvm-symbolizer does.
+	/*
+	 * Of C++ or Rust functions that share their code, keep the last, as llvm-symbolizer
+	 * does.
 	 */
 	bool keeps_last_mangled;
 };

@@ -102,7 +102,9 @@ static bool read_cie(const struct cfi *cfi, u64 offset, struct fde *fde)
 	const Dwarf_CIE *cie = &entry.cie;
 	Dwarf_Off next;
 
-	/* libdw refuses an entry that overruns the section, so a shorter section bounds its work.
+	/*
+	 * libdw refuses an entry that overruns the section, so a shorter section bounds its
+	 * work.
 	 */
 	start.data.d_size = MIN(cfi->data.d_size, offset + MAX_CIE_SIZE);
 	if (!read_entry(&start, offset, &next, &entry) || !dwarf_cfi_cie_p(&entry) ||

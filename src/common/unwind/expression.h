@@ -19,7 +19,9 @@ struct expression_context {
 	s64 *work_left; /* Each operation takes one from here, which ends any loop. */
 };
 
-/* Evaluates the expression at `offset` in the section. It starts with `cfa`, unless that is NULL.
+/*
+ * Evaluates the expression at `offset` in the section. It starts with `cfa`, unless that is
+ * NULL.
  */
 enum expression_result expression_evaluate(const struct expression_context *context,
 					   const struct cfi *cfi, size_t offset, const u64 *cfa,

@@ -30,7 +30,9 @@ struct unwind_cursor {
 	s64 work_left;	      /* The instructions and operations that this stack may still cost. */
 };
 
-/* Each of these moves the cursor to the caller and returns UNWIND_GOES_ON, or says why it cannot.
+/*
+ * Each of these moves the cursor to the caller and returns UNWIND_GOES_ON, or says why it
+ * cannot.
  */
 enum unwind_end step_by_rule(struct unwind_cursor *c, const struct frame_rule *rule);
 enum unwind_end step_by_frame_pointer(struct unwind_cursor *c);

@@ -141,7 +141,9 @@ static enum unwind_end step_without_rule(struct unwinding *u, bool came_by_frame
 		return UNWIND_WHOLE;
 	u->came_by_frame_pointer = true;
 	end = step_by_frame_pointer(c);
-	/* Go always keeps its frame pointers, so one that leads elsewhere leads to another stack.
+	/*
+	 * Go always keeps its frame pointers, so one that leads elsewhere leads to another
+	 * stack.
 	 */
 	if (end == UNWIND_NO_TABLE && u->code.kind == CODE_IN_BINARY && u->code.table->is_go)
 		return UNWIND_OUTSIDE_COPY;

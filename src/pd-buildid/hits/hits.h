@@ -44,6 +44,8 @@ must_check struct error *hits_look_ahead(struct hits *hits, u64 time);
  */
 size_t hits_mark_binaries(const struct hits *hits);
 
-/* Reports the hits in the mappings that remain and the samples in no binary, and frees everything.
+/*
+ * Reports the hits in the mappings that remain and the samples in no binary, and frees
+ * everything.
  */
 must_check struct error *hits_finish(struct hits *hits);

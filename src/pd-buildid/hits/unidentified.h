@@ -25,7 +25,9 @@ struct unidentified {
 void unidentified_mark_pages(struct process_pages *pages, const struct maps *maps, u64 start,
 			     u64 end, u64 until);
 
-/* Adds a process's samples to the struct unidentified at `context`, once it has no mappings left.
+/*
+ * Adds a process's samples to the struct unidentified at `context`, once it has no mappings
+ * left.
  */
 void unidentified_add_process(void *context, const struct process_pages *pages);
 

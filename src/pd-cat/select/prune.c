@@ -31,7 +31,9 @@ static bool is_needed(const struct path_ids *mapped, const struct build_id_entry
 		entry->cpumode >= CPUMODE_GUEST_KERNEL ? entry->machine : HOST_MACHINE;
 	const struct path_id *found = path_ids_find_on(mapped, machine, entry->path);
 
-	/* The kernel, its modules and the vdsos belong to no program, and have several spellings.
+	/*
+	 * The kernel, its modules and the vdsos belong to no program, and have several
+	 * spellings.
 	 */
 	if (cpumode_is_kernel(entry->cpumode) || entry->path[0] == '[')
 		return true;

@@ -86,7 +86,9 @@ static void judge(struct selection_pass *pass, const struct candidate *candidate
 		thread.machine = HOST_MACHINE;
 		selector->keeps_guests = true;
 	}
-	/* A context switch has no cgroup, so with --cgroup it only follows its process's samples.
+	/*
+	 * A context switch has no cgroup, so with --cgroup it only follows its process's
+	 * samples.
 	 */
 	if (!candidate->is_sample && selector->criteria->cgroups.count &&
 	    !needs_has_process(&pass->needs, &thread))

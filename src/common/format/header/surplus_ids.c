@@ -14,7 +14,9 @@ struct error *surplus_ids_find(const struct header *header, struct relabeling *s
 
 		if (nr_kept == event->nr_ids)
 			continue;
-		/* perf works out a period from the last total that was sampled under the same id.
+		/*
+		 * perf works out a period from the last total that was sampled under the same
+		 * id.
 		 */
 		if (event->sample_type & SAMPLE_READ)
 			return error_new(
