@@ -108,20 +108,6 @@ must_check static struct error *take_other(struct redact_filter *self, const str
 	return err;
 }
 
-must_check static struct error *take_in_order(void *state, const struct record *rec)
-{
-	struct redact_filter *self = state;
-	struct error *err;
-
-	/* Times count from the first sample. If none has come yet, the newest time is used. */
-	if (unlikely(!self->redactor.time_origin) && rec->time)
-		self->redactor.time_origin = self->ordered.rounds.newest;
-	err = likely(rec->type == RECORD_SAMPLE) ? take_sample(self, rec) : take_other(self, rec);
-	if (unlikely(err))
-		self->malformed = error_first(self->malformed, err);
-	return NULL;
-}
-
 /* Counts the record and returns true if nothing of it is written. */
 static bool is_left_out(struct removals *removals, const struct record *rec)
 {
@@ -136,6 +122,23 @@ static bool is_left_out(struct removals *removals, const struct record *rec)
 	else
 		return false;
 	return true;
+}
+
+must_check static struct error *take_in_order(void *state, const struct record *rec)
+{
+	struct redact_filter *self = state;
+	struct error *err;
+
+	/* An attr that came while the record waited may have left it without an event. */
+	if (unlikely(!rec->event) && is_left_out(&self->redactor.removals, rec))
+		return NULL;
+	/* Times count from the first sample. If none has come yet, the newest time is used. */
+	if (unlikely(!self->redactor.time_origin) && rec->time)
+		self->redactor.time_origin = self->ordered.rounds.newest;
+	err = likely(rec->type == RECORD_SAMPLE) ? take_sample(self, rec) : take_other(self, rec);
+	if (unlikely(err))
+		self->malformed = error_first(self->malformed, err);
+	return NULL;
 }
 
 /*
