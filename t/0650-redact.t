@@ -412,4 +412,20 @@ test_expect_success 'samples that are too old for the shifted clock are reported
 	pd-cat --sort old.data | pd-redact --strict -o out
 '
 
+test_expect_success 'a record that a later attr leaves without an event is left out, and counted' '
+	python_with_capture <<-\EOF &&
+	first = c.event(IDENTIFIER | IP | TID | TIME, [1])
+	first.ids = [7]
+	c.sample(10, GONE, 0x1000)
+	first.ids = [1]
+	c.records.append(c.attr_record(c.event(IDENTIFIER | IP | TID | TIME | CPU, [2])))
+	c.events.pop()
+	c.sample(20, GONE, 0x1000)
+	c.save("late-attr.data")
+	EOF
+	pd-redact -i late-attr.data -o out --report r.json 2>err &&
+	is "$(report_value r.json "output[\"samples\"]")" 1 &&
+	grep "SAMPLE records that fit no event" err
+'
+
 test_done
