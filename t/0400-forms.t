@@ -126,6 +126,18 @@ test_expect_success RECORD 'a report or a text does not overwrite a part of a di
 	test_cmp kept threads/data.0
 '
 
+test_expect_success 'a file made from a pipe is never taken for the header of a directory' '
+	python_with_capture <<-\EOF &&
+	c.event()
+	c.features[24] = c.pack("Q", 1)
+	c.sample(10, GONE, 0x1000)
+	c.save("claims-directory.data")
+	EOF
+	pd-cat claims-directory.data >single.data &&
+	pd-cat --report r.json single.data >again.data &&
+	is "$(report_value r.json "output[\"samples\"]")" 1
+'
+
 test_expect_success 'the header of a directory is not taken for the whole' '
 	mkdir parts.d &&
 	python_with_capture <<-\EOF &&

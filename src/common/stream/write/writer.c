@@ -207,6 +207,8 @@ must_check static struct error *finish_file(struct writer *w)
 	auto_buffer struct buffer bytes = { .swap = w->header->swap };
 	struct error *err;
 
+	/* If a pipe had this feature, it would make readers take the file for a directory's. */
+	header_drop_feature(w->header, FEATURE_DIR_FORMAT);
 	/* Write one record, as an empty data section would mark a killed recording. */
 	if (!w->in_data) {
 		finished_round_put(&bytes);
