@@ -1,13 +1,12 @@
 #!/usr/bin/env python3
 """Times the pipeline beside three cats on several real programs, with a warm cache and an empty one."""
 
-import argparse
 import json
 import shlex
 import sys
 from pathlib import Path
 
-from measure import Contender, Verdicts, enter, output_of, parse_arguments, race, remove, require
+from measure import Contender, Verdicts, output_of, race, remove, require, run_parts
 from ratios import COLD, PIPELINE, RECORD, need, record, stats
 
 BENCH = Path(__file__).resolve().parent
@@ -91,28 +90,17 @@ def compare(table: Verdicts, work: str, capture: str, goal: float, runs: int) ->
               holds=not goal or (cpu <= goal and cold_wall <= COLD_GOAL))
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("directory", type=Path, help="scratch space, where the recordings are kept")
-    parser.add_argument("--runs", type=int, default=15)
-    args = parse_arguments(parser)
-
-    if args.baseline_only:
-        return 0
-    enter(args.directory)
-    record_all()
-    if args.inputs_only:
-        return 0
+def speed(runs: int) -> bool:
     table = Verdicts("The pipeline on", "CPU, s", "Times three `cat`s' CPU (goal)", "... and their wall time",
                      "Empty cache: times the wall time of the `cat`s and `cp` (goal)")
     for work, capture, goal in (("Node.js", "large", 1.25),
                                 (f"a parallel build of {NR_SOURCES} C++ files", "build", 2),
                                 ("the C++ program that it builds", "native", 0),
                                 ("a JVM with 200 threads", "jvm", 0)):
-        compare(table, work, capture, goal, args.runs)
+        compare(table, work, capture, goal, runs)
     remove("out", "copies", "warnings")
-    return 0 if table.all_hold else 1
+    return table.all_hold
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_parts(__doc__, record_all, (speed,), runs=15))
