@@ -13,8 +13,11 @@ cat >work.c <<\EOF
 #include <time.h>
 #include <unistd.h>
 
+/* This has work of its own. A mere call of strcmp() is one jump, which a recording can miss. */
 static int compare(const void *a, const void *b)
 {
+	for (volatile int i = 0; i < 20; i++)
+		;
 	return strcmp(a, b);
 }
 int main(void)
