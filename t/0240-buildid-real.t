@@ -6,7 +6,9 @@ test_description="pd-buildid on real recordings: rebuilds, containers, filesyste
 . "$(dirname "$0")/lib/harness.sh"
 
 cat >spin.c <<'EOF'
+#include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 volatile long sink;
 __attribute__((noinline)) void NAME(void)
 {
@@ -15,13 +17,15 @@ __attribute__((noinline)) void NAME(void)
 }
 int main(void)
 {
-	for (struct timespec now; clock() < CLOCKS_PER_SEC * TENTHS / 10; NAME())
-		for (int i = 0; i < 2000; i++)
-			clock_gettime(CLOCK_MONOTONIC, &now);
+	for (struct timespec unit; clock() < CLOCKS_PER_SEC * TENTHS / 10; NAME())
+		for (int i = 0; i < 10000; i++)
+			clock_getres(CLOCK_MONOTONIC, &unit);
+	return getenv("HELD") && read(9, &(char){ 0 }, 1) < 0;
 }
 EOF
 
-# build NAME FILE [TENTHS]: a program that spins in spin_NAME and in the vdso.
+# build NAME FILE [TENTHS]: a program that spins in spin_NAME and in the vdso. In some kernels'
+# vdso, clock_gettime is a single jump to code without a name, so it would hardly be sampled.
 build() {
 	cc -g -O1 -Wl,--build-id -DNAME="spin_$1" -DTENTHS="${3:-2}" -o "$2" spin.c
 }
@@ -96,9 +100,17 @@ live() {
 		"$perf" record -q --no-bpf-event -e cpu-clock --no-buffering -o - "$@" | pd-buildid --strict >out.data
 }
 
+# has_id BINARY: pd-buildid has written a mapping with its build id.
+has_id() {
+	od -An -v -tx1 out.data 2>/dev/null | tr -d " \n" | grep "$(build_id_of "$1")" >/dev/null
+}
+
+both_ids="eventually has_id one && eventually has_id two"
+
 builds_in_turn() {
 	build one one && build two two &&
-		live -- sh -c "cp one app && sleep 0.05 && ./app; rm app; cp two app && sleep 0.05 && ./app; rm app" &&
+		held_until "eventually has_id one && echo && eventually has_id two" \
+			live -- sh -c "cp one app && sleep 0.05 && ./app; rm app; cp two app && sleep 0.05 && ./app; rm app" &&
 		for_each_perf spun_is "app:spin_one app:spin_two"
 }
 
@@ -116,7 +128,7 @@ mkdir mnt
 
 # two_containers SETUP: @ stands for one, and for two.
 two_containers() {
-	live -- sh -c './contained "$1" one & ./contained "$2" two; wait' sh \
+	held_until "$both_ids" live -- sh -c './contained "$1" one & ./contained "$2" two; wait' sh \
 		"${1//@/one}" "${1//@/two}" &&
 		for_each_perf spun_is "one.link:spin_one two.link:spin_two"
 }
@@ -149,7 +161,7 @@ test_expect_success RECORD,BTRFS 'on btrfs, two subvolumes whose files have one 
 	./on-btrfs "btrfs -q subvolume create fs/one && cp one fs/one/app && cp one fs/one/alone &&
 		btrfs -q subvolume snapshot fs/one fs/two && cp two fs/two/app" &&
 	perf=perf &&
-	./on-btrfs "mount --bind fs/one mnt &&
+	held_until "$both_ids" ./on-btrfs "mount --bind fs/one mnt &&
 		perf record -q -e cpu-clock --no-buffering -o - -- sh -c \"./contained true one &
 			./contained '\''mount --bind fs/two mnt'\'' two; wait\" |
 		tee raw.data | pd-buildid --strict >out.data" &&
@@ -184,7 +196,7 @@ bundle_serves() {
 	set -- "$perf" --buildid-dir "$PWD/far/away/bundle" &&
 		"$@" report -i far/away/out.data --stdio --sort dso,sym >report.txt &&
 		grep "app .* spin_bundled" report.txt &&
-		grep "\[vdso\] .*clock_gettime" report.txt &&
+		grep "\[vdso\] .*clock_getres" report.txt &&
 		"$@" annotate -i far/away/out.data --stdio -s spin_bundled >annotated.txt &&
 		grep -E "^ +[0-9]+\.[0-9]+ +: +[0-9a-f]+: +(add|mov|lea|cmp)" annotated.txt
 }
@@ -220,7 +232,7 @@ grep -q "^0*[1-9a-f][0-9a-f]* . _text$" /proc/kallsyms &&
 	perf record -q -e cpu-clock:k -o - -- true >/dev/null 2>&1 && test_set_prereq KALLSYMS
 
 kernel_is_kept() {
-	record pipe -- dd if=/dev/zero of=/dev/null bs=64k count=20000 status=none &&
+	record pipe -g -- dd if=/dev/zero of=/dev/null bs=64k count=20000 status=none &&
 		pd-buildid --strict <raw.data | cat >out.data &&
 		id=$(pd-buildid --kernel-maps | awk '/kernel.kallsyms/ { print $1 }') &&
 		is "$id" "$("$perf" buildid-list -k)" &&

@@ -23,7 +23,7 @@ both_are_right() {
 }
 
 test_expect_success RECORD,UNSHARE 'two containers at once, both pid 1 with one dump path on private mounts' '
-	pipeline --no-buffering -- sh -c "./container toy-jit reuse 10 40 one &
+	held_until "passed out.data one_9 two_9" pipeline --no-buffering -- sh -c "./container toy-jit reuse 10 40 one &
 		./container toy-jit reuse 10 40 two; wait" &&
 	test_must_be_empty err &&
 	both_are_right
@@ -52,22 +52,22 @@ test_expect_success RECORD,UNSHARE 'copies of the volumes are told apart by thei
 '
 
 test_expect_success RECORD,UNSHARE 'two that write over one dump name nothing, and say why' '
-	perf record -q -N -e cpu-clock -o raw.data -- setarch -R sh -c "./container a toy-jit fresh 5 40 one &
-		./container a toy-jit fresh 5 40 two; wait" &&
+	held_until "passed raw.data one_4 two_4" perf record -q -N -e cpu-clock --no-buffering -o raw.data -- \
+		setarch -R sh -c "./container a toy-jit fresh 5 40 one & ./container a toy-jit fresh 5 40 two; wait" &&
 	pd-inject-jit --jit-dir a <raw.data >out.data 2>err &&
 	grep "wrote to it at once" err &&
 	perf=perf && jit_samples && ! grep "^ *two_.* one_\|^ *one_.* two_" jit.txt
 '
 
 test_expect_success RECORD,UNSHARE 'a child in a container shares the dump, live and afterwards' '
-	pipeline --no-buffering -- ./container b toy-jit fork 10 30 &&
+	held_until "passed out.data child_9" pipeline --no-buffering -- ./container b toy-jit fork 10 30 &&
 	for_each_perf toy_is_right && grep -q " child_9 " jit.txt &&
 	pd-inject-jit --strict --jit-dir b <raw.data >out.data &&
 	for_each_perf toy_is_right && grep -q " child_9 " jit.txt
 '
 
 test_expect_success RECORD,UNSHARE "a container's perf map outlives its private /tmp" '
-	pipeline --no-buffering -- unshare --mount --pid --fork sh -c \
+	held_until "passed out.data toy_9" pipeline --no-buffering -- unshare --mount --pid --fork sh -c \
 		"exec 3<\"$(command -v toy-jit)\" && mount -t tmpfs none /tmp && exec /dev/fd/3 map 10 40" &&
 	for_each_perf toy_is_right
 '
@@ -90,7 +90,8 @@ follows_marker() {
 for shift in 30 1 -1; do
 	test_expect_success RECORD,TIME_NAMESPACE "a time namespace $shift s ahead, live and afterwards" '
 		for options in "" "-k mono"; do
-			pipeline --no-buffering $options -- unshare --time --monotonic=$shift --fork toy-jit reuse 25 20 &&
+			held_until "passed out.data toy_24" pipeline --no-buffering $options -- \
+				unshare --time --monotonic=$shift --fork toy-jit reuse 25 20 &&
 			for_each_perf toy_is_right &&
 			pd-inject-jit --report r.json <raw.data >out.data &&
 			for_each_perf follows_marker &&

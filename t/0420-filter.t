@@ -23,7 +23,7 @@ test_expect_success RECORD 'record a shell that forks, execs and renames' '
 	sha1sum "$(command -v perf)"
 	wait
 	EOF
-	perf record -q -e cpu-clock -e page-faults -g --sample-cpu -m 16 -o raw.data -- sh work.sh &&
+	perf record -q -e cpu-clock -e page-faults -g --sample-cpu --no-buffering -o raw.data -- sh work.sh &&
 	pd-inject-jit -i raw.data -o in.data &&
 	subshell=$(cat subshell.pid) &&
 	perf script -i in.data -G --ns -F time >times &&

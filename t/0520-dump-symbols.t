@@ -79,7 +79,7 @@ test_expect_success RECORD,JQ 'the checks in the documentation pass and fail' '
 	documented 1 && documented 2 && documented 3 &&
 	sed s/leaf/malloc/g work.c | sed "s/void malloc(void)/static &/; /stdlib/d" |
 		cc -x c -fno-builtin -o greedy - &&
-	mkdir greedy-job && (cd greedy-job && record -g -- ../greedy && test_expect_code 1 documented 3) &&
+	mkdir greedy-job && (cd greedy-job && record -g -- ../greedy fork && test_expect_code 1 documented 3) &&
 	strip greedy &&
 	(cd greedy-job && rm -r ../.debug && test_expect_code 1 documented 2) &&
 	pd-buildid <out.data >/dev/null

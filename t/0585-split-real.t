@@ -110,7 +110,10 @@ test_expect_success RECORD "pd-cat --context completes perf's own pieces" '
 		before=$after || return 1
 	done &&
 	perf=perf samples_of p/*.data >actual &&
-	perf=perf samples_of "$@" >alone &&
+	for piece; do
+		inspect-capture mmaps "$piece" | grep /spin || echo "$piece" >>without-mapping
+	done &&
+	perf=perf samples_of $(cat without-mapping) >alone &&
 	is "$(grep -c "spin+0x" alone)" 0 &&
 	pd-cat own/piece.* >out.data &&
 	for_each_perf pieces_agree spin

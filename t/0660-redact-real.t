@@ -23,7 +23,15 @@ void leaf(void)
 #endif
 	}
 }
-void middle(int fd, char *page) { leaf(); for (int i = 0; i < 50; i++) read(fd, page, 4096); }
+/* Each has half of the time, whatever a system call costs on this machine. */
+void middle(int fd, char *page)
+{
+	for (int i = 0; i < 200 || clock() < CLOCKS_PER_SEC / 16; i++)
+		leaf();
+	for (int i = 0; i < 200 || clock() < CLOCKS_PER_SEC / 8; i++)
+		for (int j = 0; j < 100; j++)
+			read(fd, page, 4096);
+}
 int main(void)
 {
 	char on_stack[16], page[4096];
@@ -31,8 +39,8 @@ int main(void)
 
 	strcpy(on_stack, "HUSHSTACK");
 	prctl(PR_SET_NAME, "HUSHTHREAD");
-	for (watched = 1; clock() < CLOCKS_PER_SEC / 8;)
-		middle(fd, page);
+	watched = 1;
+	middle(fd, page);
 }
 EOF
 

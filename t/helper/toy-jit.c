@@ -13,6 +13,8 @@
  *	fork	after the first, parent and child each reuse its address, and share the dump
  *	daemon	as fresh, but after the first the parent exits and a child goes on
  *	prefork	after the first, parent and child run it
+ *
+ * Under the harness's held_until, it waits before it flushes its dump and exits.
  */
 #include <elf.h>
 #include <err.h>
@@ -29,6 +31,7 @@
 extern const char spin_start[] __asm__("__start_toy_code"), spin_end[] __asm__("__stop_toy_code");
 
 #define CODE_SIZE ((uintptr_t)spin_end - (uintptr_t)spin_start)
+#define HOLD_FD 9
 
 struct prefix {
 	u32 type, size;
@@ -117,11 +120,25 @@ static char *move(const char *from, char *to)
 
 static void run(char *code, long milliseconds)
 {
-	s64 end = clock_now(CLOCK_THREAD_CPUTIME_ID) + milliseconds * NSEC_PER_MSEC;
+	s64 now = clock_now(CLOCK_THREAD_CPUTIME_ID);
 
 	prctl(PR_SET_NAME, name);
-	while (clock_now(CLOCK_THREAD_CPUTIME_ID) < end)
+	for (s64 left = milliseconds * NSEC_PER_MSEC; left > 0;) {
+		const s64 before = now;
+
 		((void (*)(long))code)(100000);
+		now = clock_now(CLOCK_THREAD_CPUTIME_ID);
+		/* A pause of a virtual machine can count as CPU time, but it gives no samples. */
+		left -= MIN(now - before, NSEC_PER_MSEC);
+	}
+}
+
+static void await_release(void)
+{
+	char byte;
+
+	if (getenv("HELD") && read(HOLD_FD, &byte, 1) < 0)
+		err(1, "descriptor %d", HOLD_FD);
 }
 
 /* With "fork" the buffer is not flushed first, so both processes write what it holds. */
@@ -171,6 +188,7 @@ int main(int argc, char **argv)
 	memcpy(name, first, sizeof(name));
 	if (is_fresh)
 		run(area, milliseconds);
+	await_release();
 	if (fclose(out))
 		err(1, "write");
 	wait(NULL);

@@ -7,7 +7,7 @@ cat >sources/spin.c <<'EOF'
 volatile long sink;
 __attribute__((noinline)) void hot(void) { for (int i = 0; i < 1000000; i++) sink += i; }
 __attribute__((noinline)) void middle(void) { hot(); sink++; }
-int main(void) { for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 40;) middle(); }
+int main(void) { for (int i = 0; i < 15 || clock() < CLOCKS_PER_SEC / 40; i++) middle(); }
 EOF
 cat >sources/spin.go <<'EOF'
 package main
@@ -15,13 +15,13 @@ package main
 var sink int
 
 //go:noinline
-func hot() { for i := 0; i < 30000000; i++ { sink += i } }
+func hot() { for i := 0; i < 80000000; i++ { sink += i } }
 
 func main() { hot() }
 EOF
 cat >sources/spin.rs <<'EOF'
 #[inline(never)]
-fn hot(sink: &mut u64) { for i in 0..60000000 { unsafe { std::ptr::write_volatile(sink, i) } } }
+fn hot(sink: &mut u64) { for i in 0..200000000 { unsafe { std::ptr::write_volatile(sink, i) } } }
 fn main() { hot(&mut 0) }
 EOF
 

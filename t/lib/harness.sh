@@ -172,3 +172,17 @@ eventually() {
 		sleep 0.1
 	done
 }
+
+# held_until CONDITION COMMAND...: for a program that must still be there when a filter looks for it,
+# however late that is. The program reads descriptor 9 before it exits, which ends when CONDITION does.
+held_until() {
+	rm -f raw.data out.data &&
+		HELD=1 "${@:2}" 9< <(eval "$1")
+}
+
+# passed FILE TEXT...: waits until the growing file has each text.
+passed() {
+	for text in "${@:2}"; do
+		eventually grep -qsaF "$text" "$1" || return 1
+	done
+}
