@@ -55,8 +55,9 @@ must_check static struct error *copy_record(void *state, const struct record *re
 		if ((err = check_recording(copy)))
 			return err;
 		for (size_t i = 0; i < copy->live.count; i++) {
-			const struct record carried = live_at(&copy->live, i);
+			struct record carried;
 
+			live_view(&copy->live, i, &carried);
 			writer_pass(writer, &carried);
 		}
 		copy->is_written = true;

@@ -24,8 +24,8 @@ void deadline_note_mapping(struct deadline *deadline, const struct record *rec)
 	if (deadline->has_jit_images || (malformed = mmap_decode(rec, &mmap)))
 		return;
 	deadline->has_jit_images = path_is_jit_image(mmap.path);
-	deadline->has_jit_code |=
-		mmap_kind(&mmap) == MAPPING_JIT_MARKER ||
+	deadline->has_jit_code =
+		deadline->has_jit_code || mmap_kind(&mmap) == MAPPING_JIT_MARKER ||
 		(mmap_kind(&mmap) == MAPPING_ANONYMOUS && mmap_is_executable(&mmap));
 }
 

@@ -68,8 +68,9 @@ must_check static struct error *begin_piece(struct splitter *s, u64 time)
 	/* The first record to be written need not be the piece's oldest. */
 	live_prune(&s->live, MIN(time ? time : s->newest, MAX(s->previous_end, s->rounds.horizon)));
 	for (size_t i = 0; i < s->live.count; i++) {
-		const struct record rec = live_at(&s->live, i);
+		struct record rec;
 
+		live_view(&s->live, i, &rec);
 		piece_write(s->pieces.open, &rec);
 	}
 	piece_settle(s->pieces.open);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "format/records/ksymbol.h"
+#include "machine/lineage.h"
 #include "machine/needs.h"
 
 /* A thread is sampled for a moment after its EXIT, and inside an exec with its old stack. */
@@ -26,8 +27,17 @@ struct mentioned_thread {
 	UT_hash_handle hh;
 };
 
+/* The state of one live_prune(). Record `i` has the serial number i + 1. */
+struct pruning {
+	const struct live_records *live;
+	size_t nr_old, nr_past; /* The records before the recent ones, and those before `now`. */
+	size_t *doubtful, nr_doubtful; /* The records that must be replayed. */
+	struct buffer kept;
+};
+
 void live_release(struct live_records *live)
 {
+	buffer_release(&live->spare);
 	buffer_release(&live->bytes);
 	free(live->list);
 }
@@ -57,28 +67,49 @@ static bool has_lasting_effect(const struct record *rec)
 	}
 }
 
-static void append(struct live_records *live, u64 time, struct span record)
-{
-	ARRAY_APPEND(live->list, live->count, ((struct live_record){ time, live->bytes.size }));
-	buffer_put(&live->bytes, record.data, record.size);
-}
-
 void live_note(struct live_records *live, const struct record *rec)
 {
-	if (has_lasting_effect(rec) && !rec->in_header)
-		append(live, rec->time, (struct span){ rec->data, rec->size });
+	if (!has_lasting_effect(rec) || rec->in_header)
+		return;
+	ARRAY_APPEND(live->list, live->count,
+		     ((struct live_record){ rec->time, live->bytes.size }));
+	buffer_put(&live->bytes, rec->data, rec->size);
 }
 
-static struct span bytes_at(const struct live_records *live, size_t index)
+/*
+ * Finds the records that must be replayed. Those of a process that has ended and left no child are
+ * not needed. Those of one that has not changed since the last pruning are all still needed, and
+ * only its forks and names are replayed, for what they need of its parent.
+ */
+static void find_doubtful(struct pruning *p)
 {
-	const u8 *data = live->bytes.data + live->list[index].offset;
+	const struct live_records *live = p->live;
+	auto_free u32 *processes = xzalloc(p->nr_past * sizeof(*processes));
+	on_scope_exit(lineage_release) struct lineage lineage;
+	struct record rec;
 
-	return (struct span){ data, record_at(data, live->header->swap).size };
-}
+	lineage_init(&lineage, p->nr_past);
+	for (size_t i = 0; i < p->nr_past; i++) {
+		live_view(live, i, &rec);
+		if (!describes_a_thread(&rec))
+			continue;
+		processes[i] = lineage_note(&lineage, &rec, header_machine(live->header, &rec),
+					    i >= p->nr_old);
+		if (live->list[i].offset >= live->old_size)
+			lineage.tasks[processes[i]].has_changed = true;
+	}
+	lineage_finish(&lineage);
+	for (size_t i = 0; i < p->nr_past; i++) {
+		const struct lineage_task *process = &lineage.tasks[processes[i]];
 
-struct record live_at(const struct live_records *live, size_t index)
-{
-	return header_view(live->header, bytes_at(live, index));
+		if (!process->is_needed)
+			continue;
+		live_view(live, i, &rec);
+		if (!process->has_changed)
+			serial_keep(&p->kept, i + 1);
+		if (process->has_changed || !record_is_mmap(&rec))
+			ARRAY_APPEND(p->doubtful, p->nr_doubtful, i);
+	}
 }
 
 /* Puts the bytes that say what the record is about. Returns true if it removes that thing. */
@@ -114,19 +145,20 @@ static bool put_subject(const struct record *rec, struct buffer *key)
 	return false;
 }
 
-/* Marks the first `count` records that are needed. Record `i` has the serial number i + 1. */
-static void mark_needed(const struct live_records *live, size_t count, size_t first_recent,
-			struct buffer *kept)
+static void mark_needed(struct pruning *p)
 {
-	struct needs needs = { kept, UINT64_MAX, .keeps_exited = true };
+	struct needs needs = { &p->kept, UINT64_MAX, .keeps_exited = true };
 	struct latest_record *subjects = NULL, *latest;
 	auto_buffer struct buffer key = { 0 };
 
-	for (size_t i = 0; i < count; i++) {
-		const struct record rec = live_at(live, i);
-		const pid_t machine = header_machine(live->header, &rec);
+	for (size_t n = 0; n < p->nr_doubtful; n++) {
+		const size_t i = p->doubtful[n];
+		struct record rec;
+		pid_t machine;
 		bool is_removal;
 
+		live_view(p->live, i, &rec);
+		machine = header_machine(p->live->header, &rec);
 		if (describes_a_thread(&rec)) {
 			needs_note(&needs, &rec, machine, i + 1);
 			continue;
@@ -139,11 +171,11 @@ static void mark_needed(const struct live_records *live, size_t count, size_t fi
 		latest->index = i;
 		latest->is_removal = is_removal;
 	}
-	needs_add_live(&needs, first_recent + 1);
+	needs_add_live(&needs, p->nr_old + 1);
 	needs_release(&needs);
 	for (latest = subjects; latest; latest = latest->hh.next)
 		if (!latest->is_removal)
-			serial_keep(kept, latest->index + 1);
+			serial_keep(&p->kept, latest->index + 1);
 	HASH_RELEASE(subjects, free);
 }
 
@@ -151,17 +183,21 @@ static void mark_needed(const struct live_records *live, size_t count, size_t fi
  * A dead thread's records stay while a live one has its name or its mappings from them. This marks
  * the exec and the EXIT that ended them, or a reader would take them to be in force.
  */
-static void mark_endings(const struct live_records *live, size_t count, struct buffer *kept)
+static void mark_endings(struct pruning *p)
 {
 	struct mentioned_thread *threads = NULL, *thread;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct record rec = live_at(live, i);
-		struct thread_key key = { header_machine(live->header, &rec) };
+	for (size_t n = 0; n < p->nr_doubtful; n++) {
+		const size_t i = p->doubtful[n];
 		auto_error struct error *malformed = NULL;
-		struct cursor body = record_body(&rec);
 		struct task task = { 0 };
+		struct thread_key key;
+		struct cursor body;
+		struct record rec;
 
+		live_view(p->live, i, &rec);
+		key = (struct thread_key){ header_machine(p->live->header, &rec) };
+		body = record_body(&rec);
 		if (!describes_a_thread(&rec) ||
 		    (record_is_task(&rec) && (malformed = task_decode(&rec, &task))))
 			continue;
@@ -172,8 +208,8 @@ static void mark_endings(const struct live_records *live, size_t count, struct b
 		thread = HASH_FINDNEW(threads, key, &key, sizeof(key));
 		if (rec.type == RECORD_EXIT ? thread->needs_exit :
 					      task.is_exec && thread->needs_exec)
-			serial_keep(kept, i + 1);
-		if (serial_is_kept(kept, i + 1)) {
+			serial_keep(&p->kept, i + 1);
+		if (serial_is_kept(&p->kept, i + 1)) {
 			thread->needs_exit = rec.type != RECORD_EXIT;
 			thread->needs_exec = !task.is_exec;
 		}
@@ -203,24 +239,44 @@ static void sort_by_time(struct live_records *live)
 	qsort(live->list + first, live->count - first, sizeof(*live->list), compare_records);
 }
 
+/* The kept bytes move to the spare buffer, whose pages need not be faulted in again. */
+static void drop_unmarked(struct live_records *live, const struct pruning *p)
+{
+	struct buffer bytes = live->spare;
+	size_t count = 0;
+
+	bytes.size = live->old_size = 0;
+	for (size_t i = 0; i < live->count; i++) {
+		const u8 *data = live->bytes.data + live->list[i].offset;
+
+		if (i < p->nr_past && !serial_is_kept(&p->kept, i + 1))
+			continue;
+		live->list[count++] = (struct live_record){ live->list[i].time, bytes.size };
+		buffer_put(&bytes, data, record_at(data, live->header->swap).size);
+		if (i < p->nr_old)
+			live->old_size = bytes.size;
+	}
+	live->spare = live->bytes;
+	live->bytes = bytes;
+	live->count = count;
+	live->pruned_size = bytes.size;
+}
+
 void live_prune(struct live_records *live, u64 now)
 {
 	/* The sums of perf record --off-cpu come last, and may be of any process. */
 	const u64 recent = live->header->has_off_cpu ? 0 : now - MIN(now, LAST_SAMPLES_NS);
-	struct live_records pruned = { live->header };
-	auto_buffer struct buffer kept = { 0 };
-	size_t nr_past;
+	struct pruning p = { live };
 
 	if (!live->count)
 		return;
 	sort_by_time(live);
-	nr_past = BISECT(i, live->count, live->list[i].time < MAX(now, 1));
-	mark_needed(live, nr_past, BISECT(i, nr_past, live->list[i].time <= recent), &kept);
-	mark_endings(live, nr_past, &kept);
-	for (size_t i = 0; i < live->count; i++)
-		if (i >= nr_past || serial_is_kept(&kept, i + 1))
-			append(&pruned, live->list[i].time, bytes_at(live, i));
-	pruned.pruned_size = pruned.bytes.size;
-	live_release(live);
-	*live = pruned;
+	p.nr_past = BISECT(i, live->count, live->list[i].time < MAX(now, 1));
+	p.nr_old = BISECT(i, p.nr_past, live->list[i].time <= recent);
+	find_doubtful(&p);
+	mark_needed(&p);
+	mark_endings(&p);
+	drop_unmarked(live, &p);
+	free(p.doubtful);
+	buffer_release(&p.kept);
 }

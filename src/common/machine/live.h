@@ -10,13 +10,14 @@
 /* Set `header`, and zero the rest. */
 struct live_records {
 	const struct header *header;
-	struct buffer bytes;
+	struct buffer bytes, spare;
 	struct live_record {
 		u64 time;
 		size_t offset; /* Its place in `bytes`. */
 	} * list;
 	size_t count;
 	size_t pruned_size; /* The size of `bytes` after the last pruning. */
+	size_t old_size;    /* The part of that which was not recent then. */
 };
 
 void live_release(struct live_records *live);
@@ -38,4 +39,9 @@ static inline void live_prune_if_grown(struct live_records *live, u64 now)
 }
 
 /* Views record number `index`, until the next change. */
-struct record live_at(const struct live_records *live, size_t index);
+static inline void live_view(const struct live_records *live, size_t index, struct record *rec)
+{
+	record_view(rec, live->bytes.data + live->list[index].offset, live->header->swap);
+	if (rec->type < FIRST_USER_RECORD_TYPE)
+		header_attribute(live->header, rec);
+}
