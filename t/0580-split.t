@@ -337,7 +337,23 @@ test_expect_success 'a hangup lets the command finish' '
 	send()
 	until(lambda: os.path.exists("waiting"))
 	os.killpg(tool.pid, signal.SIGHUP)
-	until(lambda: os.path.exists("p/000000.data"))
+	assert tool.communicate()[1] == b"" and tool.returncode == 0 and count(0) == 1
+	EOF
+'
+
+test_expect_success 'a second hangup stops the run with the open piece finished, but not under nohup' '
+	with_live_input <<-\EOF
+	for number, (inherited, status) in enumerate([(signal.SIG_DFL, -signal.SIGHUP), (signal.SIG_IGN, 0)]):
+	    signal.signal(signal.SIGHUP, inherited)
+	    start()
+	    c.sample(S, GONE, 1)
+	    c.round()
+	    send()
+	    until(lambda: len(os.listdir("p")) > number)
+	    live.deliver(tool, signal.SIGHUP)
+	    live.deliver(tool, signal.SIGHUP)
+	    said = tool.communicate()[1]
+	    assert tool.returncode == status and count(number) == 1, said
 	EOF
 '
 

@@ -19,6 +19,7 @@ static sigset_t stop_signals(void)
 	sigemptyset(&set);
 	sigaddset(&set, SIGINT);
 	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGHUP);
 	return set;
 }
 
@@ -57,6 +58,9 @@ void stop_catch_signals(bool let_first_pass)
 	action.sa_mask = stop_signals();
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
+	/* Under nohup, a hangup must go on being ignored. */
+	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+		sigaction(SIGHUP, &action, NULL);
 
 	/* Turn these signals into errors from write(), so that the tool can tidy up. */
 	signal(SIGPIPE, SIG_IGN);
@@ -73,7 +77,9 @@ struct error *stop_check(void)
 	if (!stopped_by)
 		return NULL;
 	return error_new(ERROR_STOPPED, "stopped by SIG%s before the end of the input",
-			 stopped_by == SIGINT ? "INT" : "TERM");
+			 stopped_by == SIGINT  ? "INT" :
+			 stopped_by == SIGTERM ? "TERM" :
+						 "HUP");
 }
 
 bool stop_or_readable(int fd, int timeout_ms)
