@@ -37,6 +37,7 @@ for tool in $tools; do
 		test_must_be_empty err &&
 		options_in_help <help >in-help &&
 		cat "$top/man/$tool.1" "$top/man/pd-tools.7" | options_in_manual >in-manual &&
+		if test $tool = pd-split; then sed -i "/^-o /d" in-manual; fi &&
 		test -s in-help &&
 		test_cmp in-manual in-help &&
 		$tool --version >version &&

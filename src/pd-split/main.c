@@ -84,6 +84,7 @@ int main(int argc, char **argv)
 			   "PREFIX000000.data and onwards, by default one a minute.",
 		.operands = "[PREFIX]",
 		.options = own,
+		.refuses_output = true,
 	};
 	struct error *err = options_parse(&options, &tool, argc, argv);
 

@@ -1,8 +1,6 @@
 #include "pieces.h"
 
-#include <errno.h>
 #include <stdio.h>
-#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -29,14 +27,11 @@ must_check static struct error *save_spool(struct piece *piece, const char *path
 {
 	on_scope_exit(output_close) struct output saved = { 0 };
 	struct error *err = output_open(&saved, path, (struct protected_files){ 0 });
-	off_t offset = 0;
-	ssize_t sent;
 
 	if (err)
 		return err;
-	while ((sent = sendfile(saved.fd, piece->spool.fd, &offset, 64 * MIB)))
-		if (sent < 0 && errno != EINTR)
-			return error_errno("cannot write %s", path);
+	if (!copy_range(saved.fd, 0, piece->spool.fd, 0, piece->spool_writer.sink.written))
+		return error_errno("cannot write %s", path);
 	return output_commit(&saved);
 }
 

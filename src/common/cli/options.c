@@ -113,7 +113,8 @@ static void print_help(const struct tool *tool, const struct option_table *table
 	printf("Usage: %s [OPTION]...%s%s\n%s\n\n", tool->name, tool->operands ? " " : "",
 	       tool->operands ? tool->operands : "", tool->summary);
 	for (size_t i = 0; i < table->count; i++)
-		print_option(&table->options[i]);
+		if (!tool->refuses_output || table->options[i].letter != 'o')
+			print_option(&table->options[i]);
 	if (tool->print_more_help)
 		tool->print_more_help();
 	printf("\nFor more, see %s(1) and pd-tools(7).\n", tool->name);

@@ -44,6 +44,7 @@ struct tool {
 	 */
 	const char *operands;
 	const struct cli_option *options;
+	bool refuses_output;	       /* The tool takes no -o, so --help leaves it out. */
 	void (*print_more_help)(void); /* If it is set, --help calls it after the options. */
 };
 
