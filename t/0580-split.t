@@ -136,7 +136,7 @@ test_expect_success 'samples without times are cut by size alone' '
 	fresh && pd-split --strict --size 1k -i untimed.data p/ &&
 	is "$(samples_in p/*)" "40 43 17" && grep -a /app p/000002.data &&
 	fresh && test_expect_code 1 pd-split --strict -i untimed.data p/ 2>err &&
-	grep "100 samples have no time" err &&
+	grep "100 samples had no time" err &&
 	fresh && pd-split -i empty.data p/ && is "$(samples_in p/*)" 0
 '
 
@@ -268,7 +268,7 @@ test_expect_success 'a piece is finished when the workload goes quiet, and a lat
 	c.sample(S + 1, GONE, 1)
 	send()
 	said = tool.communicate()[1]
-	assert tool.returncode == 1 and b"1 mappings and names came after" in said, said
+	assert tool.returncode == 1 and b"1 record with mappings or names came after" in said, said
 	assert count(0) == count(1) == 1
 	EOF
 '

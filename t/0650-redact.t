@@ -52,6 +52,8 @@ test_expect_success 'the report counts each kind of removal, and unknown parts a
 	test_expect_code 1 pd-redact -v --strict -i planted.data -o out --report r.json 2>err &&
 	is "$(report_value r.json "[key for key, count in counts.items() if not count]")" "['\''data_mappings'\'']" &&
 	is "$(report_value r.json "counts[\"stack_copies\"], counts[\"aux_data\"], counts[\"kernel_text\"]")" "(1, 2, 1)" &&
+	grep "removed pieces of a hardware trace: 2$" err &&
+	grep "the callers of 1 sample were lost" err &&
 	grep "records of type 87: 1 left out" err &&
 	grep "feature 200: 1 left out" err &&
 	grep "fields at the end of SAMPLE" err &&
@@ -259,9 +261,9 @@ test_expect_success 'code that can no longer be named is counted, with advice th
 	EOF
 	test_expect_code 1 pd-redact --strict -i nameless.data -o out 2>err &&
 	grep "/no-id: it has no build id, so 2 samples.*pd-buildid" err &&
-	grep "a-b.ko.xz: 1 samples.*--keep kernel" err &&
-	grep "anonymous code: 1 samples.*pd-inject-jit" err &&
-	grep "kernel addresses: 1 samples.*--keep kernel" err &&
+	grep "a-b.ko.xz: 1 sample,.*--keep kernel" err &&
+	grep "anonymous code: 1 sample can.*pd-inject-jit" err &&
+	grep "kernel addresses: .* 1 sample there.*--keep kernel" err &&
 	has_lines 4 err &&
 	pd-redact --strict --keep paths,addresses -i nameless.data -o out
 '
@@ -408,7 +410,7 @@ test_expect_success 'samples that are too old for the shifted clock are reported
 	    c.sample(time, PID, 0)
 	c.save("old.data")
 	EOF
-	pd-redact -i old.data -o out 2>err && grep "1 samples are over 11 days older" err &&
+	pd-redact -i old.data -o out 2>err && grep "time of 1 sample was lost, as it is over 11 days" err &&
 	pd-cat --sort old.data | pd-redact --strict -o out
 '
 

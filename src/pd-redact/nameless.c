@@ -91,8 +91,8 @@ static void warn_of_place(struct code_places *places, const struct code_place *p
 				       xstrdup(path_of(place)) :
 				       xasprintf("%s in guest %d", path_of(place), place->machine);
 	auto_free char *frames = place->nr_samples ?
-					 xasprintf("%" PRIu64 " samples, and any callers there,",
-						   place->nr_samples) :
+					 xasprintf("%" PRIu64 " sample%s, and any callers there,",
+						   place->nr_samples, plural(place->nr_samples)) :
 					 xstrdup("the callers there");
 
 	if (place->kind == PLACE_MODULE)
@@ -123,13 +123,13 @@ void code_places_warn(struct code_places *places, const struct header *header, u
 	if (is_worth_a_warning(anonymous, nr_samples))
 		diag_unresolved("anonymous code",
 				"%" PRIu64
-				" samples can no longer be named from a jitdump or a perf "
+				" sample%s can no longer be named from a jitdump or a perf "
 				"map; put pd-inject-jit before pd-redact",
-				anonymous);
+				anonymous, plural(anonymous));
 	if (is_worth_a_warning(no_kernel, nr_samples))
 		diag_unresolved("kernel addresses",
-				"%" PRIu64
-				" samples are in a kernel that the capture does not map, "
-				"and can no longer be named; --keep kernel keeps their addresses",
-				no_kernel);
+				"the capture does not map the kernel, so %" PRIu64
+				" sample%s there "
+				"can no longer be named; --keep kernel keeps the addresses",
+				no_kernel, plural(no_kernel));
 }

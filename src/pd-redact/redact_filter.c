@@ -1,6 +1,7 @@
 #include "redact_filter.h"
 
 #include "base/diag.h"
+#include "base/text.h"
 #include "cli/filter.h"
 #include "collisions.h"
 #include "redactor.h"
@@ -214,10 +215,9 @@ must_check static struct error *end(void *state)
 	code_places_warn(&r->addresses.places, r->input, job->writer.nr_samples);
 	if (self->nr_too_early)
 		diag_unresolved("times",
-				"%" PRIu64
-				" samples are over 11 days older than the first, and lost "
-				"their times; put pd-cat --sort before pd-redact",
-				self->nr_too_early);
+				"the time of %" PRIu64 " sample%s was lost, as it is over 11 days "
+				"before the first; put pd-cat --sort before pd-redact",
+				self->nr_too_early, plural(self->nr_too_early));
 	if (r->time_origin)
 		stand_ins_note(&r->stand_ins, "time", first, origin);
 	err = error_first(err, stand_ins_commit_map(&r->stand_ins));

@@ -2,6 +2,7 @@
 
 #include "base/diag.h"
 #include "base/hash.h"
+#include "base/text.h"
 
 /* Past this many kinds, unknown parts are counted together. */
 #define MAX_UNKNOWN_KINDS 256
@@ -12,22 +13,25 @@ struct unknown_part {
 	char what[];
 };
 
-static const char *const report_keys[NR_REMOVALS] = {
-	[REMOVED_STACK_COPIES] = "stack_copies",
-	[REMOVED_REGISTERS] = "registers",
-	[REMOVED_RAW_DATA] = "raw_data",
-	[REMOVED_AUX_DATA] = "aux_data",
-	[REMOVED_AUX_SETUP] = "aux_setup",
-	[REMOVED_DATA_ADDRESSES] = "data_addresses",
-	[REMOVED_DATA_MAPPINGS] = "data_mappings",
-	[REMOVED_KERNEL_TEXT] = "kernel_text",
-	[REMOVED_BPF_DETAILS] = "bpf_details",
-	[REMOVED_COMMAND_LINES] = "command_lines",
-	[REMOVED_CLOCKS] = "clocks",
-	[REMOVED_MEMORY_LAYOUT] = "memory_layout",
-	[REMOVED_CONFIG_WORDS] = "config_words",
-	[REMOVED_TRACING_DATA] = "tracing_data",
-	[REMOVED_UNKNOWN] = "unknown",
+static const struct {
+	const char *key;  /* Its name in the report. */
+	const char *text; /* What -v calls it. */
+} kinds[NR_REMOVALS] = {
+	[REMOVED_STACK_COPIES] = { "stack_copies", "copies of the stack" },
+	[REMOVED_REGISTERS] = { "registers", "copies of the registers" },
+	[REMOVED_RAW_DATA] = { "raw_data", "raw data of samples" },
+	[REMOVED_AUX_DATA] = { "aux_data", "pieces of a hardware trace" },
+	[REMOVED_AUX_SETUP] = { "aux_setup", "descriptions of a hardware trace" },
+	[REMOVED_DATA_ADDRESSES] = { "data_addresses", "addresses of data" },
+	[REMOVED_DATA_MAPPINGS] = { "data_mappings", "mappings of data" },
+	[REMOVED_KERNEL_TEXT] = { "kernel_text", "patches to the kernel's code" },
+	[REMOVED_BPF_DETAILS] = { "bpf_details", "details of BPF programs" },
+	[REMOVED_COMMAND_LINES] = { "command_lines", "command lines" },
+	[REMOVED_CLOCKS] = { "clocks", "readings of the machine's clocks" },
+	[REMOVED_MEMORY_LAYOUT] = { "memory_layout", "layouts of the machine's memory" },
+	[REMOVED_CONFIG_WORDS] = { "config_words", "extra settings of events" },
+	[REMOVED_TRACING_DATA] = { "tracing_data", "descriptions of tracepoints" },
+	[REMOVED_UNKNOWN] = { "unknown", "parts whose contents are unknown" },
 };
 
 void removals_release(struct removals *removals)
@@ -50,25 +54,27 @@ void removals_report(const struct removals *removals, const struct header *input
 	const char *arch = header_string(input, FEATURE_ARCH);
 	const u64 *counts = removals->counts;
 
-	for (enum removal kind = REMOVED_NOTHING + 1; kind < NR_REMOVALS; kind++)
-		report_count(report, report_keys[kind], counts[kind]);
+	for (enum removal kind = REMOVED_NOTHING + 1; kind < NR_REMOVALS; kind++) {
+		report_count(report, kinds[kind].key, counts[kind]);
+		if (counts[kind])
+			diag_verbose("removed %s: %" PRIu64, kinds[kind].text, counts[kind]);
+	}
 	if (counts[REMOVED_STACK_COPIES])
 		diag_unresolved("stack copies",
-				"%" PRIu64 " samples lost their callers with them; "
+				"the callers of %" PRIu64 " sample%s were lost with them; "
 				"to keep the callers, put pd-unwind before pd-redact",
-				counts[REMOVED_STACK_COPIES]);
+				counts[REMOVED_STACK_COPIES], plural(counts[REMOVED_STACK_COPIES]));
 	else if (counts[REMOVED_REGISTERS] && arch && !strcmp(arch, "aarch64"))
 		diag_unresolved(
 			"registers",
-			"%" PRIu64 " samples lost the link register, which has a leaf "
+			"%" PRIu64 " sample%s lost the link register, which has a leaf "
 			"function's caller; record with --call-graph dwarf, and use pd-unwind",
-			counts[REMOVED_REGISTERS]);
+			counts[REMOVED_REGISTERS], plural(counts[REMOVED_REGISTERS]));
 	if (counts[REMOVED_AUX_DATA])
 		diag_unresolved("AUX data",
-				"%" PRIu64
-				" pieces of a hardware trace were left out, as they hold "
-				"addresses; perf inject --itrace --strip turns them into samples",
-				counts[REMOVED_AUX_DATA]);
+				"a hardware trace in %" PRIu64 " piece%s was left out, as it holds "
+				"addresses; perf inject --itrace --strip turns it into samples",
+				counts[REMOVED_AUX_DATA], plural(counts[REMOVED_AUX_DATA]));
 	for (const struct unknown_part *part = removals->unknown; part; part = part->hh.next)
 		diag_unresolved(part->what, "%" PRIu64 " left out, as their contents are unknown",
 				part->count);

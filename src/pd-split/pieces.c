@@ -115,7 +115,8 @@ static void finish_piece(void *context, void *item)
 		pieces->command ? finish_command(pieces, piece) : finish_file(pieces, piece);
 
 	if (!err) {
-		diag_verbose("%s: %" PRIu64 " samples", piece->name, piece->writer.nr_samples);
+		diag_verbose("%s: %" PRIu64 " sample%s", piece->name, piece->writer.nr_samples,
+			     plural(piece->writer.nr_samples));
 	} else if (pieces->must_stop) {
 		diag_error("%s", err->cause);
 	} else {

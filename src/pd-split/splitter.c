@@ -1,6 +1,7 @@
 #include "splitter.h"
 
 #include "base/diag.h"
+#include "base/text.h"
 #include "cgroups.h"
 #include "cli/filter.h"
 #include "deadline.h"
@@ -359,15 +360,16 @@ must_check static struct error *end(void *state)
 	if (s->nr_late)
 		diag_unresolved(
 			"late records",
-			"%" PRIu64 " mappings and names came after their piece was finished, "
+			"%" PRIu64
+			" record%s with mappings or names came after a piece was finished, "
 			"so its samples may lack names; pd-cat can join it with the next piece, "
 			"and a pd-inject-jit before pd-split needs --max-delay 2",
-			s->nr_late);
+			s->nr_late, plural(s->nr_late));
 	if (s->nr_untimed && s->opts->every_ns)
 		diag_unresolved("--every",
-				"%" PRIu64 " samples have no time to be cut by; "
+				"%" PRIu64 " sample%s had no time to be cut by; "
 				"record with --timestamp, or use --size",
-				s->nr_untimed);
+				s->nr_untimed, plural(s->nr_untimed));
 	report_count(report, "records_carried", s->nr_carried);
 	report_count(report, "records_late", s->nr_late);
 	return error_first(err, pieces_end(&s->pieces, report));

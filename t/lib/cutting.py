@@ -21,6 +21,7 @@ class Host:
     def __init__(self, rng):
         self.rng, self.c, self.time, self.serial = rng, Capture(rng.choice("<>")), 0, 0
         self.defers = rng.random() < 0.4
+        self.nr_pids = rng.choice([40, 4000])
         event = self.c.event(LAYOUT, range(1, NR_CPUS + 1), flags=(18, 38) if self.defers else (18,))
         event.attr = event.attr[:32] + self.c.pack("Q", 4) + event.attr[40:]  # READ has an id
         self.threads, self.cookies = {FIRST_PID: FIRST_PID}, {}
@@ -54,7 +55,7 @@ class Host:
         self.c.mmap(self.time, pid, start, size, f"/lib{self.serial}", inode=(1, 2, 3))
 
     def fork(self, pid, tid, new_thread=False):
-        child = FIRST_PID + self.rng.randrange(40)
+        child = FIRST_PID + self.rng.randrange(self.nr_pids)
         if child not in self.threads and child not in self.threads.values():
             self.threads[child] = pid if new_thread else child
             body = self.c.pack("iiiiQ", self.threads[child], pid, child, tid, self.time)

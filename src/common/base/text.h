@@ -30,6 +30,12 @@ char *trim_line(char *line);
 /* Tells whether `text` matches an extended shell pattern. Ends the tool if memory runs out. */
 bool glob_matches(const char *pattern, const char *text);
 
+/* Returns the ending of a noun that follows this number. */
+static inline const char *plural(u64 count)
+{
+	return count == 1 ? "" : "s";
+}
+
 static inline bool starts_with(const char *text, const char *prefix)
 {
 	return !strncmp(text, prefix, strlen(prefix));

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
+
 struct amount_text format_cost(const struct profile *profile, long double cost)
 {
 	static const char *const times[] = { " ns", " us", " ms", " s", NULL };
@@ -30,11 +32,6 @@ struct amount_text format_growth(long double base, long double current)
 	else
 		snprintf(out.text, sizeof(out.text), "%s", current > 0 ? "new" : "");
 	return out;
-}
-
-static const char *plural(u64 count)
-{
-	return count == 1 ? "" : "s";
 }
 
 char *profile_summary(const struct profile *profile)

@@ -1,5 +1,5 @@
 /*
- * SIGINT and SIGTERM.
+ * SIGINT, SIGTERM and SIGHUP.
  *
  * Ctrl-C reaches a whole pipeline, and perf record then writes its last
  * records, so a tool that reads a pipe lets the first signal pass. The next
