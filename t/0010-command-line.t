@@ -151,6 +151,80 @@ test_expect_success 'many warnings with one cause are summed up, except with -v'
 	is "$(grep -c "warning: /gone/" err)" 13
 '
 
+# statuses_are "STATUS..." PIPELINE: runs it with one stderr, err.
+statuses_are() {
+	is "$(bash -c "$2; echo \${PIPESTATUS[@]}" 2>err)" "$1"
+}
+
+test_expect_success 'a failure that leaves a pipe empty gives one message, and every status' '
+	statuses_are "1 3 3 3" "false | pd-inject-jit | pd-buildid -q | pd-profile --report r.json" &&
+	has_lines 1 err && grep "^pd-inject-jit: .*the input is empty" err &&
+	report_value r.json "error[\"cause\"]" | grep "the input is empty" &&
+	statuses_are "4 3 3" "pd-cat -q absent | pd-unwind | pd-dump" &&
+	has_lines 1 err && grep "cannot open absent" err &&
+	statuses_are "4 3" "pd-cat absent | pd-dump -v" && grep "the input is empty" err
+'
+
+test_expect_success 'the empty input is reported if the cause went elsewhere, or is another' '
+	statuses_are "4 3" "pd-cat absent 2>other | pd-dump" && grep "the input is empty" err &&
+	: >empty && statuses_are "4 3" "pd-cat absent | pd-dump -i empty" && grep "empty: .*is empty" err &&
+	mkfifo named && { pd-cat absent >named 2>>err & } &&
+	test_expect_code 3 pd-dump <named 2>>err && test_expect_code 4 wait $! &&
+	grep "stdin: .*is empty" err && test ! named -nt err
+'
+
+test_expect_success 'missing binaries are explained once in a pipe, and the stream is the same' '
+	pd-buildid -i missing.data --format=pipe >alone.data 2>alone &&
+	statuses_are "0 0 1" "pd-buildid -i missing.data | pd-cat | pd-profile --strict --report r.json >out" &&
+	grep "^pd-buildid" err >first && test_cmp alone first &&
+	is "$(grep -v "^pd-buildid" err | cut -d : -f 3)" " 13 of 13 samples have no name" &&
+	is "$(report_value r.json "sum(\"build id\" in u[\"reason\"] for u in unresolved) >= 12")" True &&
+	statuses_are "0 0" "pd-buildid -i missing.data | cat >piped.data" && cmp alone.data piped.data &&
+	for first in "pd-buildid -q" "pd-buildid 2>other"; do
+		statuses_are "0 0" "$first -i missing.data | pd-profile >out" &&
+		grep "^pd-profile: warning: /gone/1.so: build id" err || return 1
+	done
+'
+
+test_expect_success 'a binary that only the later tool misses is explained there' '
+	python_with_capture <<-\EOF &&
+	c.event(IDENTIFIER | IP | TID | TIME, [1])
+	c.mmap(1, GONE, 1 << 20, 4096, "/gone/1.so", build_id="01" * 20)
+	c.sample(10, GONE, 1 << 20)
+	c.save("one.data")
+	EOF
+	statuses_are "0 0" "pd-buildid -i one.data | pd-profile - missing.data >out" &&
+	grep "^pd-buildid: warning: /gone/1.so: " err && ! grep "^pd-profile: warning: /gone/1.so: " err &&
+	grep "^pd-profile: warning: /gone/2.so: build id" err
+'
+
+test_expect_success 'no output of any tool replaces a part of the directory that it reads' '
+	mkdir threads && pd-cat in.data -o threads/data && echo records >threads/data.0 &&
+	ln -s threads/data.0 part && cp -r threads kept &&
+	for tool in $tools; do
+		case $tool in
+		pd-guest-merge) options="--guest-data in.data,1,0ns" outputs="-o --report" ;;
+		pd-split) options= outputs=--report ;;
+		*) options= outputs="-o --report" ;;
+		esac &&
+		for output in $outputs; do
+			for names in "threads threads/data.0" "threads/data part"; do
+				test_expect_code 2 $tool $options -i ${names% *} $output ${names#* } >out 2>err &&
+				grep "${names#* } is a part of the input" err || return 1
+			done
+		done
+	done &&
+	test_expect_code 2 pd-guest-merge -i in.data --guest-data threads,1,0ns -o part &&
+	test_expect_code 2 pd-profile --base threads in.data -o part &&
+	test_expect_code 2 pd-profile threads -o threads/data &&
+	test_expect_code 2 pd-profile threads absent --report part &&
+	diff -r kept threads
+'
+
+test_expect_success 'an earlier output that is merely called data.1 is replaced' '
+	cp in.data data && pd-cat data -o data.1 && pd-cat data -o data.1
+'
+
 test_expect_success '--progress shows bytes, rate and a bar' '
 	pd-cat --progress in.data >out 2>err &&
 	grep "MiB/s \[#*\] 100%" err

@@ -221,7 +221,7 @@ static void report_binary(const struct buildid_filter *self, const struct binary
 	if (binary->name.id.size || !binary->was_mapped)
 		return;
 	if (binary_is_hit(binary))
-		diag_unresolved(title, "%s", binary->problem);
+		diag_missing_binary(title, NULL, binary->problem);
 	else
 		diag_verbose("%s, which no sample hit: %s", title, binary->problem);
 }

@@ -31,8 +31,11 @@ must_check static struct error *find_captures(struct profiler *p)
 		err = capture_files_add(&p->files, options->operands[i], CURRENT, dirs);
 	for (size_t i = 0; !err && i < p->request->nr_base_paths; i++)
 		err = capture_files_add(&p->files, p->request->base_paths[i], BASE, dirs);
-	for (size_t i = 0; !err && i < p->files.count; i++)
-		err = job_protect_input(&p->job, p->files.list[i].status);
+	for (size_t i = 0; i < p->files.count; i++) {
+		const struct capture_file *file = &p->files.list[i];
+
+		err = error_first(job_protect_input(&p->job, file->path, file->status), err);
+	}
 	return err;
 }
 

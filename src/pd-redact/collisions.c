@@ -1,10 +1,6 @@
 #include "collisions.h"
 
-#include <libgen.h>
 #include <unistd.h>
-
-#include "base/alloc.h"
-#include "base/text.h"
 
 #define REPORT_COLLIDES "the report would overwrite the key or the map"
 
@@ -16,30 +12,11 @@ static bool is_same_regular_file(const char *a, const char *b)
 	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
-/* perf record --threads makes DIR/data and DIR/data.N, and the input is DIR or DIR/data. */
-static bool is_data_file_of(const char *path, const char *input)
-{
-	auto_free char *file = path && input ? realpath(path, NULL) : NULL;
-	auto_free char *beside_file = NULL, *in_input = NULL;
-
-	if (!file || !glob_matches("data.+([0-9])", last_component(file)))
-		return false;
-	beside_file = xasprintf("%s/data", dirname(file));
-	in_input = xasprintf("%s/data", input);
-	return is_same_regular_file(beside_file, input) ||
-	       is_same_regular_file(beside_file, in_input);
-}
-
 struct error *check_file_names(const struct options *options, const struct redact_options *wanted)
 {
-	const char *const outputs[] = { options->output, options->report, wanted->map };
-
 	if (is_same_regular_file(options->report, wanted->key) ||
 	    is_same_regular_file(options->report, wanted->map))
 		return error_new(ERROR_USAGE, REPORT_COLLIDES);
-	for (size_t i = 0; i < ARRAY_SIZE(outputs); i++)
-		if (is_data_file_of(outputs[i], options->input))
-			return error_new(ERROR_USAGE, "%s is a part of the input", outputs[i]);
 	return NULL;
 }
 
@@ -48,6 +25,7 @@ struct error *check_open_outputs(struct stand_ins *stand_ins, struct job *job)
 	const struct protected_files key = { &stand_ins->key.file, 1 };
 	const struct output *map = &stand_ins->map, messages = { .fd = STDERR_FILENO };
 	struct output *report = &job->report.output;
+	struct error *err;
 
 	if (report->name &&
 	    (output_is_among(report, key) || (map->name && outputs_collide(map, report)))) {
@@ -56,6 +34,8 @@ struct error *check_open_outputs(struct stand_ins *stand_ins, struct job *job)
 	}
 	if (output_is_among(&job->output, key) || (map->name && output_is_among(map, key)))
 		return error_new(ERROR_USAGE, "the output or the map would overwrite the key");
+	if ((err = job_check_parts(job, map)))
+		return err;
 	if (map->name && (output_is_among(map, job->inputs) || outputs_collide(map, &job->output)))
 		return error_new(ERROR_USAGE, "the map needs a file of its own");
 	if (outputs_collide(&messages, &job->output))

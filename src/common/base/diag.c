@@ -6,7 +6,9 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/hash.h"
 #include "base/os/lock.h"
+#include "base/os/pipe_note.h"
 #include "base/text.h"
 
 #define MAX_WARNINGS 10
@@ -32,16 +34,34 @@ void diag_print(enum verbosity level, const char *format, ...)
 	pthread_mutex_unlock(&diagnostics_lock);
 }
 
+/* Returns the new entry, or NULL if the list is full. The caller holds the lock. */
+static struct unresolved *add_unresolved(const char *what, const char *reason)
+{
+	if (diagnostics.nr_unresolved++ >= MAX_UNRESOLVED_LISTED)
+		return NULL;
+	ARRAY_APPEND(diagnostics.unresolved, diagnostics.nr_listed,
+		     ((struct unresolved){ text_escape(what), text_escape(reason) }));
+	return &diagnostics.unresolved[diagnostics.nr_listed - 1];
+}
+
 void diag_unresolved(const char *what, const char *reason, ...)
 {
+	auto_free char *raw = FORMAT_VARARGS(reason);
 	LOCK_SCOPE(&diagnostics_lock);
-	auto_free char *raw = NULL;
 
-	if (diagnostics.nr_unresolved++ >= MAX_UNRESOLVED_LISTED)
+	add_unresolved(what, raw);
+}
+
+void diag_missing_binary(const char *what, const char *effect, const char *cause)
+{
+	auto_free char *reason = effect ? xasprintf("%s: %s", effect, cause) : xstrdup(cause);
+	LOCK_SCOPE(&diagnostics_lock);
+	struct unresolved *entry = add_unresolved(what, reason);
+
+	if (!entry)
 		return;
-	raw = FORMAT_VARARGS(reason);
-	ARRAY_APPEND(diagnostics.unresolved, diagnostics.nr_listed,
-		     ((struct unresolved){ text_escape(what), text_escape(raw) }));
+	entry->is_missing_binary = true;
+	entry->effect_length = effect ? strlen(effect) : 0;
 }
 
 void diag_fail_check(void)
@@ -94,18 +114,63 @@ static size_t print_alike(size_t first, bool *is_shown)
 	return count;
 }
 
+static u32 hash_binary(const struct unresolved *entry)
+{
+	return hash_bytes(entry->what, strlen(entry->what));
+}
+
+/* The pipe's note is small, so one hash stands for all missing binaries, and the first follow. */
+static u32 hash_missing_binaries(void)
+{
+	u32 sum = 0;
+
+	for (size_t i = 0; i < diagnostics.nr_listed; i++)
+		if (diagnostics.unresolved[i].is_missing_binary)
+			sum += hash_binary(&diagnostics.unresolved[i]);
+	return sum;
+}
+
+/*
+ * Cuts the warnings of binaries that an earlier tool has named down to their effects, and marks
+ * those that have none in `is_shown`. Returns the number marked.
+ */
+static size_t skip_repeated_causes(bool *is_shown, u32 all_missing)
+{
+	const bool has_all = all_missing && pipe_note_has(all_missing);
+	size_t count = 0;
+
+	for (size_t i = 0; i < diagnostics.nr_listed; i++) {
+		struct unresolved *entry = &diagnostics.unresolved[i];
+
+		if (entry->is_missing_binary && (has_all || pipe_note_has(hash_binary(entry)))) {
+			entry->reason[entry->effect_length] = '\0';
+			is_shown[i] = !entry->effect_length;
+			count += is_shown[i];
+		}
+	}
+	return count;
+}
+
 void diag_print_unresolved(void)
 {
 	const bool shows_all = diagnostics.verbosity >= VERBOSITY_VERBOSE;
 	auto_free bool *is_shown = xzalloc(diagnostics.nr_listed * sizeof(*is_shown));
-	size_t nr_warnings = 0, nr_shown = 0;
+	const u32 all_missing = hash_missing_binaries();
+	size_t nr_warnings = 0, nr_shown;
 
+	if (diagnostics.verbosity == VERBOSITY_QUIET)
+		return;
+	nr_shown = shows_all ? 0 : skip_repeated_causes(is_shown, all_missing);
+	if (all_missing)
+		pipe_note_add(all_missing);
 	for (size_t i = 0; i < diagnostics.nr_listed && (shows_all || nr_warnings < MAX_WARNINGS);
 	     i++) {
 		if (is_shown[i])
 			continue;
 		diag_notice("warning: %s: %s", diagnostics.unresolved[i].what,
 			    diagnostics.unresolved[i].reason);
+		if (diagnostics.unresolved[i].is_missing_binary)
+			pipe_note_add(hash_binary(&diagnostics.unresolved[i]));
 		nr_warnings++;
 		nr_shown += 1 + (shows_all ? 0 : print_alike(i, is_shown));
 	}

@@ -15,6 +15,8 @@ enum verbosity {
 struct unresolved {
 	char *what;
 	char *reason;
+	bool is_missing_binary;
+	size_t effect_length; /* This much of `reason` says what the missing binary costs. */
 };
 
 /* Unresolved entries past this many are counted but not listed. */
@@ -40,6 +42,12 @@ void diag_print(enum verbosity level, const char *format, ...) printf_like(2, 3)
 
 /* Notes that `what` was left unresolved or dropped, and why. */
 void diag_unresolved(const char *what, const char *reason, ...) printf_like(2, 3);
+
+/*
+ * Notes that the binary `what` is missing. The warning leaves `cause` out if an earlier tool in the
+ * pipe has named this binary, and is then not printed at all if `effect` is NULL.
+ */
+void diag_missing_binary(const char *what, const char *effect, const char *cause);
 
 /* Makes the exit status 1, because a check that the user asked for has failed. */
 void diag_fail_check(void);

@@ -14,30 +14,62 @@ struct error *job_open(struct job *job, const struct options *options)
 	return report_open(&job->report, options);
 }
 
-struct error *job_protect_input(struct job *job, struct stat identity)
+struct error *job_check_parts(const struct job *job, const struct output *output)
+{
+	/* A part has no header. A data.N that has one is an earlier run's output, beside "data". */
+	if (!output->name || !output_is_among(output, job->parts) ||
+	    (output->path && file_starts_as_capture(output->path)))
+		return NULL;
+	return error_new(ERROR_USAGE, "%s is a part of the input; write to another file",
+			 output->name);
+}
+
+/* Keeps the outputs off an input. `directory` is that of its data.N files, or -1. */
+must_check static struct error *protect(struct job *job, struct stat identity, int directory)
 {
 	struct output *report = &job->report.output;
+	auto_free struct stat *parts = NULL;
+	const size_t nr_parts = directory < 0 ? 0 : directory_stat_data_files(directory, &parts);
+	const size_t first = job->inputs.count;
+	struct error *err = NULL;
 
 	ARRAY_APPEND(job->inputs.list, job->inputs.count, identity);
-	if (!report->name || !output_is_among(report, (struct protected_files){ &identity, 1 }))
-		return NULL;
-	output_close(report);
-	return error_new(ERROR_USAGE,
-			 "the report would overwrite the input; give --report another file");
+	for (size_t i = 0; i < nr_parts; i++) {
+		ARRAY_APPEND(job->inputs.list, job->inputs.count, parts[i]);
+		ARRAY_APPEND(job->parts.list, job->parts.count, parts[i]);
+	}
+	if (nr_parts)
+		err = job_check_parts(job, report);
+	if (!err && report->name &&
+	    output_is_among(report,
+			    (struct protected_files){ job->inputs.list + first, 1 + nr_parts }))
+		err = error_new(ERROR_USAGE,
+				"the report would overwrite the input; give --report another file");
+	if (err)
+		output_close(report);
+	return err;
+}
+
+struct error *job_protect_input(struct job *job, const char *path, struct stat identity)
+{
+	on_scope_exit(reader_close) struct reader reader = { 0 };
+	/* The tool meets this error again when it reads the input. */
+	auto_error struct error *err = NULL;
+
+	/* A FIFO can be opened only once. */
+	if ((!S_ISREG(identity.st_mode) && !S_ISDIR(identity.st_mode)) ||
+	    (err = reader_open(&reader, path)))
+		return protect(job, identity, -1);
+	return protect(job, reader.input.identity, reader.directory);
 }
 
 struct error *job_open_input(struct job *job, struct reader *reader, const char *path)
 {
 	struct error *err = reader_open(reader, path);
-	auto_free struct stat *parts = NULL;
-	const size_t nr_parts =
-		reader->directory < 0 ? 0 : directory_stat_data_files(reader->directory, &parts);
 
-	for (size_t i = 0; i < nr_parts; i++)
-		err = error_first(job_protect_input(job, parts[i]), err);
 	reader->salvage = job->options->salvage;
 	reader->only_shows = !job->writes_capture && !job->options->opens_outputs;
-	return error_first(job_protect_input(job, reader->input.identity), err);
+	return error_first(protect(job, reader->input.identity, reader->directory), err);
 }
 
 must_check static struct error *open_beside_report(struct job *job, struct output *output,
@@ -46,6 +78,8 @@ must_check static struct error *open_beside_report(struct job *job, struct outpu
 	struct output *report = &job->report.output;
 	struct error *err = output_open(output, path, job->inputs);
 
+	if (!err)
+		err = job_check_parts(job, output);
 	if (err || !report->name || !outputs_collide(report, output))
 		return err;
 	output_close(report);
@@ -165,5 +199,6 @@ struct error *job_close(struct job *job, struct error *outcome)
 	writer_close(&job->writer);
 	output_close(&job->output);
 	free(job->inputs.list);
+	free(job->parts.list);
 	return report_close(&job->report, job->options, outcome);
 }

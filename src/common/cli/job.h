@@ -14,7 +14,8 @@ struct job {
 	struct writer writer;
 	struct printer printer; /* The printer is open only if options->prints_text. */
 	struct protected_files inputs;
-	struct stream_summary read; /* The totals of all inputs. */
+	struct protected_files parts; /* The inputs that are data.N files of a directory. */
+	struct stream_summary read;   /* The totals of all inputs. */
 };
 
 /* Call these four functions in order, and call job_close() even after an error. */
@@ -24,7 +25,10 @@ must_check struct error *job_open_output(struct job *job);
 must_check struct error *job_begin_writing(struct job *job, struct header *header);
 
 /* Takes the place of job_open_input() for an input that the tool opens later. */
-must_check struct error *job_protect_input(struct job *job, struct stat identity);
+must_check struct error *job_protect_input(struct job *job, const char *path, struct stat identity);
+
+/* Refuses an output that would replace a data.N file. Only a tool's own outputs need this call. */
+must_check struct error *job_check_parts(const struct job *job, const struct output *output);
 
 /* Adds an input that has been read to the report. */
 void job_count_input(struct job *job, const struct reader *reader);

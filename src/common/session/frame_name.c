@@ -1,5 +1,6 @@
 #include "session/frame_name.h"
 
+#include "base/diag.h"
 #include "base/text.h"
 #include "session/user_stack.h"
 #include "symbols/kallsyms.h"
@@ -25,8 +26,10 @@ static void report_missing(struct session *session, const struct binary *binary)
 {
 	auto_free char *title = binary_title(binary);
 	auto_free char *explanation = binary->name.id.size ? finder_explain(binary) : NULL;
+	const char *cause = explanation ? explanation : binary->problem;
 
-	dso_cache_warn_once(session->dsos, title, explanation ? explanation : binary->problem);
+	if (dso_cache_is_new_warning(session->dsos, title, cause))
+		diag_missing_binary(title, NULL, cause);
 }
 
 static struct frame_name name_of_symbol(struct session *session, const struct symtab *symtab,

@@ -47,10 +47,11 @@ static void warn_of_binary(struct session *session, const struct mapped_object *
 	const struct binary *binary = identify_again(&session->identifier, object->binary);
 	auto_free char *title = binary_title(binary);
 	auto_free char *explanation = binary->name.id.size ? finder_explain(binary) : NULL;
+	auto_free char *effect =
+		xasprintf("%" PRIu64 " of %" PRIu64 " stacks end at this missing binary",
+			  nr_ended_in(object, UNWIND_NO_BINARY), session->unwind_counts.nr_stacks);
 
-	diag_unresolved(title, "%" PRIu64 " of %" PRIu64 " stacks end at this missing binary: %s",
-			nr_ended_in(object, UNWIND_NO_BINARY), session->unwind_counts.nr_stacks,
-			explanation ? explanation : binary->problem);
+	diag_missing_binary(title, effect, explanation ? explanation : binary->problem);
 }
 
 static const char *advice_for_no_table(const struct mapped_object *object)

@@ -355,10 +355,15 @@ const struct source_frames *dso_find_source(struct dso_cache *cache, struct dso 
 	return known->frames->count ? known->frames : NULL;
 }
 
-void dso_cache_warn_once(struct dso_cache *cache, const char *what, const char *reason)
+bool dso_cache_is_new_warning(struct dso_cache *cache, const char *what, const char *reason)
 {
 	auto_free char *warning = xasprintf("%s: %s", what, reason);
 
-	if (intern_is_new(&cache->warnings, warning))
+	return intern_is_new(&cache->warnings, warning);
+}
+
+void dso_cache_warn_once(struct dso_cache *cache, const char *what, const char *reason)
+{
+	if (dso_cache_is_new_warning(cache, what, reason))
 		diag_unresolved(what, "%s", reason);
 }

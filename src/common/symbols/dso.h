@@ -75,5 +75,8 @@ const char *dso_cache_demangle(struct dso_cache *cache, const struct symtab *sym
 /* Returns the address's lines and inlined calls, which last as long as the cache, or NULL. */
 const struct source_frames *dso_find_source(struct dso_cache *cache, struct dso *dso, u64 address);
 
+/* Returns true only the first time that any session asks about this warning. */
+bool dso_cache_is_new_warning(struct dso_cache *cache, const char *what, const char *reason);
+
 /* Calls diag_unresolved(), unless another session has already given the same warning. */
 void dso_cache_warn_once(struct dso_cache *cache, const char *what, const char *reason);

@@ -215,17 +215,19 @@ void cache_writer_report(const struct cache_writer *writer, const struct binary 
 	const struct binary_state *state = binary->priv;
 	auto_free char *title = binary_title(binary), *not_found = finder_explain(binary);
 	const char *download = state->download_problem;
+	auto_free char *problem = xasprintf(
+		"%s%s%s%s%s", state->copy_problem ? state->copy_problem : not_found,
+		state->has_debug_file ? "; only its debug file is cached" : "",
+		download ? " (debuginfod: " : "", download ? download : "", download ? ")" : "");
 	/* A host and a guest can share a kernel that only one of them cached, so ask the cache. */
 	const bool is_cached = state->is_cached || binary_is_cached(binary, writer->cache);
 
 	if (is_cached)
 		diag_verbose("cached %s %s", build_id_hex(&binary->name.id).text, title);
-	if (!is_cached || state->copy_problem)
-		diag_unresolved(title, "%s%s%s%s%s",
-				state->copy_problem ? state->copy_problem : not_found,
-				state->has_debug_file ? "; only its debug file is cached" : "",
-				download ? " (debuginfod: " : "", download ? download : "",
-				download ? ")" : "");
+	if (state->copy_problem)
+		diag_unresolved(title, "%s", problem);
+	else if (!is_cached)
+		diag_missing_binary(title, NULL, problem);
 	else if (download && !state->has_debug_file &&
 		 (download != debuginfod_not_found || !state->has_symbols))
 		diag_unresolved(title, "it has no debug file (debuginfod: %s)", download);

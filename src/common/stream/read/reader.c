@@ -73,10 +73,7 @@ must_check static struct error *unsupported_format(const struct buffer *start)
 		if (start->size >= strlen(formats[i].magic) &&
 		    !memcmp(start->data, formats[i].magic, strlen(formats[i].magic)))
 			return error_new(ERROR_INPUT, "%s", formats[i].cause);
-	return error_new(ERROR_INPUT, start->size ?
-					      "not a perf.data capture" :
-					      "the input is empty; if a command was to write it, "
-					      "look for that command's error");
+	return error_new(ERROR_INPUT, start->size ? "not a perf.data capture" : INPUT_IS_EMPTY);
 }
 
 must_check static struct error *skip_to_magic(struct input *in, struct buffer *preamble)

@@ -14,6 +14,9 @@
 #include "format/header/header.h"
 #include "stream/read/framer.h"
 
+#define INPUT_IS_EMPTY \
+	"the input is empty; if a command was to write it, look for that command's error"
+
 struct reader {
 	/* The caller may set these options between reader_open() and reader_read_header(). */
 	bool salvage;	 /* Skip damage, and report it as unresolved. */
