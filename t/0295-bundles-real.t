@@ -19,8 +19,9 @@ perf_agrees() {
 same_profile() {
 	function=$1 graph=$2
 	shift 2
-	rm -rf whole small &&
-		perf record -q --no-bpf-event -e cpu-clock:u -F 499 -k mono --call-graph "$graph" -o - -- ./program "$@" |
+	rm -rf whole small && buffers=$(large_buffers) &&
+		perf record -q --no-bpf-event -e cpu-clock:u -F 499 -k mono --call-graph "$graph" \
+			${buffers:+"$buffers"} -o - -- ./program "$@" |
 		pd-inject-jit | pd-buildid --cache whole >out.data &&
 		pd-buildid --symbols-only --cache small -i out.data >/dev/null &&
 		rm -rf program .debug &&

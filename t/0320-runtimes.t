@@ -114,7 +114,8 @@ annotates() {
 
 for recorder in ${perfs:-perf}; do
 	test_expect_success RECORD,NODE "$("$recorder" --version): Node.js has whole stacks, lines and code" '
-		pipeline -k mono -F 500 --call-graph dwarf,16384 -- node --perf-prof "${node_app[@]}" 1 &&
+		pipeline -k mono -F 500 --call-graph dwarf,16384 $(large_buffers) -- \
+			node --perf-prof "${node_app[@]}" 1 &&
 		unwind_by_perf_inject &&
 		for_each_perf reaches_native_frames &&
 		for_each_perf has_right_lines &&
@@ -159,7 +160,7 @@ test_expect_success RECORD,JAVA 'a JVM that was started with no flags, through j
 '
 
 test_expect_success RECORD,CPYTHON 'CPython 3.13' '
-	recipe py::fibonacci py::outermost --call-graph dwarf,16384 -- \
+	recipe py::fibonacci py::outermost --call-graph dwarf,16384 $(large_buffers) -- \
 		python3.13 -X perf_jit "$programs/work.py"
 '
 
@@ -204,7 +205,7 @@ test_expect_success RECORD,POSTGRES 'PostgreSQL' '
 		chown nobody "$data" && as_user="setpriv --reuid=nobody $as_user"
 	fi &&
 	$as_user initdb --no-sync --no-locale -D db >/dev/null &&
-	recipe evalexpr PostgresMain --call-graph dwarf -- $as_user sh -c "
+	recipe evalexpr PostgresMain --call-graph dwarf $(large_buffers) -- $as_user sh -c "
 		pg_ctl -D db -l log -o \"-k $data -c listen_addresses= -c jit_above_cost=0\" start &&
 		PGOPTIONS=\"-c jit_profiling_support=on\" psql -X postgres -c \"\$0\"
 		pg_ctl -D db -m fast stop" "$(cat "$programs/work.sql")"

@@ -27,7 +27,8 @@ test_expect_success RECORD 'record a shell that forks, execs and renames' '
 	pd-inject-jit -i raw.data -o in.data &&
 	subshell=$(cat subshell.pid) &&
 	perf script -i in.data -G --ns -F time >times &&
-	start=$(sed -n "200s/[ :]//gp" times) && stop=$(sed -n "400s/[ :]//gp" times)
+	third=$(($(wc -l <times) / 3)) &&
+	start=$(sed -n "${third}s/[ :]//gp" times) && stop=$(sed -n "$((2 * third))s/[ :]//gp" times)
 '
 
 test_expect_success RECORD '--pid and --tid keep what a forked process inherited, and no more' '

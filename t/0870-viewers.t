@@ -181,7 +181,7 @@ test_expect_success VIEWER,RECORD,NODE 'the viewers name Node.js, and its stacks
 
 # Each unwinder loses a few stacks in prologues, by luck, so only the leaves are compared.
 test_expect_success VIEWER,RECORD,NODE 'they name it with user stacks too' '
-	pipeline -F 300 --call-graph dwarf,16384 -- \
+	pipeline -F 300 --call-graph dwarf,16384 $(large_buffers) -- \
 		node --perf-prof --perf-prof-unwinding-info "${node_app[@]}" 0.5 &&
 	viewers_agree "^JS:.*(fibonacci|countPrimes|longestCollatz)" leaves
 '

@@ -56,6 +56,12 @@ elif can_record --user-callchains; then
 	PATH=$lib/unprivileged:$PATH PD_NEWER_PERF=${PD_NEWER_PERF:+$lib/unprivileged/newer-perf}
 fi
 
+# Stack copies fill perf's usual buffers in a few hundredths of a second, and a JIT's mappings would
+# be lost if the pipeline paused for longer. Prints the option for larger ones, if they are allowed.
+large_buffers() {
+	! can_record --user-callchains -m 16M || echo --mmap-pages=16M
+}
+
 perfs=
 for candidate in perf ${PD_NEWER_PERF:+"$PD_NEWER_PERF"}; do
 	"$candidate" --version >/dev/null 2>&1 && perfs="$perfs $candidate"
