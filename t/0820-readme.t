@@ -39,7 +39,8 @@ test_expect_success RECORD,NODE 'the gate names the function that got slower' '
 '
 
 test_expect_success RECORD,NODE "the fleet's table has this host" '
-	output_of pd-fleet-record | grep -F "${HOSTNAME:0:8}" | grep spin_inner
+	output_of pd-fleet-record | grep -F "${HOSTNAME:0:8}" | grep spin_inner &&
+	output_of pd-fleet-rank | grep -F "1.0x  $HOSTNAME"
 '
 
 test_expect_success RECORD,NODE 'the bundle names the functions after the program has gone' '

@@ -310,6 +310,31 @@ test_expect_success PARALLEL 'every event gets a file, whatever its name' '
 	test_cmp expected found
 '
 
+test_expect_success PARALLEL 'the odd hosts of thirty come first, and a busy one is not odd' '
+	mkdir thirty && python3 - <<-\EOF &&
+	from profiles import *
+	rng = random.Random(1)
+	for number in range(30):
+	    run = Run(host=f"web{number:02}")
+	    means = {f"f{rank}": 1000 / rank for rank in range(1, 61)}
+	    means.update({17: {"f50": 200}, 8: {"only_here": 40}}.get(number, {}))
+	    for name, mean in means.items():
+	        mean *= rng.lognormvariate(0, 0.05) * (3 if number == 5 else 1)
+	        run.add([name], max(round(rng.gauss(mean, math.sqrt(mean))), 0))
+	    run.save(f"thirty/{number}.data")
+	EOF
+	pd-fleet-rank thirty >ranked && cat ranked && has_lines 31 ranked &&
+	is "$(awk "NR > 1 && \$1 > 6 { print \$5, \$6 }" ranked | xargs)" "web17 f50 web08 only_here" &&
+	grep " 3\..x  web05 " ranked &&
+	pd-fleet-rank --by file thirty >ranked && sed -n 2p ranked | grep " thirty/17.data  f50 "
+'
+
+test_expect_success PARALLEL 'too few hosts to rank get a warning, and a bad input its status' '
+	pd-fleet-rank thirty/1.data thirty/2.data >ranked 2>err && grep "fewer than three" err &&
+	test_expect_code 4 pd-fleet-rank absent >ranked 2>err && has_lines 1 err && test_must_be_empty ranked &&
+	test_expect_code 2 pd-fleet-rank 2>err && grep Usage: err
+'
+
 test_expect_success PARALLEL,SSHD 'stop the last worker' '
 	kill_worker one &&
 	test_expect_code 255 ssh -n one true

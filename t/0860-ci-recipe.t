@@ -103,10 +103,41 @@ test_expect_success RECORD 'a baseline is compared through its bundle, and a reg
 		pd-ci-profile --max-unnamed 100 --base runs --fail-above 100 "$1" \
 			-q --no-bpf-event -e cpu-clock -c 250000 -- "$2" >out 2>err
 	} &&
-	gate runs/1 ./quick && grep "there is no baseline in runs, .* runs/1 -- JOB" err && rm quick &&
+	gate runs/1 ./quick && grep "there is no baseline in runs, .* --runs 5 runs -- JOB" err && rm quick &&
 	test_expect_code 122 gate runs/2 ./job && grep "spin in job has grown by" err &&
+	grep "a single run .* use --runs 5" err &&
 	tail -n 1 err | grep "failed, as a function has grown by more than 100%" &&
 	grep "| slower | .job. | .spin. |" runs/2/summary.md && grep -q "by growth" runs/2/growth.svg
+'
+
+# repeat RUNS DIR [OPTION...] -- JOB...
+repeat() {
+	local runs=$1 dir=$2 options=()
+
+	shift 2
+	while [ "$1" != -- ]; do options+=("$1") && shift; done
+	pd-ci-profile --max-unnamed 100 --runs "$runs" "${options[@]}" "$dir" \
+		-q --no-bpf-event -e cpu-clock -c 250000 "$@" >out 2>err
+}
+
+test_expect_success RECORD '--runs records each run, sums them, and compares them all' '
+	cc -O0 -Wl,--build-id -o quick quick.c &&
+	repeat 3 before -- ./quick && has_lines 3 out && rm quick &&
+	is "$(cd before && echo *.data)" "out.data out.run2.data out.run3.data" &&
+	is "$(awk "{ sum += \$NF } END { print sum }" before/stacks.folded)" \
+		"$(for run in before/*.data; do inspect-capture samples $run; done | awk "{ sum += \$1 } END { print sum }")" &&
+	is "$(sed "s/ [0-9]*$//" before/stacks.folded | sort | uniq -d)" "" &&
+	test_expect_code 122 repeat 3 after --base before --fail-above 100 -- ./job &&
+	grep "| slower | .job. | .spin. |" after/summary.md && ! grep "a single run" err
+'
+
+test_expect_success RECORD 'the runs end at a failure or a signal, and no earlier run stays' '
+	test_expect_code 9 repeat 5 before -- sh -c "test ! -e once || exit 9; touch once" &&
+	is "$(cd before && echo *.data)" "out.data out.run2.data" &&
+	{ setsid pd-ci-profile --runs 5 before -q --no-bpf-event -e cpu-clock -- \
+		sh -c "trap \"exit 0\" TERM; touch running; while :; do :; done" >out 2>err & } &&
+	eventually test -e running && kill -TERM -$! &&
+	test_expect_code 143 wait $! && is "$(cd before && echo *.data)" out.data
 '
 
 test_expect_success RECORD 'a profile without samples fails' '
@@ -142,6 +173,7 @@ test_expect_success 'wrong usage runs nothing' '
 	done &&
 	test_expect_code 125 pd-ci-profile dir --max-unnamed=2 -- touch ran 2>err &&
 	grep "goes before the directory" err &&
+	test_expect_code 125 pd-ci-profile --runs 0 dir -- touch ran 2>err && grep "not from 1 to" err &&
 	test ! -e ran && test ! -e dir &&
 	pd-ci-profile --help | grep "^Usage: "
 '
