@@ -198,6 +198,21 @@ test_expect_success 'a binary that only the later tool misses is explained there
 	grep "^pd-profile: warning: /gone/2.so: build id" err
 '
 
+test_expect_success 'a binary that ends stacks has its cause given once, and its cost by each tool' '
+	python3 - <<-\EOF &&
+	from stacks import *
+	c = Stacks(X86_64)
+	c.mmap(1, PID, 1 << 20, 4096, "/gone/1.so", build_id="01" * 20)
+	c.copy({7: 0x7000, 8: 1 << 20}, bytes(64))
+	c.save("stacks.data")
+	EOF
+	for pipeline in "pd-buildid | pd-unwind | pd-profile" pd-profile; do
+		bash -o pipefail -c "$pipeline" <stacks.data >out 2>err &&
+		is "$(grep -c "build id 0101" err)" 1 &&
+		grep "/gone/1.so: 1 of 1 stacks end at this missing binary$" err || return 1
+	done
+'
+
 test_expect_success 'no output of any tool replaces a part of the directory that it reads' '
 	mkdir threads && pd-cat in.data -o threads/data && echo records >threads/data.0 &&
 	ln -s threads/data.0 part && cp -r threads kept &&

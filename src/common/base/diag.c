@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "base/intern.h"
 #include "base/os/lock.h"
 #include "base/os/pipe_note.h"
 #include "base/text.h"
@@ -130,19 +131,30 @@ static u32 hash_missing_binaries(void)
 	return sum;
 }
 
+/* A binary can be missed both for its names and for its unwinding tables. */
+static bool is_first_mention(struct string_pool *seen, const struct unresolved *entry)
+{
+	const size_t skipped = entry->effect_length ? entry->effect_length + strlen(": ") : 0;
+	auto_free char *warning = xasprintf("%s: %s", entry->what, entry->reason + skipped);
+
+	return intern_is_new(seen, warning);
+}
+
 /*
- * Cuts the warnings of binaries that an earlier tool has named down to their effects, and marks
- * those that have none in `is_shown`. Returns the number marked.
+ * Cuts the warnings of binaries that this tool or an earlier one has explained down to their
+ * effects, and marks those that have none in `is_shown`. Returns the number marked.
  */
 static size_t skip_repeated_causes(bool *is_shown, u32 all_missing)
 {
 	const bool has_all = all_missing && pipe_note_has(all_missing);
+	on_scope_exit(string_pool_release) struct string_pool seen = { 0 };
 	size_t count = 0;
 
 	for (size_t i = 0; i < diagnostics.nr_listed; i++) {
 		struct unresolved *entry = &diagnostics.unresolved[i];
 
-		if (entry->is_missing_binary && (has_all || pipe_note_has(hash_binary(entry)))) {
+		if (entry->is_missing_binary && (has_all || pipe_note_has(hash_binary(entry)) ||
+						 !is_first_mention(&seen, entry))) {
 			entry->reason[entry->effect_length] = '\0';
 			is_shown[i] = !entry->effect_length;
 			count += is_shown[i];

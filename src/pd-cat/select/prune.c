@@ -1,7 +1,7 @@
 /* Keeps the paths and the build ids of filtered-out programs out of the header. */
 #include "selector.h"
 
-struct pruning {
+struct header_pruning {
 	const struct selector *selector;
 	struct path_ids mapped; /* The files of the kept mappings. */
 };
@@ -9,7 +9,7 @@ struct pruning {
 must_check static struct error *note_mapping(void *context, struct input_capture *capture,
 					     struct record *rec)
 {
-	struct pruning *pruning = context;
+	struct header_pruning *pruning = context;
 	auto_error struct error *malformed = NULL;
 	struct mmap mmap;
 
@@ -57,7 +57,7 @@ struct error *prune_build_ids(const struct selector *selector)
 {
 	struct input_capture *capture = selector->capture;
 	struct buffer *table = capture->reader->header.features[FEATURE_BUILD_ID];
-	struct pruning pruning = { selector };
+	struct header_pruning pruning = { selector };
 	struct error *err;
 
 	if (!capture->build_ids.by_path)
