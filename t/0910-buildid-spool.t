@@ -7,7 +7,7 @@ test_description="pd-buildid loses no mapping in silence when TMPDIR is full"
 
 id=0123456789abcdef0123456789abcdef01234567
 
-# One binary that is nowhere to be found, samples in COUNT other pages, and then one in the binary.
+# One binary that is nowhere to be found, COUNT other mappings, and then one in the binary.
 # There are no rounds, so the mapping waits to the end, and is the first to go to the spool.
 make_capture() {
 	python_with_capture "$1" $id <<-\EOF
@@ -15,7 +15,7 @@ make_capture() {
 		c.mmap(1, GONE, 0x10000, 0x1000, "/nowhere/lib.so", build_id=sys.argv[2])
 		count = int(sys.argv[1])
 		for page in range(count):
-		    c.sample(2 + page, GONE, 0x100000 + page * 0x1000)
+		    c.mmap(2 + page, GONE, 0x100000 + page * 0x1000, 0x1000, "//anon")
 		c.sample(2 + count, GONE, 0x10000)
 		c.save(f"{count}.data")
 	EOF
@@ -28,25 +28,25 @@ with_full_tmpdir() {
 }
 
 test_expect_success 'set up' '
-	make_capture 60000 &&
-	make_capture 120000
+	make_capture 20000 &&
+	make_capture 60000
 '
 
 test_expect_success 'a mapping that has been through the spool is still hit' '
-	test_expect_code 1 pd-buildid --missing -i 120000.data >out &&
+	test_expect_code 1 pd-buildid --missing -i 60000.data >out &&
 	is "$(cat out)" "$id /nowhere/lib.so"
 '
 
 test_expect_success UNSHARE 'what fits in memory needs no room in TMPDIR' '
-	test_expect_code 1 with_full_tmpdir pd-buildid --missing -i 60000.data >out &&
+	test_expect_code 1 with_full_tmpdir pd-buildid --missing -i 20000.data >out &&
 	is "$(cat out)" "$id /nowhere/lib.so" &&
-	test_expect_code 1 with_full_tmpdir pd-buildid --strict -i 60000.data >out 2>err &&
+	test_expect_code 1 with_full_tmpdir pd-buildid --strict -i 20000.data >out 2>err &&
 	grep /nowhere/lib.so err
 '
 
 for option in --missing --list --strict; do
 	test_expect_success UNSHARE "$option fails if the spool cannot be written" '
-		test_expect_code 4 with_full_tmpdir pd-buildid $option -i 120000.data >out 2>err &&
+		test_expect_code 4 with_full_tmpdir pd-buildid $option -i 60000.data >out 2>err &&
 		grep "TMPDIR.*No space left" err
 	'
 done

@@ -1,4 +1,5 @@
 #include "pd-buildid/hits/sampled_pages.h"
+#include "stream/order.h"
 #include "unit.h"
 
 #define PID 7
@@ -8,9 +9,9 @@
 /* Mapping number i starts at page (i + 1) * MAPPING_PAGES. */
 struct fixture {
 	struct sampled_pages set;
-	struct buffer open;
+	struct page_logs logs;
 	struct maps *maps;
-	u64 nr_first_uses;
+	u64 nr_new_pages, nr_freed_samples;
 };
 
 static u64 page_in(unsigned int mapping)
@@ -26,11 +27,24 @@ static void map(struct fixture *f, unsigned int number, u64 since)
 						 .since = since });
 }
 
+static void count_new_page(void *context, pid_t pid, const struct page_use *use)
+{
+	((struct fixture *)context)->nr_new_pages++;
+}
+
+static void count_freed_samples(void *context, const struct process_pages *process)
+{
+	((struct fixture *)context)->nr_freed_samples += process_pages_count_samples(process, 0);
+}
+
 static int set_up(void **state)
 {
 	struct fixture *f = *state = xzalloc(sizeof(*f));
 
-	f->set.open = &f->open;
+	f->set = (struct sampled_pages){ .logs = &f->logs,
+					 .on_new_page = count_new_page,
+					 .before_free = count_freed_samples,
+					 .context = f };
 	for (unsigned int i = 0; i < NR_MAPPINGS; i++)
 		map(f, i, 0);
 	return 0;
@@ -41,7 +55,6 @@ static int tear_down(void **state)
 	struct fixture *f = *state;
 
 	sampled_pages_release(&f->set);
-	buffer_release(&f->open);
 	maps_release(&f->maps);
 	free(f);
 	return 0;
@@ -53,13 +66,14 @@ static void sample(struct fixture *f, pid_t pid, u64 page, u64 time)
 	struct process_pages *process = sampled_pages_of(&f->set, pid);
 
 	process_pages_advance(process, time);
-	if (!process_pages_has_seen(process, page))
-		f->nr_first_uses += sampled_pages_note(&f->set, process, page, time);
+	process_pages_note(process, page, time, true);
 }
 
-static void set_bit_of_mapping(void *context, const struct mapping *mapping)
+static enum page_marks set_bit_of_mapping(void *context, const struct mapping *mapping,
+					  bool has_samples)
 {
 	*(u64 *)context |= BIT(mapping->pgoff);
+	return HAD_MAPPING;
 }
 
 /* Returns one bit for each mapping below `end` that PID had hit by `until`. */
@@ -67,9 +81,8 @@ static u64 hits_below(struct fixture *f, u64 end, u64 until)
 {
 	u64 bits = 0;
 
-	sampled_pages_close(&f->open);
-	process_pages_visit_hits(sampled_pages_find(&f->set, PID), f->maps, 0, end, until,
-				 set_bit_of_mapping, &bits);
+	process_pages_visit(sampled_pages_find(&f->set, PID), f->maps, 0, end, until,
+			    set_bit_of_mapping, &bits);
 	return bits;
 }
 
@@ -98,7 +111,10 @@ static void a_late_sample_moves_the_first_use_back(void **state)
 	sample(f, PID, page_in(1), 10);
 	assert_int_equal(hits_by(f, 9), 0);
 	assert_int_equal(hits_by(f, 10), BIT(1));
-	assert_int_equal(f->nr_first_uses, 2);
+	page_logs_merge(&f->logs, END_OF_TIME);
+	assert_int_equal(f->nr_new_pages, 2);
+	assert_int_equal(hits_by(f, 9), 0);
+	assert_int_equal(hits_by(f, 10), BIT(1));
 }
 
 static void a_new_mapping_needs_a_new_sample(void **state)
@@ -132,7 +148,6 @@ static void a_reused_pid_is_not_forgotten(void **state)
 	struct fixture *f = *state;
 
 	sample(f, PID, page_in(0), 20);
-	sampled_pages_close(&f->open);
 	sampled_pages_forget(&f->set, PID, 19);
 	assert_non_null(sampled_pages_find(&f->set, PID));
 	sampled_pages_forget(&f->set, PID, 20);
@@ -140,6 +155,39 @@ static void a_reused_pid_is_not_forgotten(void **state)
 	assert_int_equal(f->set.nr_slots, 0);
 	sample(f, PID, page_in(1), 30);
 	assert_int_equal(hits_by(f, END_OF_TIME), BIT(1));
+}
+
+static void only_logs_that_began_by_then_are_merged(void **state)
+{
+	struct fixture *f = *state;
+
+	sample(f, PID, page_in(0), 10);
+	sample(f, PID + 1, page_in(0), 20);
+	page_logs_merge(&f->logs, 19);
+	assert_int_equal(f->nr_new_pages, 1);
+	sampled_pages_forget(&f->set, PID + 1, 20);
+	assert_int_equal(f->nr_new_pages, 1);
+	assert_int_equal(f->logs.capacity, 0);
+}
+
+static void samples_and_marks_outlast_a_merge(void **state)
+{
+	const u64 many = 3 * MAX_LOGGED_SAMPLES + 1;
+	struct fixture *f = *state;
+
+	for (u64 i = 0; i < many; i++) {
+		sample(f, PID, page_in(0), 10);
+		sample(f, PID, page_in(0) + OPEN_CACHE_SIZE * (i % 2 + 1), 10);
+		sample(f, PID, page_in(0) + 1, 10);
+	}
+	assert_int_equal(hits_by(f, END_OF_TIME), BIT(0));
+	for (int merges = 0; merges < 2; merges++) {
+		assert_int_equal(process_pages_count_samples(f->set.recent, HAD_MAPPING), many);
+		assert_int_equal(process_pages_count_samples(f->set.recent, 0), 3 * many);
+		page_logs_merge(&f->logs, END_OF_TIME);
+	}
+	sampled_pages_forget(&f->set, PID, 10);
+	assert_int_equal(f->nr_freed_samples, 3 * many);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -152,6 +200,8 @@ int main(void)
 		TEST(a_new_mapping_needs_a_new_sample),
 		TEST(pages_survive_growth_until_every_mapping_counts),
 		TEST(a_reused_pid_is_not_forgotten),
+		TEST(only_logs_that_began_by_then_are_merged),
+		TEST(samples_and_marks_outlast_a_merge),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

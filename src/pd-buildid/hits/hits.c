@@ -34,39 +34,78 @@ struct first_use {
 	u64 page;
 };
 
-static void visit_hits(void *priv, const struct process *process, u64 start, u64 end, u64 time)
-{
-	const struct machine_pages *own = priv;
-	const struct hits *hits = own->hits;
-	const struct process_pages *pages = sampled_pages_find(&own->pages, process->pid);
+struct visit {
+	const struct hits *hits;
+	struct process_pages *pages;
+	const struct mapping *last_hit;
+};
 
+static enum page_marks report_hit(void *context, const struct mapping *mapping, bool has_samples)
+{
+	struct visit *visit = context;
+
+	if (mapping != visit->last_hit)
+		visit->hits->on_hit(visit->hits->context, visit->last_hit = mapping);
+	return 0;
+}
+
+static enum page_marks mark_and_report_hit(void *context, const struct mapping *mapping,
+					   bool has_samples)
+{
+	const struct visit *visit = context;
+	const enum page_marks marks = unidentified_marks(visit->pages, mapping, has_samples);
+
+	report_hit(context, mapping, has_samples);
+	return marks;
+}
+
+/* Reports the mappings in the range that might be hit by `time`. Returns the process's pages. */
+static struct process_pages *visit_pages(const struct machine_pages *own,
+					 const struct process *process, u64 start, u64 end,
+					 u64 time, page_visitor *visitor)
+{
+	struct process_pages *pages = sampled_pages_find(&own->pages, process->pid);
+	const struct hits *hits = own->hits;
+
+	if (pages)
+		process_pages_visit(pages, process->maps, start, end, time, visitor,
+				    &(struct visit){ hits, pages });
 	if (hits->all_are_hit)
 		maps_visit(process->maps, start, end, hits->on_hit, hits->context);
-	else if (pages)
-		process_pages_visit_hits(pages, process->maps, start, end, time, hits->on_hit,
-					 hits->context);
+	return pages;
+}
+
+static void visit_hits(void *priv, const struct process *process, u64 start, u64 end, u64 time)
+{
+	visit_pages(priv, process, start, end, time, report_hit);
 }
 
 static void before_unmap(void *priv, const struct process *process, u64 start, u64 end, u64 time)
 {
-	const struct machine_pages *own = priv;
-	struct process_pages *pages = sampled_pages_find(&own->pages, process->pid);
+	struct process_pages *pages =
+		visit_pages(priv, process, start, end, time, mark_and_report_hit);
 
 	if (pages)
-		unidentified_mark_pages(pages, process->maps, start, end, time);
-	if (pages || own->hits->all_are_hit)
-		visit_hits(priv, process, start, end, time);
+		unidentified_look_for_jit(pages, process->maps, start, end);
 }
 
 /* Queues a page's first use, so that its binary is cached before anyone can overwrite it. */
-static void note_page(struct machine_pages *own, struct process_pages *process, u64 page, u64 time)
+static void queue_first_use(void *context, pid_t pid, const struct page_use *use)
 {
-	const struct first_use use = { own->machine->pid, process->pid, page };
+	const struct machine_pages *own = context;
+	const struct first_use item = { own->pid, pid, use->page };
 	struct hits *hits = own->hits;
 
-	if (sampled_pages_note(&own->pages, process, page, time) && time && !hits->push_error)
-		hits->push_error =
-			order_push_tagged(&hits->pending, time, TAG_FIRST_USE, &use, sizeof(use));
+	if (use->first && !hits->push_error)
+		hits->push_error = order_push_tagged(&hits->pending, use->first, TAG_FIRST_USE,
+						     &item, sizeof(item));
+}
+
+static void count_unidentified(void *context, const struct process_pages *pages)
+{
+	struct machine_pages *own = context;
+
+	unidentified_add_process(&own->unidentified, pages);
 }
 
 static struct machine_pages *pages_of(struct hits *hits, pid_t pid)
@@ -77,10 +116,11 @@ static struct machine_pages *pages_of(struct hits *hits, pid_t pid)
 	if (machine->priv)
 		return machine->priv;
 	own = xzalloc(sizeof(*own));
-	*own = (struct machine_pages){ hits, machine, .pages.open = &hits->open_pages,
-				       .next = hits->machine_pages, .pid = pid };
-	own->pages.before_free = unidentified_add_process;
-	own->pages.context = &own->unidentified;
+	*own = (struct machine_pages){ hits, machine, .next = hits->machine_pages, .pid = pid };
+	own->pages = (struct sampled_pages){ .logs = &hits->logs,
+					     .on_new_page = queue_first_use,
+					     .before_free = count_unidentified,
+					     .context = own };
 	own->kernel = sampled_pages_findnew(&own->pages, KERNEL_PID);
 	machine->before_unmap = before_unmap;
 	return machine->priv = hits->machine_pages = own;
@@ -98,27 +138,23 @@ void hits_init(struct hits *hits, const struct header *header, bool all_are_hit,
 }
 
 struct sample_context {
-	struct machine_pages *own;
 	struct process_pages *user, *kernel;
 	u64 time;
 	bool swap;
 };
 
 static inline void note_address(const struct sample_context *sample, struct process_pages *process,
-				u64 address)
+				u64 address, bool is_own)
 {
-	if (unlikely(!process_pages_has_seen(process, address >> PAGE_BITS)) &&
-	    address >> PAGE_BITS != MARKER_PAGE)
-		note_page(sample->own, process, address >> PAGE_BITS, sample->time);
+	if (address >> PAGE_BITS != MARKER_PAGE)
+		process_pages_note(process, address >> PAGE_BITS, sample->time, is_own);
 }
 
-/*
- * Skips the frames in pages just seen. A PERF_CONTEXT_* entry is never seen, so it ends the loop.
- */
-static inline const u8 *skip_seen(const struct process_pages *process, const u8 *frame,
+/* Skips the frames in open pages. A PERF_CONTEXT_* entry never is in one, so it ends the loop. */
+static inline const u8 *skip_open(const struct process_pages *process, const u8 *frame,
 				  const u8 *end)
 {
-	while (frame < end && process_pages_has_seen(process, load_u64(frame, false) >> PAGE_BITS))
+	while (frame < end && process_pages_find_open(process, load_u64(frame, false) >> PAGE_BITS))
 		frame += sizeof(u64);
 	return frame;
 }
@@ -133,9 +169,9 @@ static inline void note_callchain(const struct sample_context *sample, struct sp
 	for (callchain_begin(&c, chain, sample->swap, in_kernel); callchain_next(&c);) {
 		struct process_pages *process = c.in_kernel ? sample->kernel : sample->user;
 
-		note_address(sample, process, c.ip);
+		note_address(sample, process, c.ip, false);
 		if (likely(!c.swap))
-			c.next = skip_seen(process, c.next, c.end);
+			c.next = skip_open(process, c.next, c.end);
 	}
 }
 
@@ -152,7 +188,7 @@ must_check static struct error *note_branches(const struct sample_context *sampl
 
 			note_address(sample,
 				     address < USER_SPACE_END ? sample->user : sample->kernel,
-				     address);
+				     address, false);
 		}
 	}
 	return err;
@@ -176,11 +212,9 @@ must_check static struct error *note_sample(struct hits *hits, const struct samp
 
 	if ((err = sample_callchain(rec, &chain)))
 		return err;
-	note_address(sample, in_kernel ? sample->kernel : sample->user, ip);
 	/* A sample without a pid, or in a hypervisor, can have no mapping, so it is not counted. */
-	if (likely((sample_type & SAMPLE_TID) && record_cpumode(rec) != CPUMODE_HYPERVISOR))
-		process_pages_count_sample(in_kernel ? sample->kernel : sample->user,
-					   ip >> PAGE_BITS);
+	note_address(sample, in_kernel ? sample->kernel : sample->user, ip,
+		     (sample_type & SAMPLE_TID) && record_cpumode(rec) != CPUMODE_HYPERVISOR);
 	note_callchain(sample, chain, in_kernel);
 	return unlikely(sample_type & SAMPLE_BRANCH_STACK) ? note_branches(sample, rec) : NULL;
 }
@@ -191,8 +225,8 @@ must_check static struct error *note_addresses(struct hits *hits, const struct r
 					    hits->host :
 					    pages_of(hits, header_machine(hits->header, rec));
 	const struct sample_id id = sample_id_decode(rec);
-	const struct sample_context sample = { own, sampled_pages_of(&own->pages, id.pid),
-					       own->kernel, rec->time, rec->swap };
+	const struct sample_context sample = { sampled_pages_of(&own->pages, id.pid), own->kernel,
+					       rec->time, rec->swap };
 	struct error *err;
 	struct span chain;
 	u64 cookie;
@@ -235,19 +269,35 @@ static void apply_change(struct hits *hits, const struct change *change)
 	forget_if_gone(own, recent_exits_add(&own->exits, change->pid), change->time);
 }
 
-must_check static struct error *apply_pending(struct hits *hits, u64 until)
+must_check static struct error *pop_pending(struct hits *hits, u64 until)
 {
 	struct order_item item;
 	struct error *err;
 
-	sampled_pages_close(&hits->open_pages);
 	while (!(err = order_pop(&hits->pending, until, &item)) && item.bytes.data) {
-		if (item.tag == TAG_FIRST_USE)
+		if (item.tag == TAG_FIRST_USE) {
 			apply_first_use(hits, (const void *)item.bytes.data, item.time);
-		else
-			apply_change(hits, (const void *)item.bytes.data);
+		} else {
+			/* Applying a change can queue first uses, which may move the item. */
+			const struct change change = *(const struct change *)item.bytes.data;
+
+			apply_change(hits, &change);
+		}
 	}
-	return err ? err : preview_note_horizon(&hits->preview, until);
+	return error_first(err, error_take(&hits->push_error));
+}
+
+must_check static struct error *finish_round(struct hits *hits)
+{
+	struct error *err;
+
+	rounds_finish(&hits->rounds);
+	if ((err = pop_pending(hits, hits->rounds.horizon)))
+		return err;
+	/* The processes that have ended are forgotten by now, so only the others get tables. */
+	page_logs_merge(&hits->logs, hits->rounds.horizon);
+	err = pop_pending(hits, hits->rounds.horizon);
+	return err ? err : preview_note_horizon(&hits->preview, hits->rounds.horizon);
 }
 
 struct error *hits_note(struct hits *hits, const struct record *rec)
@@ -262,14 +312,13 @@ struct error *hits_note(struct hits *hits, const struct record *rec)
 	 */
 	if (has_addresses || rec->type == RECORD_AUXTRACE_INFO)
 		hits->all_are_hit = true;
-	if (rec->type != RECORD_FINISHED_ROUND)
-		return NULL;
-	rounds_finish(&hits->rounds);
-	return apply_pending(hits, hits->rounds.horizon);
+	return rec->type == RECORD_FINISHED_ROUND ? finish_round(hits) : NULL;
 }
 
 struct error *hits_note_change(struct hits *hits, const struct change *change)
 {
+	struct process_pages *pages =
+		sampled_pages_find(&pages_of(hits, change->machine)->pages, change->pid);
 	struct error *err;
 
 	/*
@@ -279,17 +328,17 @@ struct error *hits_note_change(struct hits *hits, const struct change *change)
 	if (change->kind == CHANGE_MAP && change->time && change->time < hits->rounds.horizon)
 		hits->on_hit(hits->context, &change->mapping);
 	rounds_note(&hits->rounds, change->time);
-	sampled_pages_close(&hits->open_pages);
+	/* The pages used so far must not seem to be used after this change. */
+	if (pages)
+		process_pages_close(pages);
 	err = order_push_tagged(&hits->pending, change->time, TAG_CHANGE, change, sizeof(*change));
 	return err || !hits->looks_ahead ? err : preview_note(&hits->preview, change);
 }
 
 struct error *hits_look_ahead(struct hits *hits, u64 time)
 {
-	struct error *err;
+	struct error *err = preview_advance(&hits->preview, &hits->machines, time);
 
-	sampled_pages_close(&hits->open_pages);
-	err = preview_advance(&hits->preview, &hits->machines, time);
 	for (struct machine *m = hits->preview.machines.table; m; m = m->hh.next)
 		for (struct process *process = m->processes; process && m->priv;
 		     process = process->hh.next)
@@ -331,7 +380,7 @@ size_t hits_mark_binaries(const struct hits *hits)
 
 struct error *hits_finish(struct hits *hits)
 {
-	struct error *err = apply_pending(hits, END_OF_TIME);
+	struct error *err = pop_pending(hits, END_OF_TIME);
 
 	preview_release(&hits->preview);
 	machines_release(&hits->machines);
@@ -342,6 +391,7 @@ struct error *hits_finish(struct hits *hits)
 		unidentified_report(&own->unidentified, own->pid);
 	}
 	order_release(&hits->pending);
-	buffer_release(&hits->open_pages);
+	/* First uses that were queued since the last round are not needed. */
+	error_clear(&hits->push_error);
 	return err;
 }

@@ -18,7 +18,7 @@ struct hits {
 	struct machines machines;
 	struct machine_pages *machine_pages; /* A list of the `priv` of every machine. */
 	struct machine_pages *host;
-	struct buffer open_pages;
+	struct page_logs logs;
 	struct order pending; /* The changes and first uses that wait for their round to end. */
 	struct error *push_error;
 	struct rounds rounds;

@@ -1,28 +1,49 @@
 #include "sampled_pages.h"
 
-#define FIRST_BITS 2
-#define MAX_SEEN_BITS 10
+#include <utlist.h>
+
+#include "machine/change.h"
+#include "stream/order.h"
+
+#define FIRST_SLOTS 4
+#define FIRST_LOG_CAPACITY 8
 
 /* The limit is needed because broken frame pointers give endless random addresses. */
 #define MAX_SLOTS (11 * MIB / sizeof(struct page_use))
 
-struct open_page {
-	struct process_pages *process;
-	u64 page;
-};
+/* When all logs together reach this size, they are merged. */
+#define MAX_LOGGED (6 * MIB / sizeof(struct log_entry))
+
+/* A visit reads a whole log, so one that is visited more often than this is merged. */
+#define MAX_LOG_VISITS 4
+
+static void drop_log(struct process_pages *process)
+{
+	struct page_logs *logs = process->set->logs;
+
+	if (!process->log)
+		return;
+	DL_DELETE(logs->processes, process);
+	logs->capacity -= process->log_capacity;
+	free(process->log);
+	process->log = NULL;
+	process->log_length = process->log_capacity = process->nr_log_visits = 0;
+}
 
 static void process_pages_free(struct process_pages *process)
 {
+	struct sampled_pages *set = process->set;
+
+	set->before_free(set->context, process);
+	drop_log(process);
+	set->nr_slots -= process->nr_slots;
+	set->recent = NULL;
 	free(process->slots);
-	free(process->seen);
 	free(process);
 }
 
 void sampled_pages_release(struct sampled_pages *set)
 {
-	for (struct process_pages *process = set->by_pid; process && set->before_free;
-	     process = process->hh.next)
-		set->before_free(set->context, process);
 	HASH_RELEASE(set->by_pid, process_pages_free);
 }
 
@@ -34,157 +55,17 @@ struct process_pages *sampled_pages_find(const struct sampled_pages *set, pid_t 
 	return process;
 }
 
-void process_pages_clear_seen(struct process_pages *process)
-{
-	memset(process->seen, 0, (process->seen_mask + 1) * sizeof(*process->seen));
-	process->seen_since = 0;
-}
-
-static void resize(struct sampled_pages *set, struct process_pages *process, unsigned int bits)
-{
-	auto_free struct page_use *old = process->slots;
-	size_t old_size = old ? BIT(process->bits) : 0;
-
-	process->bits = bits;
-	process->slots = xzalloc(sizeof(*old) << bits);
-	set->nr_slots += BIT(bits) - old_size;
-	for (size_t i = 0; i < old_size; i++)
-		if (old[i].page)
-			*process_pages_slot(process, old[i].page) = old[i];
-
-	/* While memory allows, `seen` is kept sparse, so that few pages collide in it. */
-	if (set->nr_slots < MAX_SLOTS / 8)
-		bits += 2;
-	process->seen_mask = BIT(MIN(bits, MAX_SEEN_BITS)) - 1;
-	process->seen = xresize(process->seen, process->seen_mask + 1, sizeof(*process->seen));
-	process_pages_clear_seen(process);
-}
-
 struct process_pages *sampled_pages_findnew(struct sampled_pages *set, pid_t pid)
 {
 	struct process_pages *process = HASH_FINDNEW(set->by_pid, pid, &pid, sizeof(pid));
 
-	if (!process->slots)
-		resize(set, process, FIRST_BITS);
+	if (!process->set) {
+		process->set = set;
+		process->cache =
+			pid == KERNEL_PID ? set->logs->kernel_cache : set->logs->user_cache;
+		process_pages_close(process);
+	}
 	return process;
-}
-
-/* Returns NULL if there is no room for the page. */
-static struct page_use *add_page(struct sampled_pages *set, struct process_pages *process, u64 page,
-				 u64 time)
-{
-	struct page_use *use;
-
-	if (2 * process->count >= BIT(process->bits)) {
-		if (set->nr_slots + BIT(process->bits) > MAX_SLOTS) {
-			process->hits_everything = true;
-			return NULL;
-		}
-		resize(set, process, process->bits + 1);
-	}
-	use = process_pages_slot(process, page);
-	*use = (struct page_use){ page, time };
-	process->count++;
-	return use;
-}
-
-bool sampled_pages_note(struct sampled_pages *set, struct process_pages *process, u64 page,
-			u64 time)
-{
-	struct page_use *use = process_pages_slot(process, page);
-	const bool is_new = !use->page;
-
-	if (!page || (is_new && !(use = add_page(set, process, page, time))))
-		return false;
-	use->first = MIN(use->first, time);
-	if (use->last != END_OF_TIME)
-		buffer_put(set->open, &(struct open_page){ process, page },
-			   sizeof(struct open_page));
-	use->last = END_OF_TIME;
-	process->seen[page & process->seen_mask] = page;
-	process->seen_since = MAX(process->seen_since, use->first);
-	return is_new;
-}
-
-void sampled_pages_close(struct buffer *open)
-{
-	const struct open_page *pages = (const void *)open->data;
-
-	for (size_t i = 0; i < open->size / sizeof(*pages); i++) {
-		struct process_pages *process = pages[i].process;
-
-		process_pages_slot(process, pages[i].page)->last = process->newest;
-		process->seen[pages[i].page & process->seen_mask] = 0;
-	}
-	open->size = 0;
-}
-
-struct hit_search {
-	const struct maps *maps;
-	u64 start, end, until;
-	page_visitor *visit;
-	void *context;
-	struct page_use *use;
-	const struct mapping *last; /* The last mapping found. Most pages lie in the same one. */
-};
-
-static void match_mapping(void *context, const struct mapping *mapping)
-{
-	struct hit_search *search = context;
-
-	search->last = mapping;
-	if (mapping->since <= search->use->last)
-		search->visit(search->context, search->use, mapping);
-}
-
-static void match_page(struct hit_search *search, struct page_use *use)
-{
-	const u64 start = MAX(search->start, use->page << PAGE_BITS);
-	const u64 end = MIN(search->end, (use->page + 1) << PAGE_BITS);
-
-	if (!use->page || use->first > search->until || start >= end)
-		return;
-	search->use = use;
-	if (search->last && search->last->start <= start && end <= search->last->end)
-		match_mapping(search, search->last);
-	else
-		maps_visit(search->maps, start, end, match_mapping, search);
-}
-
-void process_pages_visit_uses(const struct process_pages *process, const struct maps *maps,
-			      u64 start, u64 end, u64 until, page_visitor *visit, void *context)
-{
-	struct hit_search search = { maps, start, end, until, visit, context };
-	u64 first_page = start >> PAGE_BITS, last_page = end >> PAGE_BITS;
-
-	if (last_page - first_page < BIT(process->bits))
-		for (u64 page = first_page; page <= last_page; page++)
-			match_page(&search, process_pages_slot(process, page));
-	else
-		for (size_t i = 0; i < BIT(process->bits); i++)
-			match_page(&search, &process->slots[i]);
-}
-
-struct hit_visitor {
-	mapping_visitor *visit;
-	void *context;
-};
-
-static void visit_hit(void *context, struct page_use *use, const struct mapping *mapping)
-{
-	const struct hit_visitor *visitor = context;
-
-	visitor->visit(visitor->context, mapping);
-}
-
-void process_pages_visit_hits(const struct process_pages *process, const struct maps *maps,
-			      u64 start, u64 end, u64 until, mapping_visitor *visit, void *context)
-{
-	if (process->hits_everything)
-		maps_visit(maps, start, end, visit, context);
-	else
-		process_pages_visit_uses(process, maps, start, end, until, visit_hit,
-					 &(struct hit_visitor){ visit, context });
 }
 
 void sampled_pages_forget(struct sampled_pages *set, pid_t pid, u64 time)
@@ -193,10 +74,208 @@ void sampled_pages_forget(struct sampled_pages *set, pid_t pid, u64 time)
 
 	if (!process || process->newest > time)
 		return;
-	if (set->before_free)
-		set->before_free(set->context, process);
 	HASH_DEL(set->by_pid, process);
-	set->nr_slots -= BIT(process->bits);
-	set->recent = NULL;
 	process_pages_free(process);
+}
+
+void process_pages_close(struct process_pages *process)
+{
+	if (process->log_length && process->log[process->log_length - 1].page)
+		process->log[process->log_length++] = (struct log_entry){ .time = process->newest };
+	process->open_tag = ++process->set->logs->nr_tags;
+	process->open_since = 0;
+}
+
+/* Returns the slot that holds `page`, or the free slot where the page belongs. */
+static struct page_use *slot_of(const struct process_pages *process, u64 page)
+{
+	size_t i = hash_slot(page, __builtin_ctz(process->nr_slots));
+
+	while (process->slots[i].page != page && process->slots[i].page)
+		i = (i + 1) & (process->nr_slots - 1);
+	return &process->slots[i];
+}
+
+static void grow_table(struct process_pages *process)
+{
+	auto_free struct page_use *old = process->slots;
+	const size_t nr_old = process->nr_slots;
+
+	process->nr_slots = MAX(2 * nr_old, FIRST_SLOTS);
+	process->slots = xzalloc(process->nr_slots * sizeof(*old));
+	process->set->nr_slots += process->nr_slots - nr_old;
+	for (size_t i = 0; i < nr_old; i++)
+		if (old[i].page)
+			*slot_of(process, old[i].page) = old[i];
+}
+
+static void add_to_table(struct process_pages *process, const struct page_use *use)
+{
+	struct sampled_pages *set = process->set;
+	struct page_use *known = slot_of(process, use->page);
+
+	if (known->page) {
+		known->first = MIN(known->first, use->first);
+		known->last = MAX(known->last, use->last);
+		known->nr_samples += use->nr_samples;
+		known->marks |= use->marks;
+		return;
+	}
+	if (2 * process->count >= process->nr_slots) {
+		if (set->nr_slots + process->nr_slots > MAX_SLOTS) {
+			process->hits_everything = true;
+			return;
+		}
+		grow_table(process);
+	}
+	*slot_of(process, use->page) = *use;
+	process->count++;
+	set->on_new_page(set->context, process->pid, use);
+}
+
+static void merge_log(struct process_pages *process)
+{
+	u64 last = 0;
+
+	process_pages_close(process);
+	if (!process->slots)
+		grow_table(process);
+	for (size_t i = process->log_length; i--;) {
+		const struct log_entry entry = process->log[i];
+
+		if (entry.page)
+			add_to_table(process, &(struct page_use){ entry.page, entry.time, last,
+								  entry.nr_samples, entry.marks });
+		else
+			last = entry.time;
+	}
+	drop_log(process);
+}
+
+void page_logs_merge(struct page_logs *logs, u64 time)
+{
+	for (struct process_pages *process = logs->processes, *next; process; process = next) {
+		next = process->next;
+		if (process->log[0].time <= time)
+			merge_log(process);
+	}
+}
+
+static void grow_log(struct process_pages *process)
+{
+	struct page_logs *logs = process->set->logs;
+	size_t added;
+
+	if (logs->capacity + process->log_capacity > MAX_LOGGED)
+		page_logs_merge(logs, END_OF_TIME);
+	if (!process->log)
+		DL_APPEND(logs->processes, process);
+	added = MAX(process->log_capacity, FIRST_LOG_CAPACITY);
+	logs->capacity += added;
+	process->log_capacity += added;
+	process->log = xresize(process->log, process->log_capacity, sizeof(*process->log));
+}
+
+void process_pages_append(struct process_pages *process, u64 page, u64 time, bool is_own)
+{
+	if (!page)
+		return;
+	/* One entry must stay free, for process_pages_close(). */
+	if (unlikely(process->log_length + 1 >= process->log_capacity))
+		grow_log(process);
+	process->cache[page % OPEN_CACHE_SIZE] =
+		(struct open_page){ page, process->open_tag, process->log_length };
+	process->log[process->log_length++] =
+		(struct log_entry){ page, .nr_samples = is_own, .time = time };
+	process->open_since = MAX(process->open_since, time);
+}
+
+struct hit_search {
+	const struct maps *maps;
+	u64 start, end, until;
+	page_visitor *visit;
+	void *context;
+	const struct mapping *found; /* The last mapping found. Most pages lie in the same one. */
+};
+
+/* Visits the mappings that a page's use might have hit, and returns the marks for the page. */
+static inline enum page_marks match_page(struct hit_search *search, u64 page, u64 first, u64 last,
+					 bool has_samples)
+{
+	const u64 end = MIN(search->end, (page + 1) << PAGE_BITS);
+	enum page_marks marks = 0;
+
+	if (first > search->until)
+		return 0;
+	for (u64 at = MAX(search->start, page << PAGE_BITS); at < end; at = search->found->end) {
+		if (!search->found || at < search->found->start || at >= search->found->end) {
+			const struct mapping *next = maps_find_overlap(search->maps, at, end);
+
+			if (!next)
+				break;
+			search->found = next;
+		}
+		if (search->found->since <= last)
+			marks |= search->visit(search->context, search->found, has_samples);
+	}
+	return marks;
+}
+
+static void match_log(struct hit_search *search, const struct process_pages *process)
+{
+	u64 last = 0;
+
+	for (size_t i = process->log_length; i--;) {
+		struct log_entry *entry = &process->log[i];
+
+		if (entry->page)
+			entry->marks |= match_page(search, entry->page, entry->time, last,
+						   entry->nr_samples);
+		else
+			last = entry->time;
+	}
+}
+
+static void match_slot(struct hit_search *search, struct page_use *use)
+{
+	if (use->page)
+		use->marks |= match_page(search, use->page, use->first, use->last, use->nr_samples);
+}
+
+static void match_any(void *context, const struct mapping *mapping)
+{
+	const struct hit_search *search = context;
+
+	search->visit(search->context, mapping, false);
+}
+
+void process_pages_visit(struct process_pages *process, const struct maps *maps, u64 start, u64 end,
+			 u64 until, page_visitor *visit, void *context)
+{
+	struct hit_search search = { maps, start, end, until, visit, context };
+	const u64 first_page = start >> PAGE_BITS, last_page = end >> PAGE_BITS;
+
+	process_pages_close(process);
+	if (process->log && ++process->nr_log_visits > MAX_LOG_VISITS)
+		merge_log(process);
+	if (process->hits_everything)
+		maps_visit(maps, start, end, match_any, &search);
+	match_log(&search, process);
+	if (last_page - first_page < process->nr_slots)
+		for (u64 page = first_page; page <= last_page; page++)
+			match_slot(&search, slot_of(process, page));
+	else
+		for (size_t i = 0; i < process->nr_slots; i++)
+			match_slot(&search, &process->slots[i]);
+}
+
+u64 process_pages_count_samples(const struct process_pages *process, enum page_marks lacking)
+{
+	u64 count = 0;
+
+	for (size_t i = 0; i < process->log_length; i++)
+		count += (u64)process->log[i].nr_samples * !(process->log[i].marks & lacking);
+	for (size_t i = 0; i < process->nr_slots; i++)
+		count += (u64)process->slots[i].nr_samples * !(process->slots[i].marks & lacking);
+	return count;
 }

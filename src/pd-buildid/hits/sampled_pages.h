@@ -5,50 +5,82 @@
  * matched with a mapping when that mapping goes away. A doubtful match counts as a hit, which
  * costs only a needless copy.
  *
- * A noted page stays "open" until sampled_pages_close() sets the time of its last use. Further
- * samples in an open page add nothing, so one comparison can skip them.
+ * A page is first appended to its process's log, and a short process never needs more than that.
+ * The log of one that goes on is merged into a table, which holds each page once. The newest
+ * entries of a log are "open": the time of their last use is not set yet. Further samples in an
+ * open page add no entry, so a cache of the open pages can skip them.
  */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/hash.h"
 #include "machine/maps.h"
-#include "stream/order.h"
 
 #define PAGE_BITS 12
+#define OPEN_CACHE_SIZE 2048
+#define MAX_LOGGED_SAMPLES 1023
+
+/* What was mapped in a page while it was used. */
+enum page_marks {
+	HAD_MAPPING = 1,
+	HAD_BINARY = 2,
+};
 
 struct page_use {
 	u64 page; /* Page 0 marks a free slot. */
-	u64 first;
-	u64 last;	     /* The last use, or END_OF_TIME until sampled_pages_close(). */
+	u64 first, last;
 	u64 nr_samples : 62; /* The samples whose own address, not a caller's, is in the page. */
-	u64 had_mapping : 1;
-	u64 had_binary : 1;
+	u64 marks : 2;
+};
+
+/* A page_use at half the size. Page 0 closes the entries before it, with their last use. */
+struct log_entry {
+	u64 page : 52, marks : 2, nr_samples : 10;
+	u64 time;
+};
+
+/* An entry in a cache of open pages. */
+struct open_page {
+	u64 page;
+	u64 tag : 44, index : 20;
 };
 
 struct process_pages {
 	pid_t pid;
 	bool hits_everything; /* The callers are unknown, or the pages are too many to list. */
-	u64 newest;	      /* The time of the latest sample. */
-	struct page_use *slots;
-	unsigned int bits;
-	size_t count;
-	bool runs_jit;		      /* The process has mapped a jitdump or a JIT image. */
+	bool runs_jit;	      /* The process has mapped a jitdump or a JIT image. */
 	const struct binary *not_elf; /* A sampled file that is not ELF, or NULL. */
+	u64 newest;		      /* The time of the latest sample. */
+	struct sampled_pages *set;
 
-	u64 *seen; /* A cache of the open pages, indexed by their low bits. */
-	u64 seen_mask;
-	u64 seen_since; /* No page in `seen` was first used after this time. */
+	struct log_entry *log;
+	u32 log_length, log_capacity, nr_log_visits;
+	struct process_pages *prev, *next; /* The other processes that have a log. */
+
+	struct open_page *cache;
+	u64 open_tag;	/* This tells the process's open pages from all else in the cache. */
+	u64 open_since; /* No open page was first used after this time. */
+
+	struct page_use *slots;
+	u32 nr_slots, count;
 	UT_hash_handle hh;
 };
 
-/* A set starts with only `open` filled in. */
+/* What the sets of all machines share. It starts zeroed. */
+struct page_logs {
+	struct process_pages *processes;
+	size_t capacity;
+	u64 nr_tags;
+	struct open_page user_cache[OPEN_CACHE_SIZE], kernel_cache[OPEN_CACHE_SIZE];
+};
+
+/* The processes of one machine. A set starts with only `logs` and the hooks filled in. */
 struct sampled_pages {
 	struct process_pages *by_pid, *recent;
 	size_t nr_slots;
-	struct buffer *open; /* The list of open pages, which several sets may share. */
+	struct page_logs *logs;
 
-	/* If set, this hook is called before a process's pages are freed. */
+	/* This is called when a page enters a process's table. */
+	void (*on_new_page)(void *context, pid_t pid, const struct page_use *use);
 	void (*before_free)(void *context, const struct process_pages *process);
 	void *context;
 };
@@ -65,60 +97,53 @@ static inline struct process_pages *sampled_pages_of(struct sampled_pages *set, 
 	return set->recent;
 }
 
-void process_pages_clear_seen(struct process_pages *process);
+/* Forgets a process that ended at `time`, unless its pid has later samples. */
+void sampled_pages_forget(struct sampled_pages *set, pid_t pid, u64 time);
+
+/* Closes the open pages, taking the process's latest sample as their last use. */
+void process_pages_close(struct process_pages *process);
 
 /* Call this once for each sample, before noting its pages. */
 static inline void process_pages_advance(struct process_pages *process, u64 time)
 {
+	if (unlikely(time < process->open_since))
+		process_pages_close(process);
 	process->newest = MAX(process->newest, time);
-	if (unlikely(time < process->seen_since))
-		process_pages_clear_seen(process);
 }
 
-static inline bool process_pages_has_seen(const struct process_pages *process, u64 page)
+/* Returns the cache's entry for `page` if the page is open, or NULL. */
+static inline const struct open_page *process_pages_find_open(const struct process_pages *process,
+							      u64 page)
 {
-	return process->seen[page & process->seen_mask] == page;
+	const struct open_page *open = &process->cache[page % OPEN_CACHE_SIZE];
+
+	return open->page == page && open->tag == process->open_tag ? open : NULL;
 }
 
-/* Notes a sample in `page`. Returns true if that adds the page to the process's table. */
-bool sampled_pages_note(struct sampled_pages *set, struct process_pages *process, u64 page,
-			u64 time);
+void process_pages_append(struct process_pages *process, u64 page, u64 time, bool is_own);
 
-/* Returns the slot that holds `page`, or the free slot where the page belongs. */
-static inline struct page_use *process_pages_slot(const struct process_pages *process, u64 page)
+/* Notes a use of `page`, by a sample's own address or by a caller. */
+static inline void process_pages_note(struct process_pages *process, u64 page, u64 time,
+				      bool is_own)
 {
-	size_t i = hash_slot(page, process->bits);
+	const struct open_page *open = process_pages_find_open(process, page);
 
-	while (process->slots[i].page != page && process->slots[i].page)
-		i = (i + 1) & (BIT(process->bits) - 1);
-	return &process->slots[i];
+	if (!open || (is_own && process->log[open->index].nr_samples == MAX_LOGGED_SAMPLES))
+		process_pages_append(process, page, time, is_own);
+	else if (is_own)
+		process->log[open->index].nr_samples++;
 }
 
-/* Counts a sample whose own address is in `page`, which has been noted. */
-static inline void process_pages_count_sample(struct process_pages *process, u64 page)
-{
-	struct page_use *use = process_pages_slot(process, page);
+/* Merges the logs that began by `time` into their tables. */
+void page_logs_merge(struct page_logs *logs, u64 time);
 
-	use->nr_samples += !!use->page;
-}
+/* `has_samples` is false if only callers were in the page. Returns the marks to give the page. */
+typedef enum page_marks page_visitor(void *context, const struct mapping *mapping,
+				     bool has_samples);
 
-/* Closes each open page, taking its process's latest sample as its last use. */
-void sampled_pages_close(struct buffer *open);
+/* Visits each page in the range that was used by `until`, with each mapping that it might hit. */
+void process_pages_visit(struct process_pages *process, const struct maps *maps, u64 start, u64 end,
+			 u64 until, page_visitor *visit, void *context);
 
-/*
- * Visits the mappings in the range that might be hit by `until`. Call sampled_pages_close() first.
- */
-void process_pages_visit_hits(const struct process_pages *process, const struct maps *maps,
-			      u64 start, u64 end, u64 until, mapping_visitor *visit, void *context);
-
-typedef void page_visitor(void *context, struct page_use *use, const struct mapping *mapping);
-
-/* Works like process_pages_visit_hits(), but visits each sampled page with each of its mappings. */
-void process_pages_visit_uses(const struct process_pages *process, const struct maps *maps,
-			      u64 start, u64 end, u64 until, page_visitor *visit, void *context);
-
-/*
- * Forgets a process that ended at `time`, unless its pid has later samples. Call
- * sampled_pages_close() first.
- */
-void sampled_pages_forget(struct sampled_pages *set, pid_t pid, u64 time);
+/* Counts the samples whose own page has none of the marks in `lacking`. */
+u64 process_pages_count_samples(const struct process_pages *process, enum page_marks lacking);

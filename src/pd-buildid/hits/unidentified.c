@@ -2,23 +2,10 @@
 
 #include "base/diag.h"
 #include "base/text.h"
-#include "buildid/binary.h"
 #include "machine/change.h"
 
 /* Samples skid into the kernel even if only user space is recorded, so this share is tolerated. */
 #define KERNEL_SKID_PERCENT 1
-
-static void mark_page(void *context, struct page_use *use, const struct mapping *mapping)
-{
-	const struct binary *binary = mapping->object;
-	struct process_pages *pages = context;
-
-	use->had_mapping = true;
-	if (binary && !binary->is_not_elf)
-		use->had_binary = true;
-	else if (binary && use->nr_samples)
-		pages->not_elf = binary;
-}
 
 static void look_for_jit(void *context, const struct mapping *mapping)
 {
@@ -29,10 +16,9 @@ static void look_for_jit(void *context, const struct mapping *mapping)
 			   (binary && starts_with(last_component(binary->name.path), "jitted-"));
 }
 
-void unidentified_mark_pages(struct process_pages *pages, const struct maps *maps, u64 start,
-			     u64 end, u64 until)
+void unidentified_look_for_jit(struct process_pages *pages, const struct maps *maps, u64 start,
+			       u64 end)
 {
-	process_pages_visit_uses(pages, maps, start, end, until, mark_page, pages);
 	if (!pages->runs_jit)
 		maps_visit(maps, start, end, look_for_jit, pages);
 }
@@ -47,19 +33,13 @@ static void add_strays(struct stray_samples *strays, pid_t pid, u64 nr_samples)
 	strays->nr_samples += nr_samples;
 }
 
-void unidentified_add_process(void *context, const struct process_pages *pages)
+void unidentified_add_process(struct unidentified *counts, const struct process_pages *pages)
 {
-	u64 nr_samples = 0, nr_unmapped = 0, nr_without_binary = 0;
-	struct unidentified *counts = context;
+	const u64 nr_samples = process_pages_count_samples(pages, 0);
+	const u64 nr_strays = process_pages_count_samples(pages, HAD_BINARY);
+	const u64 nr_unmapped = nr_strays ? process_pages_count_samples(pages, HAD_MAPPING) : 0;
+	const u64 nr_without_binary = nr_strays - nr_unmapped;
 
-	for (const struct page_use *use = pages->slots; use < pages->slots + BIT(pages->bits);
-	     use++) {
-		nr_samples += use->nr_samples;
-		if (!use->had_mapping)
-			nr_unmapped += use->nr_samples;
-		else if (!use->had_binary)
-			nr_without_binary += use->nr_samples;
-	}
 	counts->nr_samples += nr_samples;
 	/* BPF programs and the like lie outside the kernel's mappings, and KSYMBOLs name them. */
 	if (pages->pid == KERNEL_PID) {

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "buildid/binary.h"
 #include "sampled_pages.h"
 
 #define MAX_PIDS_NAMED 3
@@ -21,14 +22,24 @@ struct unidentified {
 	u64 nr_in_kernel; /* The samples in a kernel that has no mapping. */
 };
 
-/* Marks the sampled pages in a range with what was mapped there. Call it before each unmapping. */
-void unidentified_mark_pages(struct process_pages *pages, const struct maps *maps, u64 start,
-			     u64 end, u64 until);
+/* Returns the marks for a sampled page of a mapping that is about to go away. */
+static inline enum page_marks unidentified_marks(struct process_pages *pages,
+						 const struct mapping *mapping, bool has_samples)
+{
+	const struct binary *binary = mapping->object;
 
-/*
- * Adds a process's samples to the struct unidentified at `context`, once it has no mappings
- * left.
- */
-void unidentified_add_process(void *context, const struct process_pages *pages);
+	if (binary && !binary->is_not_elf)
+		return HAD_MAPPING | HAD_BINARY;
+	if (binary && has_samples)
+		pages->not_elf = binary;
+	return HAD_MAPPING;
+}
+
+/* Notes whether the mappings in a range are a JIT's. Call it before each unmapping. */
+void unidentified_look_for_jit(struct process_pages *pages, const struct maps *maps, u64 start,
+			       u64 end);
+
+/* Adds a process's samples, once it has no mappings left. */
+void unidentified_add_process(struct unidentified *counts, const struct process_pages *pages);
 
 void unidentified_report(const struct unidentified *counts, pid_t machine);

@@ -319,6 +319,8 @@ void jit_machine_apply(struct jit_machine *jit, const struct change *change)
 	machine_apply(&jit->machine, change);
 	if (change->kind != CHANGE_MAP)
 		apply_task(jit, process, change);
+	else if (change->mapping.object || change->mapping.kind == MAPPING_ANONYMOUS)
+		jit->has_stray_code = true;
 }
 
 void jit_machine_note_area(struct jit_machine *jit, const struct change *area, bool is_accessible)
@@ -370,6 +372,11 @@ bool jit_machine_place(struct jit_machine *jit, const struct change *change)
 	put_mapping(jit, change->pid, new);
 	refresh(jit, process, start, end);
 	return true;
+}
+
+bool jit_machine_is_native(const struct jit_machine *jit, pid_t pid)
+{
+	return !jit->has_stray_code && !find_jit_process(jit, pid);
 }
 
 struct mapping jit_machine_use(struct jit_machine *jit, pid_t pid, u64 address)

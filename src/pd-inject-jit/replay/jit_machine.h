@@ -18,6 +18,8 @@ struct jit_machine {
 	struct jit_process *processes;
 	struct skipped_pid *skipped;
 	struct injection injection;
+	bool has_stray_code; /* A process not in `processes` has mapped an image or anonymous
+				memory. */
 
 	enum function_choice choice;
 	bool owes_live_functions; /* Whether injecting all live functions is still to be done. */
@@ -64,6 +66,9 @@ void jit_machine_erase(struct jit_machine *jit, pid_t pid, u64 start, u64 end);
 
 /* Copies a range's functions to jit->collected, so that `maps` may then change. */
 void jit_machine_collect(struct jit_machine *jit, const struct maps *maps, u64 start, u64 end);
+
+/* Tells whether jit_machine_use() is sure to find no function and no anonymous memory. */
+bool jit_machine_is_native(const struct jit_machine *jit, pid_t pid);
 
 /*
  * Injects or hides whatever is needed to name a sample at `address`. Returns a range around the

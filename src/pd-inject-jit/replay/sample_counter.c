@@ -58,21 +58,15 @@ static struct listed_address *slot_for(struct sample_counter *counter, u64 key)
 
 static void empty_slot(struct sample_counter *counter, struct listed_address *slot)
 {
-	if (slot->key)
-		counter->filling.addresses[slot->index].repeats = slot->repeats;
+	counter->filling.addresses[slot->index].repeats = slot->repeats;
 	slot->key = 0;
 }
 
 static void empty_slots(struct sample_counter *counter)
 {
-	const struct sample_run *run = &counter->filling;
-
-	for (; counter->first_listed < run->count; counter->first_listed++) {
-		const struct used_address *used = &run->addresses[counter->first_listed];
-
-		if (used->use != USE_SAMPLE)
-			empty_slot(counter, slot_for(counter, key_of(used->address, used->use)));
-	}
+	for (size_t i = 0; i < counter->nr_used_slots; i++)
+		empty_slot(counter, counter->used_slots[i]);
+	counter->nr_used_slots = 0;
 }
 
 void counter_flush(struct sample_counter *counter)
@@ -85,7 +79,7 @@ void counter_flush(struct sample_counter *counter)
 	    (err = order_push(&counter->queue, run->addresses[0].time, run,
 			      offsetof(struct sample_run, addresses[run->count]))))
 		give_up(counter, err);
-	run->count = counter->first_listed = counter->nr_records = 0;
+	run->count = counter->nr_records = 0;
 }
 
 static inline void add_address(struct sample_counter *counter, pid_t pid, u64 address,
@@ -111,7 +105,10 @@ static void note_once(struct sample_counter *counter, pid_t pid, u64 address, en
 		return;
 	}
 	add_address(counter, pid, address, use);
-	empty_slot(counter, slot);
+	if (slot->key)
+		empty_slot(counter, slot);
+	else
+		counter->used_slots[counter->nr_used_slots++] = slot;
 	*slot = (struct listed_address){ key, 1, counter->filling.count - 1 };
 }
 
@@ -247,6 +244,17 @@ static struct cached_range look_up(struct sample_counter *counter, pid_t pid, u6
 	return range;
 }
 
+/* Tells whether a process is known to have no JIT code. Most have none, and need no lookups. */
+static inline bool is_native(struct sample_counter *counter, pid_t pid)
+{
+	struct checked_pid *checked = &counter->checked;
+
+	if (unlikely(checked->pid != pid || checked->generation != counter->generation))
+		*checked = (struct checked_pid){ counter->generation, pid,
+						 jit_machine_is_native(counter->jit, pid) };
+	return checked->is_native;
+}
+
 /* Looks up and counts a run's addresses up to `time`. Returns the index of the first one left. */
 static u32 take_addresses(struct sample_counter *counter, const struct sample_run *run, u64 time)
 {
@@ -257,6 +265,8 @@ static u32 take_addresses(struct sample_counter *counter, const struct sample_ru
 		struct cached_range *range =
 			&counter->cache[hash_slot(used->address >> 8, RANGE_CACHE_BITS)];
 
+		if (is_native(counter, used->pid))
+			continue;
 		if (unlikely(range->generation != counter->generation || range->pid != used->pid ||
 			     used->address < range->start || used->address >= range->end))
 			*range = look_up(counter, used->pid, used->address);

@@ -46,13 +46,13 @@ struct sample_counter {
 
 	struct sample_run filling;
 
-	/* A cache of the addresses that `filling` lists for one pid, from `first_listed` on. */
+	/* A cache of the addresses that `filling` has listed since its pid last changed. */
 	struct listed_address {
 		u64 key;
 		u32 repeats, index;
-	} listed[1 << LISTED_BITS];
+	} listed[1 << LISTED_BITS], *used_slots[1 << LISTED_BITS];
 	pid_t listed_pid;
-	u32 first_listed, nr_records;
+	u32 nr_used_slots, nr_records;
 
 	struct sample_run **open_runs;
 	size_t nr_open_runs;
@@ -64,6 +64,11 @@ struct sample_counter {
 	u64 reached; /* The latest time that has been looked up. */
 
 	u64 generation;
+	struct checked_pid {
+		u64 generation;
+		pid_t pid;
+		bool is_native;
+	} checked;
 	struct cached_range {
 		u64 start, end, generation;
 		pid_t pid;
