@@ -122,8 +122,11 @@ struct error *dump_capture(struct session_filter *sf, const struct options *opti
 		.end = end,
 	};
 	struct dumper dumper = { sf, wanted };
-	struct error *err = session_filter_run(sf, options, &hooks, &dumper);
+	struct error *err;
 
+	if (sf->wants_symbols)
+		use_huge_heap();
+	err = session_filter_run(sf, options, &hooks, &dumper);
 	unnamed_release(&dumper.unnamed);
 	stats_release(&dumper.stats);
 	listing_release(&dumper.listing);

@@ -8,6 +8,8 @@ struct machine_event {
 	const struct machine *machine;
 	const struct event *event;
 	const struct event *other; /* An event that has samples too but is not shown, or NULL. */
+	const char *root;	   /* The outermost name of a guest's stacks, or NULL. */
+	u32 tag;		   /* The tag of the event's stacks. */
 	struct unnamed_samples unnamed;
 	UT_hash_handle hh;
 };
@@ -101,6 +103,13 @@ static struct machine_event *find_chosen(const struct folded *folded, const stru
 	return chosen;
 }
 
+/* Stacks that have the entry's earlier tag will be left out. */
+static void give_new_tag(struct folded *folded, struct machine_event *chosen)
+{
+	chosen->tag = folded->nr_tags;
+	ARRAY_APPEND(folded->tag_owners, folded->nr_tags, chosen);
+}
+
 /* Returns the machine's entry, or NULL if an earlier event of the machine has samples. */
 static struct machine_event *choose_if_first(struct folded *folded, const struct machine *machine,
 					     const struct event *event)
@@ -109,6 +118,10 @@ static struct machine_event *choose_if_first(struct folded *folded, const struct
 
 	if (!chosen) {
 		chosen = xmemdup(&(struct machine_event){ machine, event }, sizeof(*chosen));
+		if (machine->pid != HOST_MACHINE)
+			chosen->root = intern_and_free(&folded->session->dsos->strings,
+						       xasprintf("guest-%d", machine->pid));
+		give_new_tag(folded, chosen);
 		HASH_ADD_PTR(folded->chosen, machine, chosen);
 	}
 	if (event->index > chosen->event->index) {
@@ -119,6 +132,7 @@ static struct machine_event *choose_if_first(struct folded *folded, const struct
 		chosen->other = chosen->event;
 		chosen->event = event;
 		unnamed_release(&chosen->unnamed);
+		give_new_tag(folded, chosen);
 	}
 	return chosen;
 }
@@ -133,8 +147,6 @@ void folded_add(struct folded *folded, const struct resolved_sample *sample)
 	    !(chosen = choose_if_first(folded, sample->machine, event)))
 		return;
 	folded->key.size = 0;
-	*(struct stack_key *)buffer_extend(&folded->key, sizeof(struct stack_key)) =
-		(struct stack_key){ event, sample->machine, sample->comm };
 	if (sample_has_own_frames(session, sample)) {
 		unnamed_count(&chosen->unnamed, session, sample->nr_frames ? sample->frames : NULL);
 		if (likely(!session->dsos->wants_lines))
@@ -145,8 +157,11 @@ void folded_add(struct folded *folded, const struct resolved_sample *sample)
 	}
 	if (sample->guest)
 		put_frame(folded, in_guest);
-	stack_counts_add(&folded->counts, (const void *)folded->key.data, folded->key.size,
-			 folded->by_period ? sample->period : 1);
+	put_frame(folded, sample->comm);
+	if (chosen->root)
+		put_frame(folded, chosen->root);
+	stack_counts_add(&folded->counts, chosen->tag, (const void *)folded->key.data,
+			 folded->key.size / sizeof(char *), folded->by_period ? sample->period : 1);
 }
 
 static bool count_the_same(const struct header *header, const struct event *a,
@@ -190,9 +205,11 @@ static void choose_events(struct folded *folded)
 		mention_other_event(header, first, other);
 }
 
-static bool is_of_chosen_event(void *folded, const struct stack_key *key)
+static bool is_of_chosen_event(void *folded, u32 tag)
 {
-	return find_chosen(folded, key->machine)->event == key->event;
+	const struct machine_event *chosen = ((struct folded *)folded)->tag_owners[tag];
+
+	return chosen->event && chosen->tag == tag;
 }
 
 void folded_finish(struct folded *folded, struct printer *printer, struct unnamed_samples *unnamed)
@@ -206,6 +223,7 @@ void folded_finish(struct folded *folded, struct printer *printer, struct unname
 	}
 	HASH_RELEASE(folded->chosen, free);
 	HASH_RELEASE(folded->line_texts, free);
+	free(folded->tag_owners);
 	free(folded->first_parts);
 	buffer_release(&folded->key);
 }

@@ -13,7 +13,9 @@ struct folded {
 
 	struct stack_counts counts;
 	struct machine_event *chosen; /* For each machine, the first event that has samples. */
-	struct buffer key;
+	struct machine_event **tag_owners;
+	size_t nr_tags;
+	struct buffer key;		  /* The names in the current stack. */
 	const struct event **first_parts; /* By index, what event_first_part() gave, or NULL. */
 	struct line_text *line_texts;
 };

@@ -8,5 +8,5 @@ struct text_line {
 	u64 word; /* The sort keeps eight of the line's bytes here. */
 };
 
-/* The lines lie in `text`, and hold no NUL. */
+/* The lines lie in `text`. They are compared as if zeros followed them, and hold no eight zeros. */
 void sort_lines(const u8 *text, struct text_line *lines, size_t count);

@@ -1,35 +1,23 @@
 #include "stack_counts.h"
 
-#include "base/text.h"
-#include "line_sort.h"
-#include "pd-dump/text/digits.h"
+#include <endian.h>
 
-#define KNOWN_NAME_BITS 10
+#define PREFETCH_AHEAD 8
 
 struct counted_stack {
 	u64 weight;
-	size_t size;
-	_Alignas(struct stack_key) u8 key[];
+	u32 tag, depth;
+	u32 parts[]; /* The outermost comes first. They are numbers, and in the end ranks. */
 };
 
 struct stack_slot {
-	size_t offset;
-	unsigned int hash;
-	bool is_used;
+	u32 hash;
+	u32 place; /* One more than the stack's offset in words, or 0 if the slot is free. */
 };
 
-/* All lines go into one buffer. A name that is there already is copied, and not escaped again. */
-struct formatter {
-	struct buffer text;
-	struct known_name {
-		const char *name;
-		size_t offset, size;
-	} names[1 << KNOWN_NAME_BITS];
-};
-
-static size_t stack_size(size_t key_size)
+static size_t stack_size(size_t depth)
 {
-	return align_up(sizeof(struct counted_stack) + key_size, _Alignof(struct counted_stack));
+	return align_up(sizeof(struct counted_stack) + depth * sizeof(u32), sizeof(u64));
 }
 
 static struct counted_stack *stack_at(const struct stack_counts *counts, size_t offset)
@@ -49,95 +37,108 @@ static void grow(struct stack_counts *counts)
 
 	counts->slots = xzalloc(sizeof(*old) << ++counts->bits);
 	for (size_t i = 0; i < nr_old; i++) {
-		size_t at = hash_slot(old[i].hash, counts->bits);
+		size_t at = old[i].hash >> (32 - counts->bits);
 
-		if (!old[i].is_used)
+		if (!old[i].place)
 			continue;
-		while (counts->slots[at].is_used)
+		while (counts->slots[at].place)
 			at = next_slot(counts, at);
 		counts->slots[at] = old[i];
 	}
 }
 
-void stack_counts_add(struct stack_counts *counts, const struct stack_key *key, size_t size,
+void stack_counts_add(struct stack_counts *counts, u32 tag, const char *const *names, size_t depth,
 		      u64 weight)
 {
-	const unsigned int hash = hash_bytes(key, size);
 	struct counted_stack *stack;
+	u64 hash = tag + 1;
 	size_t at;
 
 	if (unlikely(counts->count >= BIT(counts->bits) / 2))
 		grow(counts);
-	for (at = hash_slot(hash, counts->bits); counts->slots[at].is_used;
+	/* The stack is put after the others, where it stays if it is new. */
+	stack = (void *)buffer_reserve(&counts->stacks, stack_size(depth));
+	*stack = (struct counted_stack){ weight, tag, depth };
+	for (size_t i = 0; i < depth; i++) {
+		stack->parts[i] = caller_part(&counts->parts, names[depth - 1 - i]);
+		hash = hash_slot((hash << 32 | hash >> 32) ^ stack->parts[i], 64);
+	}
+	hash >>= 32;
+	for (at = hash >> (32 - counts->bits); counts->slots[at].place;
 	     at = next_slot(counts, at)) {
-		stack = stack_at(counts, counts->slots[at].offset);
-		if (counts->slots[at].hash == hash && stack->size == size &&
-		    !memcmp(stack->key, key, size)) {
-			stack->weight += weight;
+		struct counted_stack *known =
+			stack_at(counts, (counts->slots[at].place - 1) * sizeof(u64));
+
+		if (counts->slots[at].hash == hash && known->tag == tag && known->depth == depth &&
+		    !memcmp(known->parts, stack->parts, depth * sizeof(u32))) {
+			known->weight += weight;
 			return;
 		}
 	}
-	counts->slots[at] = (struct stack_slot){ counts->stacks.size, hash, true };
+	if (counts->stacks.size / sizeof(u64) >= UINT32_MAX)
+		out_of_memory();
+	counts->slots[at] = (struct stack_slot){ hash, counts->stacks.size / sizeof(u64) + 1 };
+	counts->stacks.size += stack_size(depth);
 	counts->count++;
-	stack = (void *)buffer_extend(&counts->stacks, stack_size(size));
-	*stack = (struct counted_stack){ weight, size };
-	memcpy(stack->key, key, size);
 }
 
-static void put_name(struct formatter *f, const char *name)
+/* Gives each wanted stack its last part, and lists where its parts are. Returns their number. */
+static size_t list_stacks(struct stack_counts *counts, stack_filter *is_wanted, void *context,
+			  struct text_line *lines)
 {
-	struct known_name *known = &f->names[hash_slot((uintptr_t)name, KNOWN_NAME_BITS)];
-	const size_t start = f->text.size;
+	size_t count = 0;
 
-	if (likely(known->name == name)) {
-		u8 *copy = buffer_extend(&f->text, known->size);
+	for (size_t at = 0; at < counts->stacks.size;
+	     at += stack_size(stack_at(counts, at)->depth)) {
+		struct counted_stack *stack = stack_at(counts, at);
+		u32 *last = &stack->parts[stack->depth - 1];
 
-		memcpy(copy, f->text.data + known->offset, known->size);
-		return;
+		if (!is_wanted(context, stack->tag))
+			continue;
+		*last = last_part(&counts->parts, *last, stack->weight);
+		lines[count++] =
+			(struct text_line){ at + sizeof(*stack), stack->depth * sizeof(u32) };
 	}
-	text_put_folded(&f->text, name);
-	*known = (struct known_name){ name, start, f->text.size - start };
+	return count;
 }
 
-static void put_line(struct formatter *f, const struct counted_stack *stack)
+static u32 *parts_of(const struct stack_counts *counts, const struct text_line *line)
 {
-	const struct stack_key *key = (const void *)stack->key;
-	struct buffer *text = &f->text;
+	return (void *)(counts->stacks.data + line->offset);
+}
 
-	if (key->machine->pid != HOST_MACHINE)
-		buffer_printf(text, "guest-%d;", key->machine->pid);
-	put_name(f, key->comm);
-	for (size_t i = (stack->size - sizeof(*key)) / sizeof(*key->frames); i--;) {
-		text_put(text, ";");
-		put_name(f, key->frames[i]);
+/* The ranks are stored big-endian, so that they sort as bytes. */
+static void sort_stacks(struct stack_counts *counts, struct text_line *lines, size_t count)
+{
+	auto_free u32 *ranks = line_parts_rank(&counts->parts);
+
+	for (const struct text_line *line = lines; line < lines + count; line++) {
+		u32 *parts = parts_of(counts, line);
+
+		for (size_t i = 0; i < line->size / sizeof(u32); i++)
+			parts[i] = htobe32(ranks[parts[i]]);
 	}
-	text_put(text, " ");
-	text_advance(text, write_decimal(text_room(text, MAX_DIGITS), stack->weight));
-	text_put(text, "\n");
+	sort_lines(counts->stacks.data, lines, count);
 }
 
 void stack_counts_finish(struct stack_counts *counts, stack_filter *is_wanted, void *context,
 			 struct printer *printer)
 {
 	auto_free struct text_line *lines = xresize(NULL, counts->count, sizeof(*lines));
-	struct formatter f = { 0 };
-	size_t nr_lines = 0;
+	const size_t count = list_stacks(counts, is_wanted, context, lines);
 
 	free(counts->slots);
-	for (size_t at = 0; at < counts->stacks.size;
-	     at += stack_size(stack_at(counts, at)->size)) {
-		const size_t start = f.text.size;
+	sort_stacks(counts, lines, count);
+	for (size_t i = 0; i < count; i++) {
+		/* In this order the stacks are all over the memory. */
+		const u32 *ahead = parts_of(counts, &lines[MIN(i + PREFETCH_AHEAD, count - 1)]);
 
-		if (!is_wanted(context, (const void *)stack_at(counts, at)->key))
-			continue;
-		put_line(&f, stack_at(counts, at));
-		lines[nr_lines++] = (struct text_line){ start, f.text.size - start };
-	}
-	buffer_release(&counts->stacks);
-	sort_lines(f.text.data, lines, nr_lines);
-	for (size_t i = 0; i < nr_lines; i++) {
-		buffer_put(&printer->text, f.text.data + lines[i].offset, lines[i].size);
+		__builtin_prefetch(ahead);
+		__builtin_prefetch(ahead + 16);
+		put_line(&printer->text, &counts->parts, parts_of(counts, &lines[i]),
+			 lines[i].size / sizeof(u32));
 		printer_settle(printer);
 	}
-	buffer_release(&f.text);
+	buffer_release(&counts->stacks);
+	line_parts_release(&counts->parts);
 }

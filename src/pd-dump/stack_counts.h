@@ -2,29 +2,25 @@
 #pragma once
 
 #include "cli/printer.h"
-#include "machine/machine.h"
-
-/* The strings are interned, so keys can be compared as bytes. */
-struct stack_key {
-	const struct event *event;
-	const struct machine *machine;
-	const char *comm;
-	const char *frames[]; /* The innermost frame comes first. */
-};
+#include "line_parts.h"
 
 /* A zeroed table is empty. */
 struct stack_counts {
+	struct line_parts parts;
 	struct buffer stacks;	  /* Each struct counted_stack follows the one before. */
 	struct stack_slot *slots; /* An open hash table, of which at most half is in use. */
 	unsigned int bits;
 	size_t count;
 };
 
-/* `size` is that of the key with its frames. */
-void stack_counts_add(struct stack_counts *counts, const struct stack_key *key, size_t size,
+/*
+ * Adds to the weight of a stack, which has at least one name. The innermost comes first, and
+ * names are compared by their addresses. Stacks with different tags are kept apart.
+ */
+void stack_counts_add(struct stack_counts *counts, u32 tag, const char *const *names, size_t depth,
 		      u64 weight);
 
-typedef bool stack_filter(void *context, const struct stack_key *key);
+typedef bool stack_filter(void *context, u32 tag);
 
 /* Prints the wanted stacks as sorted lines, and frees all stacks. */
 void stack_counts_finish(struct stack_counts *counts, stack_filter *is_wanted, void *context,

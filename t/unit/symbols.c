@@ -4,6 +4,7 @@
 #include "base/os/io.h"
 #include "buildid/elf_file.h"
 #include "symbols/dso.h"
+#include "symbols/kallsyms.h"
 #include "unit.h"
 
 static char *own_path;
@@ -46,6 +47,83 @@ static void aliases_are_chosen_as_perf_chooses(void **state)
 	symtab_seal(&symtab);
 	assert_string_equal(name_at(&symtab, 10), "__strong");
 	assert_string_equal(name_at(&symtab, 20), "read64");
+}
+
+/* The symbols are added in no order, and many stretches of their addresses have none. */
+static void a_large_table_is_sorted_wherever_it_is_searched(void **state)
+{
+	on_scope_exit(symtab_release) struct symtab symtab = { 0 };
+	const u64 count = 1000;
+
+	for (u64 i = 0; i < count; i++) {
+		const u64 n = i * 7919 % count + 1;
+
+		symtab_add(&symtab, n * n * n, UINT64_MAX, "better", 2);
+		symtab_add(&symtab, n * n * n, UINT64_MAX, "worse", 1);
+	}
+	symtab_seal(&symtab);
+	for (u64 n = count; n; n--) {
+		const u64 last = (n + 1) * (n + 1) * (n + 1) - 1;
+
+		assert_string_equal(name_at(&symtab, last), "better");
+		assert_int_equal(symtab_find(&symtab, last)->start, n * n * n);
+	}
+}
+
+#define KERNEL_START UINT64_C(0xffffffff81000000)
+#define NR_KERNEL_FUNCTIONS 20000
+
+/* Function N is at 16 N, after an alias. They are listed `step` apart, and a module follows. */
+static struct kallsyms *large_kallsyms(u64 step)
+{
+	auto_buffer struct buffer text = { 0 };
+	struct kallsyms *kallsyms;
+	u64 ref_address;
+
+	for (u64 i = 0; i < NR_KERNEL_FUNCTIONS; i++) {
+		const u64 n = i * step % NR_KERNEL_FUNCTIONS, address = KERNEL_START + 16 * n;
+
+		buffer_printf(&text, "%" PRIx64 " T alias\n%" PRIx64 " t function_%" PRIu64 "\r\n",
+			      address, address, n);
+		buffer_printf(&text, "%" PRIx64 " d data\n", address + 8);
+	}
+	buffer_printf(&text, "ffffffffc0000000 t in_module\t[module]\n");
+	kallsyms = kallsyms_open(open_in_memory(text.data, text.size, 0600), "function_3",
+				 &ref_address);
+	assert_int_equal(ref_address, KERNEL_START + 48);
+	return kallsyms;
+}
+
+/* Checks a function's last byte, and returns the number of symbols in the table that had it. */
+static size_t check_function(struct kallsyms *kallsyms, u64 n)
+{
+	const u64 address = KERNEL_START + 16 * n + 15;
+	const struct symtab *symtab = kallsyms_around(kallsyms, address);
+	auto_free char *name = xasprintf("function_%" PRIu64, n);
+
+	assert_string_equal(name_at(symtab, address), name);
+	return symtab->count;
+}
+
+static void a_large_kallsyms_is_read_by_pages(void **state)
+{
+	struct kallsyms *kallsyms = large_kallsyms(1);
+
+	for (u64 n = 1; n < NR_KERNEL_FUNCTIONS - 1; n++)
+		assert_in_range(check_function(kallsyms, n), 1, 200);
+	check_function(kallsyms, 0);
+	check_function(kallsyms, NR_KERNEL_FUNCTIONS - 1);
+	assert_string_equal(name_at(kallsyms_modules(kallsyms), UINT64_C(0xffffffffc0000010)),
+			    "in_module");
+	kallsyms_free(kallsyms);
+}
+
+static void a_kallsyms_out_of_order_is_read_whole(void **state)
+{
+	struct kallsyms *kallsyms = large_kallsyms(7919);
+
+	assert_int_equal(check_function(kallsyms, 12345), 2 * NR_KERNEL_FUNCTIONS);
+	kallsyms_free(kallsyms);
 }
 
 /* Looks this program up as a capture would, whose binaries are gone afterwards. */
@@ -126,6 +204,9 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(symbols_end_at_their_size_or_at_the_next),
 		cmocka_unit_test(aliases_are_chosen_as_perf_chooses),
+		cmocka_unit_test(a_large_table_is_sorted_wherever_it_is_searched),
+		cmocka_unit_test(a_large_kallsyms_is_read_by_pages),
+		cmocka_unit_test(a_kallsyms_out_of_order_is_read_whole),
 		cmocka_unit_test(a_dso_outlives_its_capture),
 		cmocka_unit_test(threads_share_one_dso_and_its_names),
 	};

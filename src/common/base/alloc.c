@@ -1,6 +1,7 @@
 #include "base/alloc.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -9,6 +10,12 @@
 #include "base/error.h"
 
 #define HUGE_PAGE_SIZE (2 * MIB)
+
+/* malloc takes no block of 32 MiB or more from its heap. */
+#define HUGE_HEAP_SIZE (30 * MIB)
+
+/* A block of this size gets huge pages of its own. */
+static _Thread_local size_t min_huge_block = HUGE_PAGE_SIZE;
 
 void out_of_memory(void)
 {
@@ -40,13 +47,30 @@ static void *allocate_in_huge_pages(size_t size)
 	return block;
 }
 
+void use_huge_heap(void)
+{
+	static u8 *skipped; /* The heap's part before its first huge page stays unused. */
+	size_t gap;
+
+	if (skipped)
+		return;
+	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_HEAP_SIZE);
+	mallopt(M_MMAP_THRESHOLD, HUGE_HEAP_SIZE + MIB);
+	skipped = allocated(malloc(HUGE_HEAP_SIZE));
+	gap = HUGE_PAGE_SIZE - (uintptr_t)skipped % HUGE_PAGE_SIZE;
+	madvise(skipped + gap, HUGE_HEAP_SIZE - HUGE_PAGE_SIZE, MADV_HUGEPAGE);
+	skipped = xresize(skipped, gap, 1);
+	mallopt(M_MMAP_THRESHOLD, 2 * HUGE_PAGE_SIZE);
+	min_huge_block = HUGE_HEAP_SIZE / 2;
+}
+
 void *try_resize(void *array, size_t count, size_t size)
 {
 	size_t total;
 
 	if (__builtin_mul_overflow(MAX(count, 1), size, &total) || total > PTRDIFF_MAX)
 		return NULL;
-	if (!array && total >= HUGE_PAGE_SIZE)
+	if (!array && total >= min_huge_block)
 		return allocate_in_huge_pages(align_up(total, HUGE_PAGE_SIZE));
 	return realloc(array, total);
 }

@@ -35,6 +35,12 @@ char *xvasprintf(const char *format, va_list args) printf_like(1, 0);
 /* Resizes like xresize(), but returns NULL and keeps `array` if memory runs out. */
 void *try_resize(void *array, size_t count, size_t size);
 
+/*
+ * Puts the main thread's next allocations in huge pages, and keeps freed memory for reuse. That
+ * pays if a tool fills many tables, as naming does, and costs up to a few MiB.
+ */
+void use_huge_heap(void);
+
 /* Makes room for element number `count` of an array that only ever grows through here. */
 void *array_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 

@@ -14,7 +14,7 @@ void buffer_release(struct buffer *b);
 
 #define auto_buffer on_scope_exit(buffer_release)
 
-void buffer_grow(struct buffer *b, size_t size) __attribute__((cold));
+void buffer_grow(struct buffer *b, size_t size);
 
 /* Makes room for `size` more bytes and returns it. Pointers into the buffer go stale. */
 static inline u8 *buffer_reserve(struct buffer *b, size_t size)

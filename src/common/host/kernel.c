@@ -6,25 +6,56 @@
 #include "base/alloc.h"
 #include "base/os/io.h"
 
-/* Parses hex by hand, as strtoull() would take most of the time for kallsyms' 150,000 lines. */
-static char *parse_address(char *text, u64 *address)
+#define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
+
+/* Returns a word in which a byte's top bit is set if that ASCII character is within the range. */
+static u64 bytes_within(u64 word, u8 lowest, u8 highest)
 {
-	for (*address = 0; isxdigit((u8)*text); text++)
-		*address = *address << 4 | ((*text & 0xf) + 9 * (*text >> 6));
+	return (word + EACH_BYTE(0x80 - lowest)) & ~(word + EACH_BYTE(0x7f - highest));
+}
+
+/* Parses eight hex digits at once. Returns false if there is any other character. */
+static bool parse_eight_digits(const char *text, u64 *value)
+{
+	const u64 word = load_u64((const u8 *)text, !HOST_IS_BIG_ENDIAN);
+	const u64 valid = (bytes_within(word, '0', '9') | bytes_within(word, 'a', 'f')) & ~word;
+	u64 digits = (word & EACH_BYTE(0xf)) + 9 * (word >> 6 & EACH_BYTE(1));
+
+	if (~valid & EACH_BYTE(0x80))
+		return false;
+	digits = (digits | digits >> 4) & UINT64_C(0x00ff00ff00ff00ff);
+	digits = (digits | digits >> 8) & UINT64_C(0x0000ffff0000ffff);
+	*value = *value << 32 | (u32)(digits | digits >> 16);
+	return true;
+}
+
+/* Parses hex by hand, as strtoull() would take most of the time for kallsyms' 150,000 lines. */
+static char *parse_address(char *text, const char *end, u64 *address)
+{
+	u64 value = 0;
+
+	while (*text != ' ' && end - text >= 8 && parse_eight_digits(text, &value))
+		text += 8;
+	for (; *text != ' ' && isxdigit((u8)*text); text++)
+		value = value << 4 | ((*text & 0xf) + 9 * (*text >> 6));
+	*address = value;
 	return text;
 }
 
 bool kallsyms_next(struct lines *kallsyms, struct kernel_symbol *symbol)
 {
 	for (char *line, *rest; (line = lines_next(kallsyms));) {
-		rest = parse_address(line, &symbol->address);
+		const char *end = line + kallsyms->length;
+
+		rest = parse_address(line, end, &symbol->address);
 		if (rest == line || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 			continue;
 		symbol->type = rest[1];
 		symbol->name = rest + 3;
-		symbol->module = rest = strchr(rest + 3, '[');
+		symbol->module = rest = end[-1] == ']' ? strchr(rest + 3, '[') : NULL;
 		while (rest && rest > symbol->name && isblank((u8)rest[-1]))
 			*--rest = '\0';
+		symbol->length = rest ? strlen(symbol->name) : (size_t)(end - symbol->name);
 		return true;
 	}
 	return false;

@@ -15,6 +15,7 @@ struct kernel_symbol {
 	u64 address; /* 0 if we lack the privilege to see addresses. */
 	char type;
 	const char *name;
+	size_t length;	    /* The length of the name. */
 	const char *module; /* The module's "[name]", or NULL. */
 };
 

@@ -83,15 +83,17 @@ static struct frame_name name_from_kallsyms(struct session *session, const struc
 	const struct dso *dso =
 		kernel ? open_binary(session, identify_again(&session->identifier, kernel))->dso :
 			 NULL;
+	const struct symtab *modules;
 	struct symbol *symbol;
 
-	if (!dso)
+	if (!dso || !dso->key.has_modules)
 		return (struct frame_name){ 0 };
-	symbol = symtab_find(&dso->modules, address_to_look_up(&dso->modules, frame, frame->ip));
+	modules = kallsyms_modules(dso->kallsyms);
+	symbol = symtab_find(modules, address_to_look_up(modules, frame, frame->ip));
 	if (!symbol || frame->ip - symbol->start > frame->offset ||
-	    !kallsyms_is_in_module(&dso->modules, symbol, module->name.path))
+	    !kallsyms_is_in_module(modules, symbol, module->name.path))
 		return (struct frame_name){ 0 };
-	return name_of_symbol(session, &dso->modules, symbol, frame->ip);
+	return name_of_symbol(session, modules, symbol, frame->ip);
 }
 
 static struct frame_name name_from_dso(struct session *session, const struct frame *frame,
@@ -103,6 +105,8 @@ static struct frame_name name_from_dso(struct session *session, const struct fra
 
 	if (binary->name.kind == BINARY_KERNEL) {
 		address = frame->ip - binary->ref_reloc_sym.address + dso->ref_reloc_address;
+		if (dso->kallsyms)
+			symtab = kallsyms_around(dso->kallsyms, address);
 	} else if (binary->name.kind != BINARY_MODULE) {
 		if (!code_layout_address(&dso->layout, frame->offset - frame->is_caller, &address))
 			return (struct frame_name){ 0 };

@@ -100,6 +100,8 @@ struct session {
 
 	/* These keep recent results. An entry is stale if it has an earlier generation. */
 	struct cached_mapping *mapping_cache;
+	struct cached_mapping
+		*last_mapping[2];	/* The entries last used for user and kernel code. */
 	struct cached_name *name_cache; /* This is NULL until frame_name() is called. */
 	u64 mapping_generation, name_generation;
 	struct {

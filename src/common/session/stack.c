@@ -66,20 +66,30 @@ static __attribute__((noinline)) void look_up(struct session *session, struct ca
 		entry->bias = binary->ref_reloc_sym.address;
 }
 
+static inline bool entry_covers(const struct session *session, const struct cached_mapping *entry,
+				u64 space, u64 address)
+{
+	return address - entry->start < entry->size && entry->address_space == space &&
+	       entry->generation == session->mapping_generation;
+}
+
 static inline void find_in_process(struct session *session, const struct machine *machine,
 				   pid_t pid, u64 ip, bool is_caller, struct frame *frame)
 {
 	const u64 space = (u64)machine->pid << 32 | (u32)pid;
 	/* A call may be the last instruction of its mapping, so its return address is not used. */
 	const u64 address = ip - is_caller;
-	struct cached_mapping *entry = &session->mapping_cache[hash_slot(
-		address / CACHED_STRETCH + (space << 16), MAPPING_CACHE_BITS)];
+	struct cached_mapping *entry = session->last_mapping[pid == KERNEL_PID];
 
-	if (unlikely(address - entry->start >= entry->size || entry->address_space != space ||
-		     entry->generation != session->mapping_generation)) {
-		entry->address_space = space;
-		entry->generation = session->mapping_generation;
-		look_up(session, entry, machine, pid, address);
+	if (!entry_covers(session, entry, space, address)) {
+		entry = &session->mapping_cache[hash_slot(address / CACHED_STRETCH + (space << 16),
+							  MAPPING_CACHE_BITS)];
+		if (unlikely(!entry_covers(session, entry, space, address))) {
+			entry->address_space = space;
+			entry->generation = session->mapping_generation;
+			look_up(session, entry, machine, pid, address);
+		}
+		session->last_mapping[pid == KERNEL_PID] = entry;
 	}
 	*frame = (struct frame){ entry->object, ip, ip - entry->bias, is_caller };
 }

@@ -47,7 +47,7 @@ static void dso_free(struct dso *dso)
 {
 	symtab_release(&dso->symtab);
 	symtab_release(&dso->plt_stubs);
-	symtab_release(&dso->modules);
+	kallsyms_free(dso->kallsyms);
 	source_lines_release(&dso->lines);
 	pclntab_release(&dso->go_table);
 	HASH_RELEASE(dso->sources, known_source_free);
@@ -199,7 +199,8 @@ static void finish_reading(struct dso *dso, bool is_usable)
 	if (is_usable)
 		return;
 	symtab_release(&dso->symtab);
-	symtab_release(&dso->modules);
+	kallsyms_free(dso->kallsyms);
+	dso->kallsyms = NULL;
 	close_elf_files(dso);
 }
 
@@ -254,11 +255,9 @@ static struct dso *get_from_kallsyms(struct dso_cache *cache, const struct binar
 
 	LOCK_SCOPE(&dso->lock);
 	if (!dso->was_read) {
-		dso->ref_reloc_address = kallsyms_read(take_fd(&fd), kernel->ref_reloc_sym.name,
-						       &dso->symtab, &dso->modules);
+		dso->kallsyms = kallsyms_open(take_fd(&fd), kernel->ref_reloc_sym.name,
+					      &dso->ref_reloc_address);
 		dso->has_all_symbols = true;
-		if (!file.is_recorded_boot)
-			symtab_release(&dso->modules);
 		finish_reading(dso, dso->ref_reloc_address);
 	}
 	return dso->is_usable ? dso : NULL;

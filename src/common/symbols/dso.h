@@ -39,8 +39,9 @@ struct dso {
 	Elf *code, *debug, *shared_debug; /* These stay open only while `lines` reads from them. */
 
 	/* Only a kernel has these two. */
-	u64 ref_reloc_address; /* Where `symtab` has the symbol that the kernel's mapping names. */
-	struct symtab modules; /* The modules' symbols, if kallsyms is from the recorded boot. */
+	u64 ref_reloc_address; /* Where the symbol is that the kernel's mapping names. */
+	struct kallsyms
+		*kallsyms; /* If this is not NULL, it has the symbols instead of `symtab`. */
 	UT_hash_handle hh;
 };
 

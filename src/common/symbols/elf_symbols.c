@@ -7,6 +7,8 @@
 /* Tables up to this size are cheap to read, however small the file is. */
 #define UNCHECKED_TABLES_SIZE MIB
 
+#define SYMBOLS_PER_READ 1024
+
 /* Returns true if the section is read whole to get symbols, PLT stubs or lines. */
 static bool is_table(Elf *elf, const GElf_Shdr *header)
 {
@@ -111,20 +113,64 @@ static u64 read_names(Elf *elf, int fd, size_t section, struct buffer *strings)
 	return size;
 }
 
-static void add_table(Elf *elf, int fd, Elf_Scn *table, const GElf_Shdr *header,
-		      struct symtab *symtab)
+/* Reads symbols a few at a time, since libelf would copy the megabytes of a whole table. */
+struct symbol_reader {
+	Elf *elf;
+	int fd;
+	u64 offset, left; /* The bytes that are still to be read. */
+	size_t next, count;
+	bool is_32_bit;
+	union {
+		Elf32_Sym narrow[SYMBOLS_PER_READ];
+		Elf64_Sym wide[SYMBOLS_PER_READ];
+	};
+};
+
+static bool read_symbols(struct symbol_reader *r)
+{
+	const size_t entry_size = r->is_32_bit ? sizeof(*r->narrow) : sizeof(*r->wide);
+	const size_t size = MIN(r->left / entry_size, SYMBOLS_PER_READ) * entry_size;
+	Elf_Data data = { r->wide, ELF_T_SYM, EV_CURRENT, size };
+
+	if (!size || read_at(r->fd, r->wide, size, r->offset) != (ssize_t)size ||
+	    !gelf_xlatetom(r->elf, &data, &data, elf_getident(r->elf, NULL)[EI_DATA]))
+		return false;
+	r->offset += size;
+	r->left -= size;
+	r->next = 0;
+	r->count = size / entry_size;
+	return true;
+}
+
+static bool next_symbol(struct symbol_reader *r, GElf_Sym *symbol)
+{
+	if (r->next == r->count && !read_symbols(r))
+		return false;
+	if (r->is_32_bit) {
+		const Elf32_Sym *s = &r->narrow[r->next++];
+
+		*symbol = (GElf_Sym){ s->st_name,  s->st_info,	s->st_other,
+				      s->st_shndx, s->st_value, s->st_size };
+	} else {
+		*symbol = r->wide[r->next++];
+	}
+	return true;
+}
+
+static void add_table(Elf *elf, int fd, const GElf_Shdr *header, struct symtab *symtab)
 {
 	const u64 names = symtab->strings.size;
 	const u64 names_size = read_names(elf, fd, header->sh_link, &symtab->strings);
-	Elf_Data *data = elf_getdata(table, NULL);
+	struct symbol_reader reader = { elf, fd, header->sh_offset, header->sh_size,
+					.is_32_bit = gelf_getclass(elf) == ELFCLASS32 };
 	GElf_Ehdr file = { 0 };
 	struct code_layout layout;
 	GElf_Sym symbol;
 
 	code_layout_read(&layout, elf);
 	gelf_getehdr(elf, &file);
-	symtab_reserve(symtab, data ? data->d_size / sizeof(Elf64_Sym) : 0);
-	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+	symtab_reserve(symtab, MIN(header->sh_size, size_without_holes(fd)) / sizeof(Elf64_Sym));
+	while (next_symbol(&reader, &symbol)) {
 		const struct code_section *section =
 			&layout.sections[MIN(symbol.st_shndx, layout.count)];
 		u64 start = symbol.st_value;
@@ -153,7 +199,7 @@ static bool add_first_table(Elf *elf, int fd, u32 type, struct symtab *symtab)
 
 	for (Elf_Scn *section = NULL; (section = elf_next_section(elf, section, &header));) {
 		if (header.sh_type == type) {
-			add_table(elf, fd, section, &header, symtab);
+			add_table(elf, fd, &header, symtab);
 			return true;
 		}
 	}

@@ -16,8 +16,32 @@ static bool has_room(const struct symtab *symtab)
 	return symtab->strings.size < MAX_NAMES_SIZE;
 }
 
+/* The dynamic symbols come before the relocations. If they are few, they are read at once. */
+#define MAX_HEAD_SIZE MIB
+
+struct import_source {
+	int fd;
+	struct buffer head;
+};
+
+static void read_head(struct import_source *file, size_t size)
+{
+	const ssize_t count = read_at(file->fd, buffer_reserve(&file->head, size), size, 0);
+
+	file->head.size = MAX(count, 0);
+}
+
+static ssize_t read_part(const struct import_source *file, void *to, size_t size, u64 offset)
+{
+	if (offset > file->head.size || size > file->head.size - offset)
+		return read_at(file->fd, to, size, offset);
+	memcpy(to, file->head.data + offset, size);
+	return (ssize_t)size;
+}
+
 /* Reads only the one name, since a large program exports megabytes of names. */
-static bool read_import(Elf *elf, int fd, size_t table, u64 index, char name[MAX_NAME_SIZE])
+static bool read_import(Elf *elf, const struct import_source *file, size_t table, u64 index,
+			char name[MAX_NAME_SIZE])
 {
 	GElf_Shdr symbols, strings;
 	u8 st_name[sizeof(u32)];
@@ -27,17 +51,19 @@ static bool read_import(Elf *elf, int fd, size_t table, u64 index, char name[MAX
 	if (!gelf_getshdr(elf_getscn(elf, table), &symbols) ||
 	    !gelf_getshdr(elf_getscn(elf, symbols.sh_link), &strings) || !symbols.sh_entsize ||
 	    index >= symbols.sh_size / symbols.sh_entsize ||
-	    read_at(fd, st_name, sizeof(st_name), symbols.sh_offset + index * symbols.sh_entsize) !=
-		    sizeof(st_name) ||
+	    read_part(file, st_name, sizeof(st_name),
+		      symbols.sh_offset + index * symbols.sh_entsize) != sizeof(st_name) ||
 	    (at = load_u32(st_name, HOST_IS_BIG_ENDIAN)) >= strings.sh_size)
 		return false;
-	size = read_at(fd, name, MIN(MAX_NAME_SIZE, strings.sh_size - at), strings.sh_offset + at);
+	size = read_part(file, name, MIN(MAX_NAME_SIZE, strings.sh_size - at),
+			 strings.sh_offset + at);
 	return size > 0 && memchr(name, 0, size);
 }
 
 /* Finds the function that the dynamic linker puts into each slot of the global offset table. */
 static void read_slots(Elf *elf, int fd, const struct symtab *symtab, struct symtab *slots)
 {
+	struct import_source file = { fd };
 	char import[MAX_NAME_SIZE];
 	GElf_Shdr header;
 
@@ -47,6 +73,8 @@ static void read_slots(Elf *elf, int fd, const struct symtab *symtab, struct sym
 					 NULL;
 		GElf_Rela entry;
 
+		if (data && !file.head.data && header.sh_offset <= MAX_HEAD_SIZE)
+			read_head(&file, header.sh_offset);
 		for (int i = 0; data && has_room(slots) && gelf_getrela(data, i, &entry); i++) {
 			const u32 type = GELF_R_TYPE(entry.r_info);
 			const struct symbol *chooser;
@@ -56,7 +84,7 @@ static void read_slots(Elf *elf, int fd, const struct symtab *symtab, struct sym
 			    (chooser = symtab_find(symtab, entry.r_addend)))
 				name = symtab_name(symtab, chooser);
 			else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
-				 read_import(elf, fd, header.sh_link, GELF_R_SYM(entry.r_info),
+				 read_import(elf, &file, header.sh_link, GELF_R_SYM(entry.r_info),
 					     import))
 				name = import;
 			if (name)
@@ -64,6 +92,7 @@ static void read_slots(Elf *elf, int fd, const struct symtab *symtab, struct sym
 					   RANK_SIZED);
 		}
 	}
+	buffer_release(&file.head);
 	symtab_seal(slots);
 }
 

@@ -1,6 +1,5 @@
 #include "capture.h"
 
-#include <malloc.h>
 #include <sched.h>
 
 #include "base/diag.h"
@@ -16,9 +15,6 @@
 
 /* A thread with more stacks adds them to the profile, so that threads do not all hold a copy. */
 #define MAX_THREAD_STACKS 50000
-
-/* malloc may keep this much free memory. */
-#define KEPT_MEMORY (16 * MIB)
 
 /* The outermost frame of a guest's own samples. */
 struct guest_root {
@@ -230,8 +226,7 @@ void read_captures(struct reading *reading)
 	u64 size = 0;
 
 	/* Each capture frees megabytes, which the next would otherwise have to fault in again. */
-	mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY / 4);
-	mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
+	use_huge_heap();
 	for (size_t i = 0; i < reading->files->count; i++)
 		size += reading->files->list[i].status.st_size;
 	progress_begin(&reading->progress, reading->job->options->progress, size);

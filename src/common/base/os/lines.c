@@ -11,6 +11,20 @@ struct lines lines_open(int fd)
 	return (struct lines){ .file = fd < 0 ? NULL : allocated(fdopen(fd, "r")) };
 }
 
+struct lines lines_within(int fd, u64 offset, size_t size)
+{
+	struct lines lines = { 0 };
+	u8 *text = buffer_reserve(&lines.text, size);
+	const ssize_t count = read_at(fd, text, size, offset);
+	const u8 *last = count > 0 ? memrchr(text, '\n', count) : NULL;
+
+	if (last) {
+		lines.text.size = last + 1 - text;
+		lines.next = offset ? (u8 *)memchr(text, '\n', count) + 1 - text : 0;
+	}
+	return lines;
+}
+
 void lines_close(struct lines *lines)
 {
 	close_file(&lines->file);
@@ -18,30 +32,49 @@ void lines_close(struct lines *lines)
 }
 
 /* Returns the first LF, or the first CR that is known not to precede an LF, or NULL. */
-static const u8 *find_line_end(const u8 *text, size_t size)
+static const u8 *find_line_end(const struct lines *lines, const u8 *text, size_t size)
 {
 	const u8 *feed = memchr(text, '\n', size);
 	const size_t length = feed ? (size_t)(feed - text) : size;
-	const u8 *bare = length ? memchr(text, '\r', length - 1) : NULL;
+	const u8 *bare = length && !lines->is_plain ? memchr(text, '\r', length - 1) : NULL;
 
 	return bare ? bare : feed;
+}
+
+/* Replaces the lines that have been read with more text. Returns false at the end of the file. */
+static bool read_more(struct lines *lines)
+{
+	struct buffer *text = &lines->text;
+	size_t count;
+
+	buffer_consume(text, lines->next);
+	lines->next = 0;
+	count = fread(buffer_reserve(text, READ_SIZE + 1), 1, READ_SIZE, lines->file);
+	text->size += count;
+	lines->is_plain =
+		!memchr(text->data, '\r', text->size) && !memchr(text->data, '\0', text->size);
+	return count;
 }
 
 /* Reads until a whole line, or more than MAX_LINE_SIZE, is buffered. Returns the line's length. */
 static size_t gather_line(struct lines *lines)
 {
-	struct buffer *text = &lines->text;
+	const struct buffer *text = &lines->text;
 
-	for (size_t count = 1;; text->size += count) {
+	for (;;) {
 		const size_t left = text->size - lines->next;
-		const u8 *end = left ? find_line_end(text->data + lines->next, left) : NULL;
+		const u8 *end = left ? find_line_end(lines, text->data + lines->next, left) : NULL;
 
-		if (end || !count || left > MAX_LINE_SIZE)
-			return end ? (size_t)(end - text->data) - lines->next : left;
-		buffer_consume(text, lines->next);
-		lines->next = 0;
-		count = fread(buffer_reserve(text, READ_SIZE + 1), 1, READ_SIZE, lines->file);
+		if (likely(end))
+			return (size_t)(end - text->data) - lines->next;
+		if (left > MAX_LINE_SIZE || !lines->file || !read_more(lines))
+			return left;
 	}
+}
+
+static bool is_visible(char c)
+{
+	return c > ' ' && c <= '~';
 }
 
 char *lines_next(struct lines *lines)
@@ -49,16 +82,21 @@ char *lines_next(struct lines *lines)
 	size_t length;
 	char *line;
 
-	if (!lines->file || lines->is_too_long)
+	if (lines->is_too_long)
 		return NULL;
 	length = gather_line(lines);
 	if (lines->next == lines->text.size)
 		return NULL;
 	line = (char *)lines->text.data + lines->next;
-	line[length] = '\0';
 	lines->next = MIN(lines->next + length + 1, lines->text.size);
 	lines->number++;
-	lines->has_nul = strlen(line) != length;
+	lines->length = length;
+	lines->has_nul = !lines->is_plain && memchr(line, '\0', length);
 	lines->is_too_long = length > MAX_LINE_SIZE;
-	return lines->is_too_long ? NULL : trim_line(line);
+	line[length] = '\0';
+	if (unlikely(lines->has_nul || !is_visible(line[0]) || !is_visible(line[length - 1]))) {
+		line = trim_line(line);
+		lines->length = strlen(line);
+	}
+	return lines->is_too_long ? NULL : line;
 }

@@ -9,16 +9,21 @@
 #define LINE_IS_TOO_LONG "a line past the limit of 1 MiB"
 
 struct lines {
-	FILE *file; /* NULL if the file could not be opened. */
+	FILE *file; /* This is NULL if there is nothing to read but `text`. */
 	struct buffer text;
 	size_t next;	  /* The offset of the next line in `text`. */
+	bool is_plain;	  /* There is no CR and no NUL in `text`. */
 	bool is_too_long; /* A line was too long, which ends the reading. */
 	size_t number;	  /* The number of the last line read. */
+	size_t length;	  /* The length of the last line read, once trimmed. */
 	bool has_nul;	  /* The last line read is cut short by a NUL. */
 };
 
 /* Takes over `fd`, which may be -1. */
 struct lines lines_open(int fd);
+
+/* Reads `size` bytes of a file, and has the lines that both start and end within them. */
+struct lines lines_within(int fd, u64 offset, size_t size);
 void lines_close(struct lines *lines);
 
 #define auto_lines on_scope_exit(lines_close)
