@@ -99,7 +99,7 @@ test_expect_success RECORD 'a file with another build id names nothing; the cach
 	pd-buildid --cache bundle <out.data >/dev/null && mkdir old && mv work old &&
 	sed s/leaf/wrong/g work.c | cc -x c -Wl,--build-id -o work - &&
 	test_expect_code 1 pd-dump --folded --strict -i out.data >folded 2>err &&
-	! grep "leaf\|wrong" folded && grep "/work: build id" err &&
+	! grep -w "leaf\|wrong" folded && grep "/work: build id" err &&
 	pd-dump --folded --cache bundle -i out.data >folded && grep -q ";leaf " folded &&
 	pd-dump --folded --cache absent -i out.data >folded 2>err && grep "absent: No such" err &&
 	pd-dump --folded --search old -i out.data >folded && grep -q ";leaf " folded

@@ -190,6 +190,18 @@ static void samples_and_marks_outlast_a_merge(void **state)
 	assert_int_equal(f->nr_freed_samples, 3 * many);
 }
 
+static void a_tag_that_comes_round_again_opens_nothing(void **state)
+{
+	struct fixture *f = *state;
+
+	sample(f, PID + 1, page_in(0), 10);
+	for (pid_t other = PID + 2; other < 3 << PAGE_BITS; other++) {
+		sample(f, other, page_in(1), 10);
+		assert_false(process_pages_is_open(f->set.recent, page_in(0)));
+		assert_int_equal(process_pages_count_samples(f->set.recent, 0), 1);
+	}
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -200,6 +212,7 @@ int main(void)
 		TEST(a_new_mapping_needs_a_new_sample),
 		TEST(pages_survive_growth_until_every_mapping_counts),
 		TEST(a_reused_pid_is_not_forgotten),
+		TEST(a_tag_that_comes_round_again_opens_nothing),
 		TEST(only_logs_that_began_by_then_are_merged),
 		TEST(samples_and_marks_outlast_a_merge),
 	};

@@ -154,7 +154,7 @@ static inline void note_address(const struct sample_context *sample, struct proc
 static inline const u8 *skip_open(const struct process_pages *process, const u8 *frame,
 				  const u8 *end)
 {
-	while (frame < end && process_pages_find_open(process, load_u64(frame, false) >> PAGE_BITS))
+	while (frame < end && process_pages_is_open(process, load_u64(frame, false) >> PAGE_BITS))
 		frame += sizeof(u64);
 	return frame;
 }

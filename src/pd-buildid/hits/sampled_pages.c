@@ -17,6 +17,10 @@
 /* A visit reads a whole log, so one that is visited more often than this is merged. */
 #define MAX_LOG_VISITS 4
 
+/* Tags use the bits that a page's number leaves free. No key in a cache has the highest tag. */
+#define FIRST_TAG BIT(64 - PAGE_BITS)
+#define CLOSED_TAG (-FIRST_TAG)
+
 static void drop_log(struct process_pages *process)
 {
 	struct page_logs *logs = process->set->logs;
@@ -62,7 +66,7 @@ struct process_pages *sampled_pages_findnew(struct sampled_pages *set, pid_t pid
 	if (!process->set) {
 		process->set = set;
 		process->cache =
-			pid == KERNEL_PID ? set->logs->kernel_cache : set->logs->user_cache;
+			pid == KERNEL_PID ? &set->logs->kernel_cache : &set->logs->user_cache;
 		process_pages_close(process);
 	}
 	return process;
@@ -82,7 +86,7 @@ void process_pages_close(struct process_pages *process)
 {
 	if (process->log_length && process->log[process->log_length - 1].page)
 		process->log[process->log_length++] = (struct log_entry){ .time = process->newest };
-	process->open_tag = ++process->set->logs->nr_tags;
+	process->open_tag = CLOSED_TAG;
 	process->open_since = 0;
 }
 
@@ -176,6 +180,18 @@ static void grow_log(struct process_pages *process)
 	process->log = xresize(process->log, process->log_capacity, sizeof(*process->log));
 }
 
+static u64 new_tag(struct page_logs *logs)
+{
+	if (logs->last_tag + FIRST_TAG == CLOSED_TAG) {
+		for (struct process_pages *other = logs->processes; other; other = other->next)
+			process_pages_close(other);
+		memset(logs->user_cache.keys, 0, sizeof(logs->user_cache.keys));
+		memset(logs->kernel_cache.keys, 0, sizeof(logs->kernel_cache.keys));
+		logs->last_tag = 0;
+	}
+	return logs->last_tag += FIRST_TAG;
+}
+
 void process_pages_append(struct process_pages *process, u64 page, u64 time, bool is_own)
 {
 	if (!page)
@@ -183,8 +199,10 @@ void process_pages_append(struct process_pages *process, u64 page, u64 time, boo
 	/* One entry must stay free, for process_pages_close(). */
 	if (unlikely(process->log_length + 1 >= process->log_capacity))
 		grow_log(process);
-	process->cache[page % OPEN_CACHE_SIZE] =
-		(struct open_page){ page, process->open_tag, process->log_length };
+	if (unlikely(process->open_tag == CLOSED_TAG))
+		process->open_tag = new_tag(process->set->logs);
+	process->cache->keys[page % OPEN_CACHE_SIZE] = page | process->open_tag;
+	process->cache->log_index[page % OPEN_CACHE_SIZE] = process->log_length;
 	process->log[process->log_length++] =
 		(struct log_entry){ page, .nr_samples = is_own, .time = time };
 	process->open_since = MAX(process->open_since, time);

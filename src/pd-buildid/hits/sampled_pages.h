@@ -38,10 +38,10 @@ struct log_entry {
 	u64 time;
 };
 
-/* An entry in a cache of open pages. */
-struct open_page {
-	u64 page;
-	u64 tag : 44, index : 20;
+/* A cache of open pages, indexed by their low bits. */
+struct open_cache {
+	u64 keys[OPEN_CACHE_SIZE]; /* A page, with its process's tag in the bits above it. */
+	u32 log_index[OPEN_CACHE_SIZE];
 };
 
 struct process_pages {
@@ -56,8 +56,8 @@ struct process_pages {
 	u32 log_length, log_capacity, nr_log_visits;
 	struct process_pages *prev, *next; /* The other processes that have a log. */
 
-	struct open_page *cache;
-	u64 open_tag;	/* This tells the process's open pages from all else in the cache. */
+	struct open_cache *cache;
+	u64 open_tag;	/* Closing changes the tag, which makes the cached keys useless. */
 	u64 open_since; /* No open page was first used after this time. */
 
 	struct page_use *slots;
@@ -69,8 +69,8 @@ struct process_pages {
 struct page_logs {
 	struct process_pages *processes;
 	size_t capacity;
-	u64 nr_tags;
-	struct open_page user_cache[OPEN_CACHE_SIZE], kernel_cache[OPEN_CACHE_SIZE];
+	u64 last_tag;
+	struct open_cache user_cache, kernel_cache;
 };
 
 /* The processes of one machine. A set starts with only `logs` and the hooks filled in. */
@@ -111,13 +111,9 @@ static inline void process_pages_advance(struct process_pages *process, u64 time
 	process->newest = MAX(process->newest, time);
 }
 
-/* Returns the cache's entry for `page` if the page is open, or NULL. */
-static inline const struct open_page *process_pages_find_open(const struct process_pages *process,
-							      u64 page)
+static inline bool process_pages_is_open(const struct process_pages *process, u64 page)
 {
-	const struct open_page *open = &process->cache[page % OPEN_CACHE_SIZE];
-
-	return open->page == page && open->tag == process->open_tag ? open : NULL;
+	return process->cache->keys[page % OPEN_CACHE_SIZE] == (page | process->open_tag);
 }
 
 void process_pages_append(struct process_pages *process, u64 page, u64 time, bool is_own);
@@ -126,12 +122,18 @@ void process_pages_append(struct process_pages *process, u64 page, u64 time, boo
 static inline void process_pages_note(struct process_pages *process, u64 page, u64 time,
 				      bool is_own)
 {
-	const struct open_page *open = process_pages_find_open(process, page);
+	if (process_pages_is_open(process, page)) {
+		struct log_entry *entry =
+			&process->log[process->cache->log_index[page % OPEN_CACHE_SIZE]];
 
-	if (!open || (is_own && process->log[open->index].nr_samples == MAX_LOGGED_SAMPLES))
-		process_pages_append(process, page, time, is_own);
-	else if (is_own)
-		process->log[open->index].nr_samples++;
+		if (!is_own)
+			return;
+		if (likely(entry->nr_samples < MAX_LOGGED_SAMPLES)) {
+			entry->nr_samples++;
+			return;
+		}
+	}
+	process_pages_append(process, page, time, is_own);
 }
 
 /* Merges the logs that began by `time` into their tables. */

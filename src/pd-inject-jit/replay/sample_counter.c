@@ -265,11 +265,12 @@ static u32 take_addresses(struct sample_counter *counter, const struct sample_ru
 		struct cached_range *range =
 			&counter->cache[hash_slot(used->address >> 8, RANGE_CACHE_BITS)];
 
-		if (is_native(counter, used->pid))
-			continue;
 		if (unlikely(range->generation != counter->generation || range->pid != used->pid ||
-			     used->address < range->start || used->address >= range->end))
+			     used->address < range->start || used->address >= range->end)) {
+			if (is_native(counter, used->pid))
+				continue;
 			*range = look_up(counter, used->pid, used->address);
+		}
 		if (range->counts[used->use])
 			*range->counts[used->use] += used->repeats;
 		/* The function that a late sample hit may be gone, and the sample get an older
