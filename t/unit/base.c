@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/buffer.h"
+#include "base/id_map.h"
 #include "base/scale.h"
 #include "base/text.h"
 #include "unit.h"
@@ -72,9 +73,27 @@ static void scaling_is_exact_past_64_bits(void **state)
 			 UINT64_C(12193263113702179522));
 }
 
+static void ids_keep_their_numbers_however_they_are_spaced(void **state)
+{
+	for (unsigned int shift = 0; shift < 54; shift++) {
+		struct id_map map = { 0 };
+
+		assert_int_equal(id_map_get(&map, 0), 0);
+		for (u64 i = 0; i < 500; i++)
+			assert_int_equal(id_map_set(&map, 2 * i << shift, i + 1), 0);
+		for (u64 i = 0; i < 500; i++) {
+			assert_int_equal(id_map_get(&map, (2 * i + 1) << shift), 0);
+			assert_int_equal(id_map_set(&map, 2 * i << shift, 7), i + 1);
+			assert_int_equal(id_map_get(&map, 2 * i << shift), 7);
+		}
+		id_map_release(&map);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(ids_keep_their_numbers_however_they_are_spaced),
 		cmocka_unit_test(scaling_is_exact_past_64_bits),
 		cmocka_unit_test(cursor_reads_either_order_unaligned),
 		cmocka_unit_test(cursor_stays_failed),

@@ -6,39 +6,23 @@
 
 void relabeling_release(struct relabeling *relabeling)
 {
-	free(relabeling->changes);
+	id_map_release(&relabeling->change_of);
+	free(relabeling->new_ids);
 	*relabeling = (struct relabeling){ 0 };
 }
 
 void relabeling_add(struct relabeling *relabeling, u64 from, u64 to)
 {
-	struct id_change change = { from, to };
-
-	ARRAY_APPEND(relabeling->changes, relabeling->nr_changes, change);
-}
-
-static int compare_changes(const void *left, const void *right)
-{
-	return COMPARE(((const struct id_change *)left)->from,
-		       ((const struct id_change *)right)->from);
-}
-
-void relabeling_seal(struct relabeling *relabeling)
-{
-	if (relabeling->nr_changes)
-		qsort(relabeling->changes, relabeling->nr_changes, sizeof(struct id_change),
-		      compare_changes);
+	ARRAY_APPEND(relabeling->new_ids, relabeling->nr_changes, to);
+	id_map_set(&relabeling->change_of, from, relabeling->nr_changes);
 }
 
 u64 relabeled(const struct relabeling *relabeling, u64 id)
 {
-	const struct id_change key = { id }, *found = NULL;
+	const u32 number = id_map_get(&relabeling->change_of, id);
 
-	if (relabeling->nr_changes)
-		found = bsearch(&key, relabeling->changes, relabeling->nr_changes, sizeof(key),
-				compare_changes);
-	if (found)
-		return found->to;
+	if (number)
+		return relabeling->new_ids[number - 1];
 	return relabeling->others ? relabeling->others : id;
 }
 

@@ -3,22 +3,17 @@
 
 #include "format/header/header.h"
 
-struct id_change {
-	u64 from, to;
-};
-
 /* A map from old event ids to new ones. When zeroed, it changes no id. */
 struct relabeling {
-	struct id_change *changes;
+	struct id_map change_of; /* An old id's index in `new_ids`, plus one. */
+	u64 *new_ids;
 	size_t nr_changes;
 	u64 others; /* The new id for all unlisted ids, or 0 to leave them unchanged. */
 };
 
 void relabeling_release(struct relabeling *relabeling);
 
-/* Add all the changes and call relabeling_seal() before the first call of relabeled(). */
 void relabeling_add(struct relabeling *relabeling, u64 from, u64 to);
-void relabeling_seal(struct relabeling *relabeling);
 u64 relabeled(const struct relabeling *relabeling, u64 id);
 
 /* Makes every record of the event carry its id, at an offset that is the same for all events. */

@@ -22,9 +22,7 @@ struct event_plan {
 	struct planned_event *events;
 	size_t nr_events;
 	struct same_config *by_config;
-	/* The ids in use are open-addressed, as uthash adds 56 bytes to each of millions. */
-	u64 *taken_ids; /* The set has 2^id_bits slots, and 0 marks a free slot. */
-	unsigned int id_bits;
+	struct id_map taken_ids;
 	u64 highest_id;
 	size_t **index_of; /* The index in `events`, by capture and input event. */
 	size_t nr_captures;
@@ -44,27 +42,21 @@ static void plan_release(struct event_plan *plan)
 		free(plan->index_of[i]);
 	free(plan->events);
 	free(plan->index_of);
-	free(plan->taken_ids);
+	id_map_release(&plan->taken_ids);
 	HASH_RELEASE(plan->by_config, same_config_free);
 }
 
 static void plan_init(struct event_plan *plan, const struct input_capture *captures, size_t count)
 {
-	size_t nr_ids = 0;
-
 	for (size_t i = 0; i < count; i++) {
 		const struct header *header = &captures[i].reader->header;
 
-		nr_ids += header->nr_ids;
 		ARRAY_APPEND(plan->index_of, plan->nr_captures,
 			     xresize(NULL, header->nr_events, sizeof(size_t)));
 		for (size_t j = 0; j < header->nr_events; j++)
 			for (size_t k = 0; k < header->events[j]->nr_ids; k++)
 				plan->highest_id = MAX(plan->highest_id, header->events[j]->ids[k]);
 	}
-	for (plan->id_bits = 1; BIT(plan->id_bits) <= nr_ids + nr_ids / 2;)
-		plan->id_bits++;
-	plan->taken_ids = xzalloc(sizeof(u64) << plan->id_bits);
 }
 
 static bool same_event(const struct event *a, const struct event *b)
@@ -105,19 +97,6 @@ static size_t plan_event(struct event_plan *plan, const struct input_capture *ca
 	return plan->nr_events - 1;
 }
 
-/* Marks `id` as taken. Returns false if it is 0 or was taken already. */
-static bool claim_id(struct event_plan *plan, u64 id)
-{
-	size_t slot = hash_slot(id, plan->id_bits);
-
-	while (plan->taken_ids[slot] && plan->taken_ids[slot] != id)
-		slot = (slot + 1) & (BIT(plan->id_bits) - 1);
-	if (plan->taken_ids[slot] == id)
-		return false;
-	plan->taken_ids[slot] = id;
-	return true;
-}
-
 /* Adds the event's ids to `planned`, renumbering those that an earlier input has taken. */
 static void take_ids(struct event_plan *plan, struct input_capture *capture,
 		     const struct event *event, struct planned_event *planned)
@@ -125,7 +104,7 @@ static void take_ids(struct event_plan *plan, struct input_capture *capture,
 	for (size_t i = 0; i < event->nr_ids; i++) {
 		u64 id = event->ids[i];
 
-		if (!claim_id(plan, id)) {
+		if (!id || id_map_set(&plan->taken_ids, id, 1)) {
 			id = ++plan->highest_id;
 			relabeling_add(&capture->relabeling, event->ids[i], id);
 		}
@@ -196,7 +175,6 @@ struct error *merge_events(struct header *merged, struct input_capture *captures
 	for (size_t i = 0; i < plan.nr_captures; i++) {
 		size_t nr_events = captures[i].reader->header.nr_events;
 
-		relabeling_seal(&captures[i].relabeling);
 		captures[i].merged_events = xresize(NULL, nr_events, sizeof(struct event *));
 		for (size_t j = 0; j < nr_events; j++)
 			captures[i].merged_events[j] = merged->events[plan.index_of[i][j]];

@@ -143,5 +143,4 @@ void guest_ids_renumber(struct guest_ids *ids, u64 *last_id, struct relabeling *
 		if (id->key.own)
 			relabeling_add(relabeling, id->key.own, id->id);
 	}
-	relabeling_seal(relabeling);
 }

@@ -146,7 +146,6 @@ struct error *merged_header_add_guest(struct merged_header *merged, struct guest
 	if ((err = guest_ids_seal(&guest->ids, theirs)) ||
 	    (err = header_merge_tracing_data(header, theirs, &guest->tracepoints)))
 		return err;
-	relabeling_seal(&guest->tracepoints);
 	if ((err = add_guest_events(merged, guest)))
 		return err;
 

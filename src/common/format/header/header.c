@@ -1,6 +1,6 @@
 #include "format/header/header.h"
 
-#include "base/hash.h"
+#include "base/alloc.h"
 #include "format/records/mmap.h"
 
 void header_release(struct header *header)
@@ -11,45 +11,10 @@ void header_release(struct header *header)
 		header_drop_feature(header, id);
 	buffer_release(&header->event_types);
 	free(header->events);
-	free(header->id_slots);
+	id_map_release(&header->event_of);
+	id_map_release(&header->origin_of);
+	free(header->origins);
 	*header = (struct header){ 0 };
-}
-
-/* Returns the slot that holds `id`, or else the free slot where the id belongs. */
-static struct id_slot *find_slot(const struct header *header, u64 id)
-{
-	size_t mask = BIT(header->id_bits) - 1, i = hash_slot(id, header->id_bits);
-
-	while (header->id_slots[i].event && header->id_slots[i].id != id)
-		i = (i + 1) & mask;
-	return &header->id_slots[i];
-}
-
-static bool has_enough_slots(const struct header *header)
-{
-	return header->nr_ids + header->nr_ids / 2 < BIT(header->id_bits);
-}
-
-static void grow_slots(struct header *header)
-{
-	auto_free struct id_slot *old = header->id_slots;
-	size_t old_size = old ? BIT(header->id_bits) : 0;
-
-	do
-		header->id_bits++;
-	while (!has_enough_slots(header));
-	header->id_slots = xzalloc(sizeof(*old) << header->id_bits);
-	for (size_t i = 0; i < old_size; i++)
-		if (old[i].event)
-			*find_slot(header, old[i].id) = old[i];
-}
-
-static void index_ids(struct header *header, struct event *event)
-{
-	if (!header->id_slots || !has_enough_slots(header))
-		grow_slots(header);
-	for (size_t i = 0; i < event->nr_ids; i++)
-		*find_slot(header, event->ids[i]) = (struct id_slot){ event->ids[i], event };
 }
 
 struct error *header_add_event(struct header *header, struct span attr, struct span ids)
@@ -68,7 +33,8 @@ struct error *header_add_event(struct header *header, struct span attr, struct s
 	ARRAY_APPEND(header->events, header->nr_events, event);
 	header->nr_ids += event->nr_ids;
 	header->mixed_layouts |= event->sample_type != header->events[0]->sample_type;
-	index_ids(header, event);
+	for (size_t i = 0; i < event->nr_ids; i++)
+		id_map_set(&header->event_of, event->ids[i], header->nr_events);
 	return NULL;
 }
 
@@ -83,11 +49,14 @@ void header_name_event(struct header *header, struct event *event, const char *n
 
 struct event *header_find_event(const struct header *header, u64 id)
 {
+	u32 number;
+
 	if (!header->nr_events)
 		return NULL;
 	if (!id || header->nr_events == 1)
 		return header->events[0];
-	return find_slot(header, id)->event;
+	number = id_map_get(&header->event_of, id);
+	return number ? header->events[number - 1] : NULL;
 }
 
 /* All events must store the id at the same offset, so the first event's offset is used. */
@@ -113,20 +82,25 @@ void header_note_origins(struct header *header, const struct record *rec)
 {
 	const struct id_index index = id_index_decode(rec);
 
-	for (size_t i = 0; header->nr_events && i < index.count; i++) {
-		struct id_index_entry entry = id_index_entry(&index, i);
-		struct id_slot *slot = find_slot(header, entry.id);
+	for (size_t i = 0; i < index.count; i++) {
+		const struct id_index_entry entry = id_index_entry(&index, i);
 
-		if (slot->event && entry.origin.machine) {
-			slot->origin = entry.origin;
-			header->has_guests = true;
+		if (!entry.origin.machine || !id_map_get(&header->event_of, entry.id))
+			continue;
+		if (!id_map_get(&header->origin_of, entry.id)) {
+			ARRAY_APPEND(header->origins, header->nr_origins, entry.origin);
+			id_map_set(&header->origin_of, entry.id, header->nr_origins);
 		}
+		header->origins[id_map_get(&header->origin_of, entry.id) - 1] = entry.origin;
+		header->has_guests = true;
 	}
 }
 
 struct origin header_id_origin(const struct header *header, u64 id)
 {
-	return header->has_guests ? find_slot(header, id)->origin : (struct origin){ 0 };
+	const u32 number = id_map_get(&header->origin_of, id);
+
+	return number ? header->origins[number - 1] : (struct origin){ 0 };
 }
 
 struct origin header_origin(const struct header *header, const struct record *rec)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/id_map.h"
 #include "format/event.h"
 #include "format/records/id_index.h"
 
@@ -77,13 +78,9 @@ struct header {
 	struct buffer *features[NR_FEATURES]; /* An absent feature is NULL. */
 	struct buffer event_types; /* The events' names, from perfs without EVENT_DESC. */
 
-	/* An open-addressed table from ids to events. */
-	struct id_slot {
-		u64 id;
-		struct event *event;
-		struct origin origin;
-	} * id_slots;
-	unsigned int id_bits;
+	struct id_map event_of, origin_of; /* Each has an id's index in its array, plus one. */
+	struct origin *origins;		   /* Those of the ids that belong to guests. */
+	size_t nr_origins;
 	size_t nr_ids;
 	bool mixed_layouts; /* The events' sample types differ. */
 	bool has_off_cpu;   /* Samples may come long after their process's EXIT (off_cpu.h). */

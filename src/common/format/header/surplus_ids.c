@@ -32,7 +32,6 @@ struct error *surplus_ids_find(const struct header *header, struct relabeling *s
 		for (size_t j = nr_kept; j < event->nr_ids; j++)
 			relabeling_add(surplus, event->ids[j], event->ids[0]);
 	}
-	relabeling_seal(surplus);
 	return NULL;
 }
 
