@@ -99,6 +99,35 @@ static void a_stream_without_rounds_does_too(void **state)
 	check_stream(2 * KIB, UINT64_MAX, 5000);
 }
 
+/* If `one_in` is set, that share of the items stays for long, in the way of the newer ones. */
+static bool needs_compacting(u64 one_in)
+{
+	struct checker checker = { 0 };
+	struct order order;
+	bool has_compacted;
+	u64 seed = 5;
+
+	order_init(&order, 256 * KIB);
+	for (u64 serial = 1; serial <= NR_ITEMS; serial++) {
+		const u64 delay = one_in && next_random(&seed) % one_in == 0 ? 3000 : 50;
+
+		push(&order, 1000 + serial + next_random(&seed) % delay, serial);
+		if (serial % 100 == 0)
+			pop_until(&order, 900 + serial, &checker);
+	}
+	pop_until(&order, END_OF_TIME, &checker);
+	assert_int_equal(checker.count, NR_ITEMS);
+	has_compacted = order.spare.data;
+	order_release(&order);
+	return has_compacted;
+}
+
+static void room_is_used_again_but_never_that_of_a_waiting_item(void **state)
+{
+	assert_false(needs_compacting(0));
+	assert_true(needs_compacting(300));
+}
+
 static void a_nearly_sorted_stream_is_one_run(void **state)
 {
 	struct checker checker = { 0 };
@@ -217,6 +246,7 @@ int main(void)
 		cmocka_unit_test(rounds_come_out_sorted_and_stable),
 		cmocka_unit_test(rounds_larger_than_memory_do_too),
 		cmocka_unit_test(a_stream_without_rounds_does_too),
+		cmocka_unit_test(room_is_used_again_but_never_that_of_a_waiting_item),
 		cmocka_unit_test(a_nearly_sorted_stream_is_one_run),
 		cmocka_unit_test(the_spool_holds_only_what_waits),
 		cmocka_unit_test(a_full_spool_loses_no_accepted_item),

@@ -7,6 +7,7 @@
 #define PREFETCH_AHEAD (2 * KIB)
 #define RUN_READ_SIZE (32 * KIB)
 #define FIRST_ARENA_SIZE (512 * KIB)
+#define MIN_ROOM (32 * KIB)
 
 /* An item as stored in the arena and the spool. It is padded to keep `bytes` aligned. */
 struct order_entry {
@@ -103,7 +104,7 @@ static struct order_entry *next_in_chain(const struct order_entry *item)
 	return item->has_next ? (void *)((u8 *)item + entry_size(item->size)) : NULL;
 }
 
-/* An item has left the CPU's caches by the time it is due, and the next ones follow it. */
+/* The arena is too large for the nearest caches, and is both written and read in sequence. */
 static inline void prefetch_after(const struct order *order, const struct order_entry *item)
 {
 	const size_t ahead = (const u8 *)item - order->arena.data + PREFETCH_AHEAD;
@@ -114,13 +115,15 @@ static inline void prefetch_after(const struct order *order, const struct order_
 		__builtin_prefetch(order->arena.data + ahead + line * CACHE_LINE_SIZE);
 }
 
-static const struct order_entry *pop_from_memory(struct order *order)
+static inline const struct order_entry *pop_from_memory(struct order *order)
 {
 	const struct order_entry *item = order->items.entries[0].item;
 	struct order_entry *next = next_in_chain(item);
 
 	prefetch_after(order, item);
-	if (next)
+	if (likely(next && order->items.count == 1))
+		order->items.entries[0] = (struct heap_entry){ next->at, next };
+	else if (next)
 		heap_replace(&order->items, next->at, next);
 	else
 		heap_pop(&order->items);
@@ -153,6 +156,7 @@ static void compact(struct order *order, size_t size)
 	order->newest = NULL;
 	order->spare = order->arena;
 	order->arena = fresh;
+	order->room_end = fresh.size + size;
 }
 
 /* Takes back the items that spill() popped into order->spare and then could not write. */
@@ -209,29 +213,66 @@ must_check static struct error *spill(struct order *order)
 	return enqueue_pending_run(order);
 }
 
-struct error *order_push_tagged(struct order *order, u64 time, u64 tag, const void *data,
-				size_t size)
+/*
+ * Looks for `size` free bytes without moving any item. Items leave in about the order in which they
+ * came, so the arena serves as a ring. It starts again as early as it can, to stay in the CPU's
+ * caches.
+ */
+static bool find_room(struct order *order, size_t size)
 {
-	size_t needed = entry_size(size);
-	struct order_entry *item;
+	/* This much room repays the look at every chain. */
+	const size_t step = MAX(size, order->live_bytes / 4 + MIN_ROOM);
+	const size_t end = MIN(order->memory, order->arena.capacity);
+	size_t lowest = end, ahead = end;
+
+	for (size_t i = 0; i < order->items.count; i++) {
+		const size_t at = (u8 *)order->items.entries[i].item - order->arena.data;
+
+		lowest = MIN(lowest, at);
+		if (at >= order->arena.size)
+			ahead = MIN(ahead, at);
+	}
+	if (lowest >= step + (order->arena.size + size > end ? 0 : order->live_bytes)) {
+		order->arena.size = 0;
+		order->newest = NULL;
+		ahead = lowest;
+	}
+	if (order->arena.size + (ahead == end ? size : step) > ahead)
+		return false;
+	order->room_end = MIN(ahead, order->arena.size + step);
+	return true;
+}
+
+must_check static __attribute__((noinline)) struct error *make_room(struct order *order,
+								    size_t size)
+{
 	struct error *err;
 
 	if (order->pending_run && (err = enqueue_pending_run(order)))
 		return err;
-	if (order->arena.size + needed > MIN(order->memory, order->arena.capacity)) {
-		if (order->live_bytes > order->memory / 4 * 3 && (err = spill(order)))
-			return err;
-		compact(order, needed);
-	}
+	if (order->arena.size + size <= order->room_end || find_room(order, size))
+		return NULL;
+	if (order->live_bytes > order->memory / 4 * 3 && (err = spill(order)))
+		return err;
+	compact(order, size);
+	return NULL;
+}
 
+struct error *order_push_tagged(struct order *order, u64 time, u64 tag, const void *data,
+				size_t size)
+{
+	const size_t needed = entry_size(size);
+	struct order_entry *item;
+	struct error *err;
+
+	if (unlikely(order->pending_run || order->arena.size + needed > order->room_end) &&
+	    (err = make_room(order, needed)))
+		return err;
 	item = (void *)(order->arena.data + order->arena.size);
-	item->at = (struct moment){ time, order->next_serial++ };
-	item->tag = tag;
-	item->size = size;
-	item->has_next = false;
+	prefetch_after(order, item);
+	*item = (struct order_entry){ { time, order->next_serial++ }, tag, size };
 	if (size % sizeof(u64))
 		memset(item->bytes + align_down(size, sizeof(u64)), 0, sizeof(u64));
-	memcpy(item->bytes, data, size);
 	order->arena.size += needed;
 	order->live_bytes += needed;
 	if (order->newest && order->newest->at.time <= time)
@@ -239,10 +280,19 @@ struct error *order_push_tagged(struct order *order, u64 time, u64 tag, const vo
 	else
 		heap_push(&order->items, item->at, item);
 	order->newest = item;
+	memcpy(item->bytes, data, size);
 	return NULL;
 }
 
-struct error *order_pop(struct order *order, u64 limit, struct order_item *item)
+static inline void hand_out(const struct order_entry *entry, struct order_item *item)
+{
+	item->time = entry->at.time;
+	item->tag = entry->tag;
+	item->bytes = (struct span){ entry->bytes, entry->size };
+}
+
+must_check static __attribute__((noinline)) struct error *
+pop_with_spool(struct order *order, u64 limit, struct order_item *item)
 {
 	struct heap *items = &order->items, *runs = &order->runs, *earliest = items;
 	const struct order_entry *entry;
@@ -263,8 +313,17 @@ struct error *order_pop(struct order *order, u64 limit, struct order_item *item)
 	} else {
 		entry = pop_from_memory(order);
 	}
-	item->time = entry->at.time;
-	item->tag = entry->tag;
-	item->bytes = (struct span){ entry->bytes, entry->size };
+	hand_out(entry, item);
+	return NULL;
+}
+
+struct error *order_pop(struct order *order, u64 limit, struct order_item *item)
+{
+	if (unlikely(order->pending_run || order->runs.count))
+		return pop_with_spool(order, limit, item);
+	if (likely(order->items.count && order->items.entries->at.time <= limit))
+		hand_out(pop_from_memory(order), item);
+	else
+		item->bytes.data = NULL;
 	return NULL;
 }

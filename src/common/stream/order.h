@@ -18,7 +18,9 @@ struct order {
 	bool may_grow; /* Use more memory, rather than fail, if no spool can be created. */
 	u64 next_serial;
 
-	struct buffer arena, spare; /* The arena holds items, popped or not, until compacted. */
+	struct buffer arena,
+		spare;	 /* The items are in the arena. Compacting moves them to the spare. */
+	size_t room_end; /* The arena is free from its `size` to here. Items may also lie beyond. */
 	size_t live_bytes;
 	struct heap items; /* The head of each chain: items that arrived in order, back to back. */
 	struct order_entry *newest; /* The arena's last item, whose chain may grow, or NULL. */
