@@ -56,6 +56,7 @@ void addresses_release(struct addresses *addresses)
 
 static void invalidate_cache(struct addresses *addresses)
 {
+	addresses->tag = 0;
 	if (++addresses->generation < BIT(64 - TAG_GENERATION_SHIFT))
 		return;
 	memset(addresses->cache, 0, sizeof(*addresses->cache) << ADDRESS_CACHE_BITS);
@@ -120,7 +121,7 @@ void addresses_look_up(struct addresses *addresses, struct moved_address *entry)
 		code_place_hit(&addresses->places, entry->place, addresses->header);
 }
 
-void addresses_enter(struct addresses *addresses, const struct record *rec, pid_t pid)
+void addresses_switch(struct addresses *addresses, const struct record *rec, pid_t pid)
 {
 	const struct machine *machine =
 		machines_for_record(&addresses->machines, addresses->header, rec);
@@ -133,45 +134,6 @@ void addresses_enter(struct addresses *addresses, const struct record *rec, pid_
 	addresses->pid = pid;
 	addresses->tag =
 		(u64)addresses->generation << TAG_GENERATION_SHIFT | (u64)(u32)pid << TAG_PID_SHIFT;
-}
-
-static inline __attribute__((always_inline)) void move_chain(struct addresses *addresses,
-							     const struct record *rec, u64 tag,
-							     struct span chain, u8 *restrict out,
-							     bool swap)
-{
-	for (size_t at = 0; at < chain.size; at += sizeof(u64)) {
-		u64 word = load_u64(chain.data + at, swap);
-
-		if (likely(word < CONTEXT_LOWEST)) {
-			word = addresses_move(addresses, word, tag)->moved;
-			tag |= ADDRESS_IS_CALLER;
-		} else if (unlikely(word == CONTEXT_USER_DEFERRED) &&
-			   chain.size - at == DEFERRED_TAIL_SIZE &&
-			   attr_flag(&rec->event->attr, ATTR_DEFER_CALLCHAIN)) {
-			/* The cookie is no address, and must match that of another record. */
-			memcpy(out + at, chain.data + at, DEFERRED_TAIL_SIZE);
-			return;
-		} else {
-			const bool is_user = word == CONTEXT_USER || word == CONTEXT_GUEST_USER;
-			const bool is_kernel =
-				word == CONTEXT_KERNEL || word == CONTEXT_GUEST_KERNEL;
-
-			if (is_user || is_kernel)
-				tag = addresses->tag | (is_kernel ? ADDRESS_IN_KERNEL : 0);
-		}
-		store_u64(out + at, word, swap);
-	}
-}
-
-void addresses_move_chain(struct addresses *addresses, const struct record *rec, u64 tag,
-			  struct span chain, u8 *out)
-{
-	/* Each byte order gets a loop of its own. */
-	if (unlikely(rec->swap))
-		move_chain(addresses, rec, tag, chain, out, true);
-	else
-		move_chain(addresses, rec, tag, chain, out, false);
 }
 
 static u64 choose_base(const struct addresses *addresses, u64 region, u64 number, const char *name)

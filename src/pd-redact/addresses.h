@@ -36,7 +36,7 @@ struct addresses {
 	/* The address space that addresses_enter() has chosen. */
 	const struct machine *machine;
 	pid_t pid;
-	u64 tag;
+	u64 tag; /* It is 0 once the mappings have changed. */
 
 	u32 generation;
 	struct moved_address *cache;
@@ -57,8 +57,15 @@ u64 addresses_map_ksymbol(struct addresses *addresses, const struct record *rec)
 must_check struct error *addresses_apply_task(struct addresses *addresses,
 					      const struct record *rec);
 
+void addresses_switch(struct addresses *addresses, const struct record *rec, pid_t pid);
+
 /* Makes the addresses of process `pid`, in the machine of `rec`, the ones that are moved. */
-void addresses_enter(struct addresses *addresses, const struct record *rec, pid_t pid);
+static inline void addresses_enter(struct addresses *addresses, const struct record *rec, pid_t pid)
+{
+	if (unlikely(pid != addresses->pid || !addresses->tag || record_is_from_guest(rec) ||
+		     addresses->machine != addresses->machines.host))
+		addresses_switch(addresses, rec, pid);
+}
 
 void addresses_look_up(struct addresses *addresses, struct moved_address *entry);
 
@@ -84,5 +91,27 @@ static inline u64 addresses_tag(const struct addresses *addresses, const struct 
 }
 
 /* Stores the moved call chain at `out`. `tag` is for any frames before the first marker. */
-void addresses_move_chain(struct addresses *addresses, const struct record *rec, u64 tag,
-			  struct span chain, u8 *out);
+static inline __attribute__((always_inline)) void addresses_move_chain(struct addresses *addresses,
+								       const struct record *rec,
+								       u64 tag, struct span chain,
+								       u8 *restrict out, bool swap)
+{
+	for (size_t at = 0; at < chain.size; at += sizeof(u64)) {
+		u64 word = load_u64(chain.data + at, swap);
+
+		if (likely(word < CONTEXT_LOWEST)) {
+			word = addresses_move(addresses, word, tag)->moved;
+			tag |= ADDRESS_IS_CALLER;
+		} else if (word == CONTEXT_USER || word == CONTEXT_GUEST_USER) {
+			tag = addresses->tag;
+		} else if (word == CONTEXT_KERNEL || word == CONTEXT_GUEST_KERNEL) {
+			tag = addresses->tag | ADDRESS_IN_KERNEL;
+		} else if (word == CONTEXT_USER_DEFERRED && chain.size - at == DEFERRED_TAIL_SIZE &&
+			   attr_flag(&rec->event->attr, ATTR_DEFER_CALLCHAIN)) {
+			/* The cookie is no address, and must match that of another record. */
+			memcpy(out + at, chain.data + at, DEFERRED_TAIL_SIZE);
+			return;
+		}
+		store_u64(out + at, word, swap);
+	}
+}

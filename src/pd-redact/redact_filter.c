@@ -40,19 +40,20 @@ must_check static struct error *take_sample(struct redact_filter *self, const st
 	struct buffer *samples = &self->samples;
 	struct record redacted;
 	struct error *err;
-	size_t start;
 
 	if (unlikely(samples->size >= SINK_BLOCK_SIZE)) {
 		writer_settle(writer);
 		samples->size = 0;
 	}
-	start = samples->size;
-	err = redact_sample(&self->redactor, rec, filter_output_event(self->filter, rec), samples);
-	if (unlikely(err))
+	redacted = (struct record){
+		.data = samples->data + samples->size,
+		.type = RECORD_SAMPLE,
+		.misc = rec->misc,
+		.swap = rec->swap,
+		.event = filter_output_event(self->filter, rec),
+	};
+	if (unlikely(err = redact_sample(&self->redactor, rec, &redacted, samples)))
 		return err;
-	record_view(&redacted, samples->data + start, rec->swap);
-	redacted.event = filter_output_event(self->filter, rec);
-	redacted.time = redact_time(&self->redactor, rec->time);
 	self->nr_too_early += redacted.time == TIME_TOO_EARLY;
 	writer_pass(writer, &redacted);
 	return NULL;
@@ -70,7 +71,7 @@ must_check static struct error *move_deferred_chain(struct redactor *r, const st
 	r->chain.size = 0;
 	addresses_enter(&r->addresses, rec, sample_id_decode(rec).pid);
 	addresses_move_chain(&r->addresses, rec, r->addresses.tag, chain,
-			     buffer_extend(&r->chain, chain.size));
+			     buffer_extend(&r->chain, chain.size), rec->swap);
 	context->chain = buffer_span(&r->chain);
 	return NULL;
 }
@@ -90,7 +91,8 @@ must_check static struct error *apply(struct redactor *r, const struct record *r
 	return NULL;
 }
 
-must_check static struct error *take_other(struct redact_filter *self, const struct record *rec)
+must_check static __attribute__((noinline)) struct error *take_other(struct redact_filter *self,
+								     const struct record *rec)
 {
 	struct redactor *r = &self->redactor;
 	struct field_context context = { r, record_type_name(rec->type) };

@@ -54,9 +54,12 @@ struct field_context {
  */
 enum field_edit redact_field(void *state, const struct fields *fields, struct field_value *value);
 
-/* Puts the sample in the layout of `event`, which is the output's. Puts nothing after an error. */
+/*
+ * Puts the sample in the layout of `redacted->event`, which is the output's, and gives `redacted`
+ * its size and time. Puts nothing after an error.
+ */
 must_check struct error *redact_sample(struct redactor *r, const struct record *rec,
-				       const struct event *event, struct buffer *out);
+				       struct record *redacted, struct buffer *out);
 
 /* Changes a part of the header, as a header_hook does. */
 must_check struct error *redact_header(struct redactor *r, struct header *part);

@@ -16,40 +16,38 @@ static inline u64 move_ip(struct redactor *r, const struct record *rec, u64 ip)
 	return entry->moved;
 }
 
-/* Returns true if the sample has plain fields only, and they fill its record exactly. */
-static bool is_plain(const struct record *rec)
+/* Returns true if the sample is in our byte order, and plain fields fill it exactly. */
+static inline bool is_plain(const struct record *rec)
 {
 	const u64 type = rec->event->sample_type;
 	const size_t fixed = rec->event->sample.size, rest = rec->size - fixed;
 
-	if (type & ~(u64)PLAIN_FIELDS)
+	if (rec->swap || (type & ~(u64)PLAIN_FIELDS))
 		return false;
 	if (!(type & SAMPLE_CALLCHAIN))
 		return !rest;
 	return rest && rest % sizeof(u64) == 0 &&
-	       load_u64(rec->data + fixed, rec->swap) == rest / sizeof(u64) - 1;
+	       load_u64(rec->data + fixed, false) == rest / sizeof(u64) - 1;
 }
 
-static void put_plain(struct redactor *r, const struct record *rec, struct buffer *out)
+static void put_plain(struct redactor *r, const struct record *rec, u64 time, struct buffer *out)
 {
-	const struct field_offsets at = rec->event->sample;
-	const size_t head = MIN(at.size + sizeof(u64), rec->size);
-	const bool swap = rec->swap;
+	const struct field_offsets *at = &rec->event->sample;
+	const size_t head = MIN(at->size + sizeof(u64), rec->size);
+	const u8 *data = rec->data;
 	u8 *copy = buffer_extend(out, rec->size);
 
 	for (size_t i = 0; i < head; i += sizeof(u64))
-		memcpy(copy + i, rec->data + i, sizeof(u64));
-	addresses_enter(&r->addresses, rec,
-			at.tid ? (pid_t)load_u32(rec->data + at.tid, swap) : -1);
-	if (at.ip)
-		store_u64(copy + at.ip, move_ip(r, rec, load_u64(rec->data + at.ip, swap)), swap);
-	if (at.time)
-		store_u64(copy + at.time, redact_time(r, load_u64(rec->data + at.time, swap)),
-			  swap);
-	if (at.cpu)
-		store_u32(copy + at.cpu + sizeof(u32), 0, swap);
+		memcpy(copy + i, data + i, sizeof(u64));
+	addresses_enter(&r->addresses, rec, at->tid ? (pid_t)load_u32(data + at->tid, false) : -1);
+	if (at->ip)
+		store_u64(copy + at->ip, move_ip(r, rec, load_u64(data + at->ip, false)), false);
+	if (at->time)
+		store_u64(copy + at->time, time ? time : load_u64(data + at->time, false), false);
+	if (at->cpu)
+		store_u32(copy + at->cpu + sizeof(u32), 0, false);
 	addresses_move_chain(&r->addresses, rec, addresses_tag(&r->addresses, rec),
-			     (struct span){ rec->data + head, rec->size - head }, copy + head);
+			     (struct span){ data + head, rec->size - head }, copy + head, false);
 }
 
 static struct span move_branches(struct redactor *r, const struct record *rec, struct span branches)
@@ -108,8 +106,10 @@ static void count_removals(struct removals *removals, const struct record *rec,
 		removals_add_unknown(removals, "fields at the end of SAMPLE");
 }
 
-must_check static struct error *put_parsed(struct redactor *r, const struct record *rec,
-					   const struct event *event, struct buffer *out)
+must_check static __attribute__((noinline)) struct error *put_parsed(struct redactor *r,
+								     const struct record *rec,
+								     const struct event *event,
+								     struct buffer *out)
 {
 	struct span *fields;
 	u8 cgroup[sizeof(u64)];
@@ -128,7 +128,7 @@ must_check static struct error *put_parsed(struct redactor *r, const struct reco
 	r->chain.size = 0;
 	addresses_move_chain(&r->addresses, rec, addresses_tag(&r->addresses, rec),
 			     fields[FIELD_CALLCHAIN],
-			     buffer_extend(&r->chain, fields[FIELD_CALLCHAIN].size));
+			     buffer_extend(&r->chain, fields[FIELD_CALLCHAIN].size), rec->swap);
 	fields[FIELD_CALLCHAIN] = buffer_span(&r->chain);
 	fields[FIELD_BRANCH_STACK] = move_branches(r, rec, fields[FIELD_BRANCH_STACK]);
 	if (fields[FIELD_CGROUP].size) {
@@ -141,11 +141,17 @@ must_check static struct error *put_parsed(struct redactor *r, const struct reco
 	return sample_put(&s, event, out) ? NULL : record_error(rec, "it outgrows its record");
 }
 
-struct error *redact_sample(struct redactor *r, const struct record *rec, const struct event *event,
+struct error *redact_sample(struct redactor *r, const struct record *rec, struct record *redacted,
 			    struct buffer *out)
 {
-	if (unlikely(!is_plain(rec)))
-		return put_parsed(r, rec, event, out);
-	put_plain(r, rec, out);
-	return NULL;
+	const size_t start = out->size;
+	struct error *err = NULL;
+
+	redacted->time = redact_time(r, rec->time);
+	if (likely(is_plain(rec)))
+		put_plain(r, rec, redacted->time, out);
+	else
+		err = put_parsed(r, rec, redacted->event, out);
+	redacted->size = redacted->own_size = out->size - start;
+	return err;
 }
