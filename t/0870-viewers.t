@@ -172,6 +172,43 @@ test_expect_success VIEWER,PERF 'functions that touch, overlap and are announced
 	viewers_agree "^toy_[0-9]"
 '
 
+# With --no-buffering a round has a sample or two, so a few records decide what half of it is.
+test_expect_success HOTSPOT 'after rounds of a few records, no mapping is too late for hotspot' '
+	python_with_capture <<-\EOF &&
+	import random
+	random.seed(1)
+	AREA = 0x7f0000000000
+	for number in range(10):
+	    c, pid, now = Capture(), GONE + number, 10**9
+	    d = Dump(pid)
+	    c.event()
+	    c.string_feature(3, os.uname().nodename)
+	    c.string_feature(5, "6.1")
+	    c.string_feature(6, "x86_64")
+	    c.comm(now, pid, "runtime", is_exec=True)
+	    c.mmap(now + 1, pid, 0x7000000, 0x1000, d.path)
+	    for i in range(40):
+	        now += 10**9
+	        c.mmap(now, pid, AREA + 0x1000 * i, 0x1000, "//anon")
+	        c.round(random.random() < 0.3)
+	        d.load(now + 10**6, AREA + 0x1000 * i, 0x20, f"toy_{i}")
+	        c.comm(now + 2 * 10**6, pid, f"toy_{i}")
+	        for j in range(random.randint(1, 9)):
+	            c.sample(now + (3 + j) * 10**6, pid, AREA + 0x1000 * random.choice([i, i, i // 2]))
+	            c.round(random.random() < 0.8)
+	    c.save(f"short-{number}.data")
+	EOF
+	for capture in short-*.data; do
+		pd-inject-jit -i $capture -o out.data &&
+		for viewer in ${viewers%"$PD_VIEWERS/samply"}; do
+			"$viewer" --input out.data --output parsed 2>parser.err &&
+			! grep "violation of MMAP" parser.err && fold-hotspot <parsed >hotspot.txt &&
+			! grep -v "^toy_" hotspot.txt || return 1
+		done || return 1
+	done &&
+	rm jit-*.dump
+'
+
 # Only user space is sampled: under an interrupt, a viewer may take the innermost user frame for a
 # return address, and so lose a function that was interrupted at its first byte.
 test_expect_success VIEWER,RECORD,NODE 'the viewers name Node.js, and its stacks' '

@@ -171,6 +171,7 @@ must_check static struct error *on_record(void *state, const struct record *rec)
 		return withholding_take_round(injector, rec);
 	injector->pacer.bytes += rec->size;
 	if (likely(rec->type == RECORD_SAMPLE || rec->type == RECORD_CALLCHAIN_DEFERRED)) {
+		pacer_note_sample(&injector->pacer, rec->time);
 		on_sample(injector, rec);
 		return NULL;
 	}
@@ -197,7 +198,7 @@ must_check static struct error *end(void *state)
 
 	env->poll = injector->filter->batch + 1;
 	err = runtimes_advance(&injector->runtimes, env, LAST_CHANCE, &known_until);
-	err = error_first(err, replay_until(&injector->replay, injector->in.newest));
+	err = error_first(err, withholding_replay(injector, injector->in.newest));
 	mmap_writer_flush(&injector->replay.jit.injection.mmaps);
 	summary_finish(&injector->summary, &injector->runtimes, &injector->replay,
 		       injector->max_unnamed);

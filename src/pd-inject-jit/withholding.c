@@ -65,6 +65,20 @@ static bool should_wait(const struct injector *injector, bool suits_hotspot)
 	return !suits_hotspot && may_inject(injector) && !injector->replay.jit.skipped;
 }
 
+struct error *withholding_replay(struct injector *injector, u64 until)
+{
+	const struct round_pacer *pacer = &injector->pacer;
+	struct injection *injection = &injector->replay.jit.injection;
+
+	/*
+	 * hotspot may have named a sample of the time passed_until. Once no other sample of that
+	 * time can come, new mappings need not be dated before it.
+	 */
+	if (until > pacer->passed_until && !pacer->has_old_sample)
+		injection->now = MAX(injection->now, pacer->passed_until);
+	return replay_until(&injector->replay, until);
+}
+
 /*
  * Applies the queue as far as all functions are known. If the FINISHED_ROUND can be passed on,
  * writes the images and MMAP2 records that must precede it.
@@ -81,7 +95,7 @@ must_check static struct error *catch_up(struct injector *injector, bool *may_pa
 	env->poll = injector->filter->batch;
 	if ((err = runtimes_advance(&injector->runtimes, env, is_late ? OVERDUE : CAN_WAIT,
 				    &known_until)) ||
-	    (err = replay_until(&injector->replay, known_until)))
+	    (err = withholding_replay(injector, known_until)))
 		return err;
 	forget_ended(&injector->runtimes, &injector->replay, &injector->summary, known_until,
 		     &injector->nr_kept);
@@ -103,6 +117,8 @@ must_check static struct error *catch_up(struct injector *injector, bool *may_pa
 	/* hotspot rejects a mapping older than a sample it has named, so date new ones later. */
 	jit->injection.now = MAX(jit->injection.now, known_until - !!known_until);
 	injector->pacer.passed_bytes = injector->pacer.bytes;
+	injector->pacer.passed_until = known_until;
+	injector->pacer.has_old_sample = false;
 	injector->withheld_since = 0;
 	return NULL;
 }
@@ -161,7 +177,7 @@ must_check static struct error *replay_if_quiet(struct injector *injector, s64 n
 		return NULL;
 	env->poll = injector->filter->batch;
 	if (!(err = runtimes_advance(&injector->runtimes, env, OVERDUE, &known_until)))
-		err = replay_until(&injector->replay, known_until);
+		err = withholding_replay(injector, known_until);
 	mmap_writer_flush(&injector->replay.jit.injection.mmaps);
 	return err;
 }

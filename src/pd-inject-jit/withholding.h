@@ -12,3 +12,6 @@ must_check struct error *withholding_take_round(struct injector *injector,
 /* These filter hooks write the names that cannot wait for a round. `state` is the injector. */
 must_check struct error *withholding_after_batch(void *state);
 must_check struct error *withholding_on_idle(void *state);
+
+/* Replays the queue up to a time, dating new mappings to suit the rounds that have passed. */
+must_check struct error *withholding_replay(struct injector *injector, u64 until);

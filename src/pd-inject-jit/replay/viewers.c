@@ -62,11 +62,19 @@ u64 find_base(const struct base_obstacles *obstacles, u64 highest)
 
 bool pacer_allows_round(struct round_pacer *pacer, u64 replayed_until, u64 newest)
 {
+	u64 safe;
+
 	if (replayed_until >= pacer->checkpoint_time) {
-		pacer->settled_bytes =
-			replayed_until >= newest && newest ? pacer->bytes : pacer->checkpoint_bytes;
+		const bool is_all = replayed_until >= newest && newest;
+
+		pacer->settled_bytes = is_all ? pacer->bytes : pacer->checkpoint_bytes;
+		pacer->settled_sample_end =
+			is_all ? pacer->sample_end : pacer->checkpoint_sample_end;
 		pacer->checkpoint_bytes = pacer->bytes;
+		pacer->checkpoint_sample_end = pacer->sample_end;
 		pacer->checkpoint_time = newest;
 	}
-	return 3 * (pacer->bytes - pacer->settled_bytes) <= pacer->bytes - pacer->passed_bytes;
+	safe = pacer->sample_end > pacer->settled_bytes ? pacer->settled_sample_end :
+							  pacer->settled_bytes;
+	return 3 * (pacer->bytes - safe) <= pacer->bytes - pacer->passed_bytes;
 }

@@ -57,14 +57,29 @@ u64 find_base(const struct base_obstacles *obstacles, u64 highest);
 /*
  * At each FINISHED_ROUND hotspot names the older half of the records that it holds, whatever
  * their times. So a round may pass only when well over half of the bytes since the last one have
- * all their mappings. A zeroed struct is at the start of the stream.
+ * all their mappings. It lets go of other records only together with a later sample, so those
+ * after the last such sample do not count. A zeroed struct is at the start of the stream.
  */
 struct round_pacer {
 	u64 bytes;	   /* The input so far, without its FINISHED_ROUND records. */
 	u64 passed_bytes;  /* The input before the last round that passed. */
 	u64 settled_bytes; /* The input whose mappings have all been worked out. */
 	u64 checkpoint_bytes, checkpoint_time; /* An earlier `bytes`, and its newest time. */
+
+	/* Where the last sample ends in the input so far, in the checkpoint and in what is settled.
+	 */
+	u64 sample_end, checkpoint_sample_end, settled_sample_end;
+
+	u64 passed_until;    /* How far the mappings were known at the last round that passed. */
+	bool has_old_sample; /* A sample that is no newer than that has come since. */
 };
+
+/* Call this once `bytes` includes the sample. */
+static inline void pacer_note_sample(struct round_pacer *pacer, u64 time)
+{
+	pacer->sample_end = pacer->bytes;
+	pacer->has_old_sample |= time <= pacer->passed_until;
+}
 
 /*
  * Notes that mappings are known up to `replayed_until`. Returns true if hotspot can take a round.
