@@ -123,7 +123,8 @@ static inline void write_sample(struct splitter *s, const struct record *sample)
 		piece_write(s->pieces.open, sample);
 }
 
-must_check static struct error *write_record(struct splitter *s, const struct record *rec)
+must_check static inline __attribute__((always_inline)) struct error *
+write_record(struct splitter *s, const struct record *rec)
 {
 	const bool is_full = s->opts->size && s->size >= s->opts->size;
 	const u64 time = time_of(rec);
@@ -182,7 +183,7 @@ must_check static struct error *write_paired(void *state, struct span sample, st
  * Writes a record that comes in order of time. A thread may block for long between a sample and its
  * deferred call chain, so the sample goes into the piece that gets the chain.
  */
-must_check static struct error *write_in_order(struct splitter *s, const struct record *rec)
+must_check static struct error *write_deferring(struct splitter *s, const struct record *rec)
 {
 	const struct span bytes = { rec->data, rec->size };
 	struct span fields[NR_SAMPLE_FIELDS];
@@ -190,8 +191,6 @@ must_check static struct error *write_in_order(struct splitter *s, const struct 
 	struct error *err = NULL;
 	u64 thread, cookie;
 
-	if (!s->defers || !rec->event)
-		return write_copy(s, rec);
 	thread = deferred_thread_key(header_machine(s->header, rec), sample_id_decode(rec).tid);
 	if (rec->type == RECORD_SAMPLE &&
 	    !(malformed = sample_fields(rec, FIELD_CALLCHAIN, fields)) &&
@@ -234,8 +233,9 @@ must_check static struct error *advance(struct splitter *s, u64 horizon)
 		if ((err = order_pop(&s->queue, sorts ? MIN(last, horizon) : last, &item)))
 			break;
 		if (item.bytes.data) {
-			const struct record rec = header_view(s->header, item.bytes);
+			struct record rec;
 
+			header_view_in(s->header, &rec, item.bytes.data);
 			s->nr_queued--;
 			/*
 			 * pd-inject-jit dates the code that was there at the start long
@@ -243,7 +243,8 @@ must_check static struct error *advance(struct splitter *s, u64 horizon)
 			 */
 			if (!s->end && (s->previous_end || !record_is_mmap(&rec)))
 				s->end = end_for(s, item.time);
-			err = write_in_order(s, &rec);
+			err = s->defers && rec.event ? write_deferring(s, &rec) :
+						       write_copy(s, &rec);
 		} else if (s->end && horizon >= s->end && (s->nr_queued || horizon < END_OF_TIME)) {
 			err = end_piece(s);
 		} else {

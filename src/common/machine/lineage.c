@@ -7,7 +7,7 @@
 void lineage_init(struct lineage *lineage, size_t nr_records)
 {
 	*lineage = (struct lineage){ .bits = 1 };
-	while (BIT(lineage->bits) < nr_records)
+	while (BIT(lineage->bits) < nr_records / 2)
 		lineage->bits++;
 	lineage->chains = xzalloc(sizeof(*lineage->chains) << lineage->bits);
 	/* Task 0 is the process of a malformed record. */
@@ -74,7 +74,7 @@ u32 lineage_note(struct lineage *lineage, const struct record *rec, pid_t machin
 		task = (struct task){ pid, (pid_t)cursor_u32(&body) };
 	else if ((malformed = task_decode(rec, &task)))
 		return 0;
-	thread = findnew_task(lineage, machine, task.tid, process);
+	thread = task.tid == pid ? process : findnew_task(lineage, machine, task.tid, process);
 	if (rec->type == RECORD_FORK)
 		note_parent(lineage, &task, machine, process, process >= first_new);
 	if (rec->type == RECORD_EXIT)

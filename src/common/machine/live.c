@@ -42,7 +42,7 @@ void live_release(struct live_records *live)
 	free(live->list);
 }
 
-static bool describes_a_thread(const struct record *rec)
+static inline bool describes_a_thread(const struct record *rec)
 {
 	return (record_is_mmap(rec) && !cpumode_is_kernel(record_cpumode(rec))) ||
 	       record_is_task(rec) || rec->type == RECORD_NAMESPACES;
@@ -76,6 +76,12 @@ void live_note(struct live_records *live, const struct record *rec)
 	buffer_put(&live->bytes, rec->data, rec->size);
 }
 
+/* Views a record without its event and time. */
+static inline void view_bare(const struct live_records *live, size_t index, struct record *rec)
+{
+	record_view(rec, live->bytes.data + live->list[index].offset, live->header->swap);
+}
+
 /*
  * Finds the records that must be replayed. Those of a process that has ended and left no child are
  * not needed. Those of one that has not changed since the last pruning are all still needed, and
@@ -90,9 +96,11 @@ static void find_doubtful(struct pruning *p)
 
 	lineage_init(&lineage, p->nr_past);
 	for (size_t i = 0; i < p->nr_past; i++) {
-		live_view(live, i, &rec);
+		view_bare(live, i, &rec);
 		if (!describes_a_thread(&rec))
 			continue;
+		if (unlikely(record_is_from_guest(&rec)))
+			header_attribute(live->header, &rec);
 		processes[i] = lineage_note(&lineage, &rec, header_machine(live->header, &rec),
 					    i >= p->nr_old);
 		if (live->list[i].offset >= live->old_size)
@@ -104,7 +112,7 @@ static void find_doubtful(struct pruning *p)
 
 		if (!process->is_needed)
 			continue;
-		live_view(live, i, &rec);
+		view_bare(live, i, &rec);
 		if (!process->has_changed)
 			serial_keep(&p->kept, i + 1);
 		if (process->has_changed || !record_is_mmap(&rec))

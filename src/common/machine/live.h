@@ -41,7 +41,5 @@ static inline void live_prune_if_grown(struct live_records *live, u64 now)
 /* Views record number `index`, until the next change. */
 static inline void live_view(const struct live_records *live, size_t index, struct record *rec)
 {
-	record_view(rec, live->bytes.data + live->list[index].offset, live->header->swap);
-	if (rec->type < FIRST_USER_RECORD_TYPE)
-		header_attribute(live->header, rec);
+	header_view_in(live->header, rec, live->bytes.data + live->list[index].offset);
 }

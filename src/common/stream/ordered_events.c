@@ -22,9 +22,7 @@ struct error *ordered_events_flush(struct ordered_events *oe, u64 time)
 	while (!(err = order_pop(&oe->queue, time, &item)) && item.bytes.data) {
 		struct record rec;
 
-		/* header_view() would copy `rec`, which stalls the CPU. */
-		record_view(&rec, item.bytes.data, oe->header->swap);
-		header_attribute(oe->header, &rec);
+		header_view_in(oe->header, &rec, item.bytes.data);
 		rec.offset = item.tag;
 		if (unlikely(err = oe->deliver(oe->context, &rec)))
 			break;

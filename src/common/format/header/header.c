@@ -110,13 +110,11 @@ struct origin header_origin(const struct header *header, const struct record *re
 	return header_id_origin(header, sample_id_decode(rec).id);
 }
 
-pid_t header_machine(const struct header *header, const struct record *rec)
+pid_t header_guest_machine(const struct header *header, const struct record *rec)
 {
 	struct cursor body = record_body(rec);
 	pid_t machine;
 
-	if (!record_is_from_guest(rec))
-		return HOST_MACHINE;
 	if ((machine = header_origin(header, rec).machine))
 		return machine;
 	/* The host made this record, and gave it the hypervisor's pid. */

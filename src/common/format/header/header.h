@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/id_map.h"
+#include "format/build_id.h"
 #include "format/event.h"
 #include "format/records/id_index.h"
 
@@ -104,8 +105,14 @@ void header_note_origins(struct header *header, const struct record *rec);
 struct origin header_origin(const struct header *header, const struct record *rec);
 struct origin header_id_origin(const struct header *header, u64 id);
 
+pid_t header_guest_machine(const struct header *header, const struct record *rec);
+
 /* Returns HOST_MACHINE, or the hypervisor's pid if the record's addresses are in a guest. */
-pid_t header_machine(const struct header *header, const struct record *rec);
+static inline pid_t header_machine(const struct header *header, const struct record *rec)
+{
+	return likely(!record_is_from_guest(rec)) ? HOST_MACHINE :
+						    header_guest_machine(header, rec);
+}
 
 /* Compares layouts and ids. The kernel gives out an id once, so this tells recordings apart. */
 bool header_has_same_events(const struct header *a, const struct header *b);
@@ -156,13 +163,20 @@ static inline void header_attribute(const struct header *header, struct record *
 		rec->time = 0;
 }
 
+/* Views a record without a payload. It fills `rec` in place, as copying it would stall the CPU. */
+static inline void header_view_in(const struct header *header, struct record *rec, const u8 *data)
+{
+	record_view(rec, data, header->swap);
+	if (likely(rec->type < FIRST_USER_RECORD_TYPE))
+		header_attribute(header, rec);
+}
+
 /* Views a whole record that we built or stored ourselves. */
 static inline struct record header_view(const struct header *header, struct span bytes)
 {
-	struct record rec = record_at(bytes.data, header->swap);
+	struct record rec;
 
+	header_view_in(header, &rec, bytes.data);
 	rec.size = bytes.size;
-	if (rec.type < FIRST_USER_RECORD_TYPE)
-		header_attribute(header, &rec);
 	return rec;
 }

@@ -20,8 +20,11 @@ static void decode_identity(struct cursor *c, u16 misc, struct mmap *mmap)
 	if (misc & MISC_MMAP_BUILD_ID) {
 		const u8 *identity = cursor_bytes(c, IDENTITY_SIZE);
 
-		if (identity)
-			mmap->build_id = build_id_from(identity + IDENTITY_BUILD_ID, identity[0]);
+		if (identity) {
+			mmap->build_id.size = MIN(identity[0], MAX_BUILD_ID_SIZE);
+			memcpy(mmap->build_id.bytes, identity + IDENTITY_BUILD_ID,
+			       mmap->build_id.size);
+		}
 		return;
 	}
 	mmap->inode.major = cursor_u32(c);
@@ -34,7 +37,11 @@ struct error *mmap_decode(const struct record *rec, struct mmap *mmap)
 {
 	struct cursor c = record_body(rec);
 
-	*mmap = (struct mmap){ .prot = rec->misc & MISC_MMAP_DATA ? PROT_READ : PROT_EXEC };
+	/* Zeroing the whole structure would take as long as the rest. */
+	mmap->inode = (struct inode){ 0 };
+	mmap->build_id = (struct build_id){ 0 };
+	mmap->prot = rec->misc & MISC_MMAP_DATA ? PROT_READ : PROT_EXEC;
+	mmap->flags = 0;
 	mmap->pid = (pid_t)cursor_u32(&c);
 	mmap->tid = (pid_t)cursor_u32(&c);
 	mmap->start = cursor_u64(&c);
@@ -125,7 +132,7 @@ bool path_is_jit_image(const char *path)
 {
 	const char *name = last_component(path);
 
-	return strstr(name, "jitted-") &&
+	return (starts_with(name, "jitted-") || starts_with(name, "pd-")) &&
 	       glob_matches("?(pd-)jitted-+([0-9])?(-+([0-9a-f])).so", name);
 }
 
