@@ -58,7 +58,7 @@ static const char *function_text(struct folded *folded, const struct frame_name 
 
 static inline void put_frame(struct folded *folded, const char *text)
 {
-	buffer_put(&folded->key, &text, sizeof(text));
+	buffer_put_u32(&folded->key, caller_part(&folded->counts.parts, text));
 }
 
 static void put_functions(struct folded *folded, const struct frame *frame)
@@ -72,13 +72,16 @@ static void put_functions(struct folded *folded, const struct frame *frame)
 /* Without lines and inlined calls, each frame is one symbol. This is the tool's inner loop. */
 static void put_symbols(struct folded *folded, const struct frame *frames, size_t count)
 {
-	const char **symbols = (void *)buffer_extend(&folded->key, count * sizeof(*symbols));
+	u32 *parts = (void *)buffer_extend(&folded->key, count * sizeof(*parts));
 	struct session *session = folded->session;
 
 	for (size_t i = 0; i < count; i++) {
-		const char *symbol = frame_name(session, &frames[i])->symbol;
+		struct frame_name *name = frame_name(session, &frames[i]);
 
-		symbols[i] = symbol ? symbol : unknown;
+		if (unlikely(!name->priv))
+			name->priv = 1 + caller_part(&folded->counts.parts,
+						     name->symbol ? name->symbol : unknown);
+		parts[i] = name->priv - 1;
 	}
 }
 
@@ -161,7 +164,7 @@ void folded_add(struct folded *folded, const struct resolved_sample *sample)
 	if (chosen->root)
 		put_frame(folded, chosen->root);
 	stack_counts_add(&folded->counts, chosen->tag, (const void *)folded->key.data,
-			 folded->key.size / sizeof(char *), folded->by_period ? sample->period : 1);
+			 folded->key.size / sizeof(u32), folded->by_period ? sample->period : 1);
 }
 
 static bool count_the_same(const struct header *header, const struct event *a,

@@ -15,7 +15,7 @@ struct folded {
 	struct machine_event *chosen; /* For each machine, the first event that has samples. */
 	struct machine_event **tag_owners;
 	size_t nr_tags;
-	struct buffer key;		  /* The names in the current stack. */
+	struct buffer key;		  /* The numbers of the parts of the current stack. */
 	const struct event **first_parts; /* By index, what event_first_part() gave, or NULL. */
 	struct line_text *line_texts;
 };

@@ -99,16 +99,24 @@ u32 *line_parts_rank(struct line_parts *parts)
 
 void put_line(struct buffer *out, const struct line_parts *parts, const u32 *ranks, size_t count)
 {
-	for (size_t i = 0; i < count; i++) {
-		const struct text_line *part = &parts->list[be32toh(ranks[i]) - 1];
-		const u8 *from = parts->text.data + part->offset;
-		const size_t size = part->size;
-		u8 *to = buffer_reserve(out, size + COPY_SIZE);
+	const struct text_line *list = parts->list;
+	const u8 *text = parts->text.data;
+	size_t total = 0;
+	u8 *to;
 
-		if (size <= COPY_SIZE)
+	for (size_t i = 0; i < count; i++)
+		total += list[be32toh(ranks[i]) - 1].size;
+	to = buffer_reserve(out, total + COPY_SIZE);
+	out->size += total;
+	for (size_t i = 0; i < count; i++) {
+		const struct text_line *part = &list[be32toh(ranks[i]) - 1];
+		const u8 *from = text + part->offset;
+		const size_t size = part->size;
+
+		if (likely(size <= COPY_SIZE))
 			memcpy(to, from, COPY_SIZE);
 		else
 			memcpy(to, from, size);
-		out->size += size;
+		to += size;
 	}
 }

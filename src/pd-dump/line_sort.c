@@ -61,7 +61,8 @@ static void split(const u8 *text, struct line_group group, struct buffer *waitin
 	/* The address makes the choice of the pivot random. */
 	const u64 pivot = lines[hash_slot((uintptr_t)lines + group.count, 32) % group.count].word;
 	const size_t nr_below = pivot ? partition(lines, group.count, pivot - 1) : 0;
-	const size_t nr_equal = partition(lines + nr_below, group.count - nr_below, pivot);
+	/* The lines with the pivot's word are picked out only once it is their group's lowest. */
+	const size_t nr_equal = nr_below ? 0 : partition(lines, group.count, pivot);
 	const size_t above = nr_below + nr_equal, next_depth = group.depth + sizeof(pivot);
 
 	add_group(waiting, (struct line_group){ lines + above, group.count - above, group.depth });

@@ -25,6 +25,11 @@ static struct counted_stack *stack_at(const struct stack_counts *counts, size_t 
 	return (void *)(counts->stacks.data + offset);
 }
 
+static size_t first_slot(const struct stack_counts *counts, u32 hash)
+{
+	return hash >> (32 - counts->bits);
+}
+
 static size_t next_slot(const struct stack_counts *counts, size_t at)
 {
 	return (at + 1) & (BIT(counts->bits) - 1);
@@ -37,7 +42,7 @@ static void grow(struct stack_counts *counts)
 
 	counts->slots = xzalloc(sizeof(*old) << ++counts->bits);
 	for (size_t i = 0; i < nr_old; i++) {
-		size_t at = old[i].hash >> (32 - counts->bits);
+		size_t at = first_slot(counts, old[i].hash);
 
 		if (!old[i].place)
 			continue;
@@ -47,39 +52,49 @@ static void grow(struct stack_counts *counts)
 	}
 }
 
-void stack_counts_add(struct stack_counts *counts, u32 tag, const char *const *names, size_t depth,
-		      u64 weight)
+/* Adds the waiting stack's weight to a stack like it, or else keeps it where it is. */
+static void count_waiting(struct stack_counts *counts)
 {
-	struct counted_stack *stack;
-	u64 hash = tag + 1;
+	const struct counted_stack *stack = stack_at(counts, counts->stacks.size);
+	const u32 hash = counts->waiting_hash;
 	size_t at;
 
-	if (unlikely(counts->count >= BIT(counts->bits) / 2))
-		grow(counts);
-	/* The stack is put after the others, where it stays if it is new. */
-	stack = (void *)buffer_reserve(&counts->stacks, stack_size(depth));
-	*stack = (struct counted_stack){ weight, tag, depth };
-	for (size_t i = 0; i < depth; i++) {
-		stack->parts[i] = caller_part(&counts->parts, names[depth - 1 - i]);
-		hash = hash_slot((hash << 32 | hash >> 32) ^ stack->parts[i], 64);
-	}
-	hash >>= 32;
-	for (at = hash >> (32 - counts->bits); counts->slots[at].place;
-	     at = next_slot(counts, at)) {
+	for (at = first_slot(counts, hash); counts->slots[at].place; at = next_slot(counts, at)) {
 		struct counted_stack *known =
 			stack_at(counts, (counts->slots[at].place - 1) * sizeof(u64));
 
-		if (counts->slots[at].hash == hash && known->tag == tag && known->depth == depth &&
-		    !memcmp(known->parts, stack->parts, depth * sizeof(u32))) {
-			known->weight += weight;
+		if (counts->slots[at].hash == hash && known->tag == stack->tag &&
+		    known->depth == stack->depth &&
+		    !memcmp(known->parts, stack->parts, stack->depth * sizeof(u32))) {
+			known->weight += stack->weight;
 			return;
 		}
 	}
 	if (counts->stacks.size / sizeof(u64) >= UINT32_MAX)
 		out_of_memory();
 	counts->slots[at] = (struct stack_slot){ hash, counts->stacks.size / sizeof(u64) + 1 };
-	counts->stacks.size += stack_size(depth);
+	counts->stacks.size += stack_size(stack->depth);
 	counts->count++;
+}
+
+void stack_counts_add(struct stack_counts *counts, u32 tag, const u32 *parts, size_t depth,
+		      u64 weight)
+{
+	struct counted_stack *stack;
+	u64 hash = (u64)tag << 32 | depth;
+
+	if (likely(counts->slots))
+		count_waiting(counts);
+	if (unlikely(counts->count >= BIT(counts->bits) / 2))
+		grow(counts);
+	stack = (void *)buffer_reserve(&counts->stacks, stack_size(depth));
+	*stack = (struct counted_stack){ weight, tag, depth };
+	for (size_t i = 0; i < depth; i++) {
+		stack->parts[depth - 1 - i] = parts[i];
+		hash = (hash << 7 | hash >> 57) + hash_slot(parts[i], 64);
+	}
+	counts->waiting_hash = hash_slot(hash ^ hash >> 32, 32);
+	__builtin_prefetch(&counts->slots[first_slot(counts, counts->waiting_hash)]);
 }
 
 /* Gives each wanted stack its last part, and lists where its parts are. Returns their number. */
@@ -124,10 +139,15 @@ static void sort_stacks(struct stack_counts *counts, struct text_line *lines, si
 void stack_counts_finish(struct stack_counts *counts, stack_filter *is_wanted, void *context,
 			 struct printer *printer)
 {
-	auto_free struct text_line *lines = xresize(NULL, counts->count, sizeof(*lines));
-	const size_t count = list_stacks(counts, is_wanted, context, lines);
+	auto_free struct text_line *lines = NULL;
+	size_t count;
 
+	if (!counts->slots)
+		return;
+	count_waiting(counts);
 	free(counts->slots);
+	lines = xresize(NULL, counts->count, sizeof(*lines));
+	count = list_stacks(counts, is_wanted, context, lines);
 	sort_stacks(counts, lines, count);
 	for (size_t i = 0; i < count; i++) {
 		/* In this order the stacks are all over the memory. */

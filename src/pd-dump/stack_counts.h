@@ -11,13 +11,16 @@ struct stack_counts {
 	struct stack_slot *slots; /* An open hash table, of which at most half is in use. */
 	unsigned int bits;
 	size_t count;
+
+	/* The newest stack waits past the end of `stacks`, while its slot comes from memory. */
+	u32 waiting_hash;
 };
 
 /*
- * Adds to the weight of a stack, which has at least one name. The innermost comes first, and
- * names are compared by their addresses. Stacks with different tags are kept apart.
+ * Adds to the weight of a stack, which has at least one part. Each is from caller_part(), and
+ * the innermost comes first. Stacks with different tags are kept apart.
  */
-void stack_counts_add(struct stack_counts *counts, u32 tag, const char *const *names, size_t depth,
+void stack_counts_add(struct stack_counts *counts, u32 tag, const u32 *parts, size_t depth,
 		      u64 weight);
 
 typedef bool stack_filter(void *context, u32 tag);

@@ -6,9 +6,15 @@ static bool has_tag_0(void *context, u32 tag)
 	return !tag;
 }
 
-#define ADD(tag, weight, ...)                                          \
-	stack_counts_add(counts, tag, (const char *[]){ __VA_ARGS__ }, \
-			 ARRAY_SIZE(((const char *[]){ __VA_ARGS__ })), weight)
+/* `caller` may be NULL. */
+static void add(struct stack_counts *counts, u32 tag, u64 weight, const char *leaf,
+		const char *caller)
+{
+	const u32 parts[] = { caller_part(&counts->parts, leaf),
+			      caller ? caller_part(&counts->parts, caller) : 0 };
+
+	stack_counts_add(counts, tag, parts, caller ? 2 : 1, weight);
+}
 
 /* A name can look like another name and its weight, and two names can have one text. */
 static void folded_lines_sort_by_their_bytes(void **state)
@@ -18,15 +24,15 @@ static void folded_lines_sort_by_their_bytes(void **state)
 	auto_free struct stack_counts *counts = xzalloc(sizeof(*counts));
 	struct printer printer = { 0 };
 
-	ADD(0, 2, g, f);
-	ADD(0, 3, f);
-	ADD(0, 1, f1, same_as_f);
-	ADD(0, 1, f1);
-	ADD(1, 7, g, f);
-	ADD(0, 1, f_2x);
-	ADD(0, 12, same_as_f);
-	ADD(0, 1, f, f);
-	ADD(0, 3, g, f);
+	add(counts, 0, 2, g, f);
+	add(counts, 0, 3, f, NULL);
+	add(counts, 0, 1, f1, same_as_f);
+	add(counts, 0, 1, f1, NULL);
+	add(counts, 1, 7, g, f);
+	add(counts, 0, 1, f_2x, NULL);
+	add(counts, 0, 12, same_as_f, NULL);
+	add(counts, 0, 1, f, f);
+	add(counts, 0, 3, g, f);
 	stack_counts_finish(counts, has_tag_0, NULL, &printer);
 	buffer_put_zeros(&printer.text, 1);
 	assert_string_equal(printer.text.data, expected);

@@ -102,6 +102,21 @@ const struct mapping *maps_find(const struct maps *maps, u64 address)
 	return maps_find_overlap(maps, address, address + 1);
 }
 
+struct mapping maps_find_or_gap(const struct maps *maps, u64 address)
+{
+	const struct maps_position at = maps ? seek(maps, address) : (struct maps_position){ 0 };
+	const struct mapping *next = maps ? item_at(maps, at) : NULL;
+	struct mapping gap = { .end = next ? next->start : UINT64_MAX };
+
+	if (next && next->start <= address)
+		return *next;
+	if (at.item)
+		gap.start = items_of(&maps->slices[at.slice])[at.item - 1].end;
+	else if (at.slice)
+		gap.start = slice_end(&maps->slices[at.slice - 1]);
+	return gap;
+}
+
 void maps_visit(const struct maps *maps, u64 start, u64 end, mapping_visitor *visit, void *context)
 {
 	const struct mapping *mapping;

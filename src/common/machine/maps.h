@@ -27,6 +27,9 @@ const struct mapping *maps_find(const struct maps *maps, u64 address);
 /* Returns the lowest mapping that overlaps the range, or NULL. */
 const struct mapping *maps_find_overlap(const struct maps *maps, u64 start, u64 end);
 
+/* Returns the mapping at `address`, or else the gap around it, as a mapping with no object. */
+struct mapping maps_find_or_gap(const struct maps *maps, u64 address);
+
 typedef void mapping_visitor(void *context, const struct mapping *mapping);
 
 /* Visits the mappings that overlap the range, in order. The visitor must not change `maps`. */

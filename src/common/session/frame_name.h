@@ -10,6 +10,7 @@ struct frame_name {
 	const char *symbol; /* The demangled name, which is interned, or NULL. */
 	u64 symbol_offset;
 	const struct source_frames *source; /* This is NULL unless lines are wanted and known. */
+	u32 priv; /* This starts as 0. The session's owner may keep a number here. */
 };
 
 /* Returns the number of functions in the frame: its symbol, and any that were inlined there. */
@@ -39,8 +40,7 @@ struct cached_name {
 struct frame_name frame_look_up_name(struct session *session, const struct frame *frame);
 
 /* The result is valid until the next call. A binary that cannot be found is reported once. */
-static inline const struct frame_name *frame_name(struct session *session,
-						  const struct frame *frame)
+static inline struct frame_name *frame_name(struct session *session, const struct frame *frame)
 {
 	struct cached_name *entry;
 	const struct frame *known;

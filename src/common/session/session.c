@@ -34,7 +34,8 @@ void session_init(struct session *session, const struct reader *reader, struct d
 		.mapping_generation = 1,
 		.name_generation = 1,
 	};
-	session->last_mapping[0] = session->last_mapping[1] = session->mapping_cache;
+	for (size_t i = 0; i < ARRAY_SIZE(session->recent_mappings); i++)
+		session->recent_mappings[i] = session->mapping_cache;
 	ordered_events_init(&session->ordered, session->header, deliver, session);
 	machines_init(&session->machines);
 	deferred_init(&session->deferred, MAX_WAITING_BYTES, stack_join, session);

@@ -19,6 +19,8 @@
 #include "symbols/dso.h"
 #include "unwind/unwinder.h"
 
+#define RECENT_MAPPING_BITS 9
+
 /* What a mapping holds. All mappings of one thing share one of these. */
 struct mapped_object {
 	const char *name;      /* What perf calls the dso. The string is interned. */
@@ -100,8 +102,7 @@ struct session {
 
 	/* These keep recent results. An entry is stale if it has an earlier generation. */
 	struct cached_mapping *mapping_cache;
-	struct cached_mapping
-		*last_mapping[2];	/* The entries last used for user and kernel code. */
+	struct cached_mapping *recent_mappings[1 << RECENT_MAPPING_BITS]; /* They point into it. */
 	struct cached_name *name_cache; /* This is NULL until frame_name() is called. */
 	u64 mapping_generation, name_generation;
 	struct {

@@ -10,6 +10,9 @@
 /* So many neighbouring addresses share an entry of the cache. A JIT's mappings can be as small. */
 #define CACHED_STRETCH 1024
 
+/* Most mappings and gaps are far larger, so the entry last used in this much is tried first. */
+#define RECENT_STRETCH (128 * KIB)
+
 static const char *comm_of_unnamed(struct session *session, pid_t tid)
 {
 	if (!session->last_unnamed.comm || session->last_unnamed.tid != tid) {
@@ -52,15 +55,16 @@ static __attribute__((noinline)) void look_up(struct session *session, struct ca
 					      const struct machine *machine, pid_t pid, u64 address)
 {
 	const struct process *process = machine_find(machine, pid);
-	const struct mapping *mapping = process ? maps_find(process->maps, address) : NULL;
+	const struct mapping mapping = maps_find_or_gap(process ? process->maps : NULL, address);
 	const struct binary *binary;
 
-	entry->object = mapping ? session_object_of(session, mapping) : NULL;
-	entry->start = entry->bias = entry->object ? mapping->start : address;
-	entry->size = entry->object ? mapping->end - mapping->start : 1;
+	entry->object = session_object_of(session, &mapping);
+	entry->start = mapping.start;
+	entry->size = mapping.end - mapping.start;
+	entry->bias = entry->object ? mapping.start : 0;
 	binary = entry->object ? entry->object->binary : NULL;
 	if (binary && binary->name.kind == BINARY_PROGRAM)
-		entry->bias -= mapping->pgoff;
+		entry->bias -= mapping.pgoff;
 	/* Other mappings may split the kernel's, which also need not start at the same symbol. */
 	if (binary && binary->name.kind == BINARY_KERNEL)
 		entry->bias = binary->ref_reloc_sym.address;
@@ -73,13 +77,13 @@ static inline bool entry_covers(const struct session *session, const struct cach
 	       entry->generation == session->mapping_generation;
 }
 
-static inline void find_in_process(struct session *session, const struct machine *machine,
-				   pid_t pid, u64 ip, bool is_caller, struct frame *frame)
+static inline const struct cached_mapping *
+find_entry(struct session *session, const struct machine *machine, pid_t pid, u64 address)
 {
 	const u64 space = (u64)machine->pid << 32 | (u32)pid;
-	/* A call may be the last instruction of its mapping, so its return address is not used. */
-	const u64 address = ip - is_caller;
-	struct cached_mapping *entry = session->last_mapping[pid == KERNEL_PID];
+	struct cached_mapping **recent = &session->recent_mappings[hash_slot(
+		address / RECENT_STRETCH + (space << 16), RECENT_MAPPING_BITS)];
+	struct cached_mapping *entry = *recent;
 
 	if (!entry_covers(session, entry, space, address)) {
 		entry = &session->mapping_cache[hash_slot(address / CACHED_STRETCH + (space << 16),
@@ -89,8 +93,17 @@ static inline void find_in_process(struct session *session, const struct machine
 			entry->generation = session->mapping_generation;
 			look_up(session, entry, machine, pid, address);
 		}
-		session->last_mapping[pid == KERNEL_PID] = entry;
+		*recent = entry;
 	}
+	return entry;
+}
+
+static inline void find_in_process(struct session *session, const struct machine *machine,
+				   pid_t pid, u64 ip, bool is_caller, struct frame *frame)
+{
+	/* A call may be the last instruction of its mapping, so its return address is not used. */
+	const struct cached_mapping *entry = find_entry(session, machine, pid, ip - is_caller);
+
 	*frame = (struct frame){ entry->object, ip, ip - entry->bias, is_caller };
 }
 
@@ -204,14 +217,19 @@ void stack_set_frames(struct session *session, struct resolved_sample *sample, u
 	 */
 	const struct machine *machine = sample->guest ? sample->guest : sample->machine;
 	const pid_t pid = sample->guest ? UNKNOWN_PID : sample->pid;
+	const struct cached_mapping *entry = session->mapping_cache;
 	struct callchain_cursor c;
 	size_t count = 0;
 	u64 cookie;
 
 	callchain_begin(&c, chain, rec->swap, cpumode_is_kernel(record_cpumode(rec)));
 	while (callchain_next(&c)) {
-		find_in_process(session, machine, c.in_kernel ? KERNEL_PID : pid, c.ip, c.is_caller,
-				&frames[count++]);
+		/* A caller is in the same context as the frame before, and often in its mapping. */
+		if (!c.is_caller || c.ip - 1 - entry->start >= entry->size)
+			entry = find_entry(session, machine, c.in_kernel ? KERNEL_PID : pid,
+					   c.ip - c.is_caller);
+		frames[count++] =
+			(struct frame){ entry->object, c.ip, c.ip - entry->bias, c.is_caller };
 		if (unlikely(calls.size) && !c.in_kernel)
 			break;
 	}

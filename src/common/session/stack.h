@@ -5,7 +5,7 @@
 
 #define MAPPING_CACHE_BITS 11
 
-/* What frames need of a mapping. An address that has no mapping gets a range of its own. */
+/* What frames need of a mapping. A gap between mappings is cached too, with no object. */
 struct cached_mapping {
 	u64 start, size;
 	u64 address_space, generation;

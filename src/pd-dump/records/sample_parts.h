@@ -12,10 +12,13 @@ static inline struct cursor field_cursor(const struct dump_context *ctx, struct 
 /* Starts the line of an entry in a call chain or a branch stack. */
 static inline void describe_index(struct emitter *e, u64 index)
 {
-	if (index < 10)
-		emit_unsigned(e, "\n.....  ", NULL, index);
-	else
-		emit_unsigned(e, "\n..... ", NULL, index);
+	const char start[] = "\n.....  ";
+	char *out;
+
+	if (e->is_json)
+		return;
+	out = mempcpy(text_room(e->out, sizeof(start) + MAX_DIGITS), start, strlen(start));
+	text_advance(e->out, write_decimal(out - (index >= 10), index));
 }
 
 void describe_rare_fields(struct dump_context *ctx, const struct sample *sample);

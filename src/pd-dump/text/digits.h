@@ -29,6 +29,7 @@ static inline char *write_hex_byte(char *out, u8 byte)
 /* Writes 16 digits. */
 static inline char *write_long_hex(char *out, u64 value)
 {
+#pragma GCC unroll 8
 	for (int shift = 56; shift >= 0; shift -= 8)
 		out = write_hex_byte(out, value >> shift);
 	return out;
