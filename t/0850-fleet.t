@@ -228,6 +228,19 @@ test_expect_success PARALLEL,SSHD,RECORD 'what a host records is named on a work
 	grep -q " one_1$" found
 '
 
+test_expect_success RECORD 'a host can leave code, or whole binaries, out of its bundle' '
+	cp "$(command -v toy-jit)" toy &&
+	record_toy() {
+		pd-fleet-record "$@" small -q -e cpu-clock --all-user -c 20000 -- ./toy fresh 2000 0
+	} &&
+	capture=$(record_toy --symbols-only) &&
+	test -s "$(cache_entry "$capture/bundle" toy)" && ! cmp toy "$(cache_entry "$capture/bundle" toy)" &&
+	build_id_of toy >ids && capture=$(record_toy --skip-ids ids) &&
+	pd-buildid -q --list -i "$capture/out.data" | grep -f ids &&
+	test ! -e "$(cache_entry "$capture/bundle" toy)" &&
+	test_expect_code 2 record_toy --wrong 2>err && grep "unknown option --wrong" err
+'
+
 test_expect_success RECORD 'a host keeps the capture of a command that fails, and none if perf does' '
 	test_expect_code 1 pd-fleet-record failed -q -e cpu-clock -- false >capture &&
 	pd-cat --strict "$(cat capture)/out.data" >/dev/null &&
@@ -323,10 +336,23 @@ test_expect_success PARALLEL 'the odd hosts of thirty come first, and a busy one
 	        run.add([name], max(round(rng.gauss(mean, math.sqrt(mean))), 0))
 	    run.save(f"thirty/{number}.data")
 	EOF
-	pd-fleet-rank thirty >ranked && cat ranked && has_lines 31 ranked &&
+	pd-fleet-rank thirty >ranked 2>err && test_must_be_empty err && cat ranked && has_lines 31 ranked &&
 	is "$(awk "NR > 1 && \$1 > 6 { print \$5, \$6 }" ranked | xargs)" "web17 f50 web08 only_here" &&
 	grep " 3\..x  web05 " ranked &&
 	pd-fleet-rank --by file thirty >ranked && sed -n 2p ranked | grep " thirty/17.data  f50 "
+'
+
+test_expect_success PARALLEL 'if no host is odd, a warning says what could be hidden' '
+	mkdir alike && python3 - <<-\EOF &&
+	from profiles import *
+	for number in range(5):
+	    run = Run(host=f"web{number}")
+	    run.add(["f"], 48 + number)
+	    run.add(["g"], 52 - number)
+	    run.save(f"alike/{number}.data")
+	EOF
+	pd-fleet-rank alike >ranked 2>err && has_lines 6 ranked &&
+	grep "may be noise; with 100 samples each, a share of 10% must rise to 38%" err
 '
 
 test_expect_success PARALLEL 'too few hosts to rank get a warning, and a bad input its status' '

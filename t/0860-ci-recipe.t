@@ -128,7 +128,9 @@ test_expect_success RECORD '--runs records each run, sums them, and compares the
 		"$(for run in before/*.data; do inspect-capture samples $run; done | awk "{ sum += \$1 } END { print sum }")" &&
 	is "$(sed "s/ [0-9]*$//" before/stacks.folded | sort | uniq -d)" "" &&
 	test_expect_code 122 repeat 3 after --base before --fail-above 100 -- ./job &&
-	grep "| slower | .job. | .spin. |" after/summary.md && ! grep "a single run" err
+	grep "| slower | .job. | .spin. |" after/summary.md && ! grep "a single run" err &&
+	repeat 1 again --base after --fail-above 100000 -- ./job &&
+	tail -n 1 err | grep "passed, as no function"
 '
 
 test_expect_success RECORD 'the runs end at a failure or a signal, and no earlier run stays' '
@@ -173,6 +175,7 @@ test_expect_success 'wrong usage runs nothing' '
 	done &&
 	test_expect_code 125 pd-ci-profile dir --max-unnamed=2 -- touch ran 2>err &&
 	grep "goes before the directory" err &&
+	test_expect_code 125 pd-ci-profile --wrong dir -- touch ran 2>err && grep "unknown option --wrong" err &&
 	test_expect_code 125 pd-ci-profile --runs 0 dir -- touch ran 2>err && grep "not from 1 to" err &&
 	test ! -e ran && test ! -e dir &&
 	pd-ci-profile --help | grep "^Usage: "
