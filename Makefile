@@ -81,7 +81,7 @@ $(PROGRAMS): $(BUILD)/bin/%: $$(call objects,src/$$*) $(LIBRARY)
 $(UNIT_TESTS): $(BUILD)/t/unit/%: $(BUILD)/t/unit/%.o $$(call tool_parts,$$*) $(LIBRARY)
 	$(link) $(shell $(PKG_CONFIG) --libs cmocka)
 
-$(TEST_HELPERS): %: %.o
+$(TEST_HELPERS): %: %.o $(LIBRARY)
 	$(link)
 
 $(BUILD)/t/preload/%.o: ALL_CFLAGS += -fPIC

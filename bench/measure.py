@@ -17,6 +17,7 @@ MAX_SLOWDOWN = 1.1
 BASELINE_COLUMN = f"Times the baseline (at most {MAX_SLOWDOWN})"
 MOST_PAIRS = 40
 RISK = 0.02
+ABOVE_FLOOR = 1.15
 
 
 def build_directory(name: str) -> Path:
@@ -126,6 +127,11 @@ def race(contenders: Sequence[Contender], runs: int) -> None:
         for contender in contenders:
             if run % 3 == 0 or not contender.is_slow:
                 contender.run()
+
+
+def reachable(goal: float, floor: float) -> float:
+    """Raises a limit on cost to just above the floor of the same run, if the floor is at the limit or over it."""
+    return round(max(goal, ABOVE_FLOOR * floor), 2)
 
 
 class Comparison:

@@ -1,6 +1,6 @@
-/* Calls sixteen functions in a random order for a second, so that nearly every stack is distinct.
- */
+/* random-paths SECONDS: calls functions in a random order, so nearly every stack is distinct. */
 #include <stdint.h>
+#include <stdlib.h>
 #include <time.h>
 
 #define DEPTH 16
@@ -23,9 +23,9 @@ static volatile uint64_t state = 1;
 STEPS(DEFINE)
 static void (*const steps[16])(int depth) = { STEPS(NAME) };
 
-int main(void)
+int main(int argc, char **argv)
 {
-	while (clock() < CLOCKS_PER_SEC)
+	while (argc == 2 && clock() < atof(argv[1]) * CLOCKS_PER_SEC)
 		for (int i = 0; i < 10000; i++)
 			step_0(DEPTH);
 	return 0;

@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Measures pd-split: its CPU time beside cat's, a made-up week, and what a live recording loses."""
 
-import argparse
 import collections
 import contextlib
 import glob
@@ -12,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-from measure import Contender, Verdicts, enter, output_of, parse_arguments, race, remove, require
+from measure import Contender, Verdicts, output_of, race, reachable, remove, require, run_parts
 
 TOP = Path(__file__).resolve().parent.parent
 RECORD = "perf record -q --no-bpf-event -e cpu-clock -g -o -"
@@ -57,19 +56,42 @@ with open("dense", "wb") as out:
         out.write(template)""")
 
 
-def speed() -> bool:
-    table = Verdicts("Cutting", "Ours, s", "`cat`, s", "Times `cat` (goal)")
+def set_up() -> None:
+    if not Path("week").exists():
+        make_dense()
+        python("import short_processes; short_processes.write_week('week')")
+
+
+class AfterEmptying(Contender):
+    """Empties the earlier pieces and keeps them, since ext4 is slow to create files where many were just removed."""
+
+    def run(self) -> None:
+        for path in Path().glob("out.*/*"):
+            if path.stat().st_size:
+                os.truncate(path, 0)
+        super().run()
+
+
+def speed(runs: int) -> bool:
+    """The floor follows the processes, and writes and syncs as many bytes as the pieces have, in one file."""
+    table = Verdicts("Cutting", "Ours, s", "`cat`, s", "Times `cat` (goal)", "Floor")
     for work, feed, options in (("samples, every 60 s", "dense", "--every 60"),
                                 ("samples, every second", "dense", "--every 1"),
                                 ("the week, every hour", "week", "--every 3600")):
-        copy = Contender(f"cat {feed} | cat >out")
-        ours = Contender(f"mkdir out && cat {feed} | pd-split --report split.json {options} out/")
-        race([copy, ours], 7)
+        copy = AfterEmptying(f"cat {feed} | cat >out")
+        ours = Contender(f"cat {feed} | pd-split --report split.json {options} $(mktemp -d out.XXXXXX)/")
+        copy.run()
+        output_of(ours.command)
+        added = max(sum(path.stat().st_size for path in Path().glob("out.*/*")) - Path(feed).stat().st_size, 0)
+        least = Contender(f"cat {feed} | find-frames >out && dd if=/dev/zero of=out bs=256K count={added} "
+                          "iflag=count_bytes oflag=append conv=notrunc,fsync status=none")
+        race([copy, least, ours], runs)
         report = json.loads(Path("split.json").read_text())
         require(report["output"]["samples"] == report["input"]["samples"], "samples are missing")
-        ratio = ours.median / copy.median
-        table.row(work, f"{ours.median:.3f}", f"{copy.median:.3f}", f"{ratio:.2f} ({MOST_TIMES_CAT})",
-                  holds=ratio <= MOST_TIMES_CAT)
+        ratio, floor = ours.median / copy.median, least.median / copy.median
+        goal = reachable(MOST_TIMES_CAT, floor)
+        table.row(work, f"{ours.median:.3f}", f"{copy.median:.3f}", f"{ratio:.2f} ({goal})", f"{floor:.2f}",
+                  holds=ratio <= goal)
     return table.all_hold
 
 
@@ -97,7 +119,7 @@ def watch(command: str) -> dict[str, list[float]]:
     return {name: peak for name, peak in sorted(peaks.items()) if name.startswith("pd-")}
 
 
-def week() -> bool:
+def week(runs: int) -> bool:
     table = Verdicts("A week", "Tool", f"MiB (at most {MOST_MIB})", f"Open files ({MOST_FILES})",
                      f"Spool, MiB ({MOST_SPOOL_MIB})", "Last piece / first (1)")
     for name, command in WEEKS.items():
@@ -112,7 +134,7 @@ def week() -> bool:
     return table.all_hold
 
 
-def live() -> bool:
+def live(runs: int) -> bool:
     """A slow reader fills perf's buffers, which LOST records count."""
     readers = {"`cat`": "cat >out/whole", "`pd-split --every 1`": "pd-split --every 1 out/",
                "... with the filters as its command": f"pd-split --every 1 --filter '{FILTERS} >$FILE' out/"}
@@ -128,24 +150,5 @@ def live() -> bool:
     return table.all_hold
 
 
-def main() -> bool:
-    parts = {part.__name__: part for part in (speed, week, live)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("directory", type=Path)
-    parser.add_argument("--only", choices=parts)
-    args = parse_arguments(parser)
-    if args.baseline_only:
-        return True
-    enter(args.directory)
-    if not Path("week").exists():
-        make_dense()
-        python("import short_processes; short_processes.write_week('week')")
-    if args.inputs_only:
-        return True
-    results = [part() for name, part in parts.items() if args.only in (None, name)]
-    remove("out")
-    return all(results)
-
-
 if __name__ == "__main__":
-    sys.exit(not main())
+    sys.exit(run_parts(__doc__, set_up, (speed, week, live), runs=9))

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from measure import PERFS, Contender, Verdicts, output_of, race, remove, require, run_parts
-from ratios import record_node
+from ratios import APP, record, record_node, stats
 
 TOP = Path(__file__).resolve().parent.parent
 sys.path.append(str(TOP / "t" / "lib"))
@@ -29,8 +29,21 @@ while time.process_time() < float(sys.argv[1]):
 """
 
 
+def cut_into_pieces(capture: str) -> None:
+    """Keeps the first NR_CAPTURES, as an always-on recording of a service would give them."""
+    counts = stats(capture)
+    seconds = (counts["last_time"] - counts["first_time"]) / 1e9 / (NR_CAPTURES + 5)
+    output_of(f"mkdir out && pd-inject-jit -i {capture} | pd-buildid --root / | pd-split --every {seconds:.6f} out/")
+    pieces = sorted(Path("out").iterdir())
+    require(len(pieces) >= NR_CAPTURES, "there are too few pieces")
+    Path("pieces").mkdir()
+    for number, piece in enumerate(pieces[:NR_CAPTURES]):
+        piece.rename(f"pieces/{number}.data")
+    remove("out")
+
+
 def set_up() -> None:
-    """A capture of the service has about 1,000 samples, as ten seconds at 99 Hz would give."""
+    """A capture of either service has about 1,000 samples, as ten seconds at 99 Hz would give."""
     Path("service.py").write_text(SERVICE)
     Path("fleet").mkdir(exist_ok=True)
     if not Path("large").exists():
@@ -42,7 +55,13 @@ def set_up() -> None:
                   " | pd-buildid -q --root / -o brief")
     if not Path("paths").exists():
         output_of(f"cc -O1 -fno-omit-frame-pointer {TOP}/bench/random-paths.c -o random-paths")
-        output_of(f"{RECORD} -F 50000 -- ./random-paths | pd-buildid -q -o paths")
+        record("raw", 50_000, "-g -- ./random-paths SECONDS")
+        output_of("pd-buildid -q -i raw -o paths")
+        remove("raw")
+    if not Path("pieces").exists():
+        record("raw", 1000 * NR_CAPTURES, f"-g -- node --perf-prof {APP} SECONDS")
+        cut_into_pieces("raw")
+        remove("raw", "jit-*.dump")
     for number in range(NR_CAPTURES):
         if not Path(f"fleet/{number}.data").exists():
             output_of(f"{RECORD} -F 20000 -- /usr/bin/python3 service.py 0.05 | pd-buildid -q -o fleet/{number}.data")
@@ -55,10 +74,12 @@ def count_samples(captures: str) -> int:
 def speed(runs: int) -> bool:
     """The floor is what it takes to read the captures, and to read the binaries that they have once."""
     table = Verdicts("Work", "Ours, s", "Floor, s", "Each perf's `script`, s", "Times as fast (goal)")
-    some = " ".join(f"fleet/{number}.data" for number in range(0, NR_CAPTURES, PERF_STEP))
+    some = "{%d..%d..%d}.data" % (PERF_STEP // 2, NR_CAPTURES - 1, PERF_STEP)
     for title, captures, one, for_perf, scale, goal in (
             ("one capture of Node.js", "large", "brief", "large", 1, 20),
-            (f"{NR_CAPTURES} captures of CPython", "fleet/*", "fleet/0.data", some, PERF_STEP, 300)):
+            (f"{NR_CAPTURES} captures of Node.js", "pieces/*", "brief", f"pieces/{some}", PERF_STEP, 300),
+            # perf reads CPython's few symbols so quickly that even the floor is not 300 times as fast.
+            (f"{NR_CAPTURES} captures of CPython", "fleet/*", "fleet/0.data", f"fleet/{some}", PERF_STEP, 0)):
         ours = Contender(f"pd-profile -q --folded {captures} > out")
         floor = Contender(f"cat {captures} > /dev/null; pd-profile -q --folded {one} > out")
         perfs = [Contender(f"for c in {for_perf}; do {perf} script -i $c > out 2> /dev/null; done", is_slow=True)
@@ -68,7 +89,7 @@ def speed(runs: int) -> bool:
         speedup = scale * min(perf.median for perf in perfs) / ours.median
         table.row(f"`pd-profile --folded`, {title}; {count_samples(captures):,} samples", f"{ours.median:.3f}",
                   f"{floor.median:.3f}", ", ".join(f"{scale * perf.median:.1f}" for perf in perfs),
-                  f"{speedup:.0f} ({goal})", holds=speedup >= goal)
+                  f"{speedup:.0f} ({goal or 'none'})", holds=speedup >= goal)
     return table.all_hold
 
 

@@ -33,7 +33,7 @@ static void read_head(struct import_source *file, size_t size)
 
 static ssize_t read_part(const struct import_source *file, void *to, size_t size, u64 offset)
 {
-	if (offset > file->head.size || size > file->head.size - offset)
+	if (offset >= file->head.size || size > file->head.size - offset)
 		return read_at(file->fd, to, size, offset);
 	memcpy(to, file->head.data + offset, size);
 	return (ssize_t)size;
