@@ -142,7 +142,7 @@ static void merge_log(struct process_pages *process)
 	u64 last = 0;
 
 	process_pages_close(process);
-	if (!process->slots)
+	if (!process->nr_slots)
 		grow_table(process);
 	for (size_t i = process->log_length; i--;) {
 		const struct log_entry entry = process->log[i];
