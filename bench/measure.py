@@ -130,7 +130,7 @@ def race(contenders: Sequence[Contender], runs: int) -> None:
 
 
 def reachable(goal: float, floor: float) -> float:
-    """Raises a limit on cost to just above the floor of the same run, if the floor is at the limit or over it."""
+    """Raises a limit on cost to just above the floor of the same run, if the floor leaves no room under it."""
     return round(max(goal, ABOVE_FLOOR * floor), 2)
 
 
