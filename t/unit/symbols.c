@@ -72,13 +72,13 @@ static void a_large_table_is_sorted_wherever_it_is_searched(void **state)
 
 #define KERNEL_START UINT64_C(0xffffffff81000000)
 #define NR_KERNEL_FUNCTIONS 20000
+#define MODULE_LINE "ffffffffc0000000 t in_module\t[module]\n"
+#define APPENDED_LINE "ffffffff81010004 t appended"
 
-/* Function N is at 16 N, after an alias. They are listed `step` apart, and a module follows. */
-static struct kallsyms *large_kallsyms(u64 step)
+/* Function N is at 16 N, after an alias. They are listed `step` apart, and `tail` follows. */
+static int large_kallsyms_file(u64 step, const char *tail)
 {
 	auto_buffer struct buffer text = { 0 };
-	struct kallsyms *kallsyms;
-	u64 ref_address;
 
 	for (u64 i = 0; i < NR_KERNEL_FUNCTIONS; i++) {
 		const u64 n = i * step % NR_KERNEL_FUNCTIONS, address = KERNEL_START + 16 * n;
@@ -87,9 +87,15 @@ static struct kallsyms *large_kallsyms(u64 step)
 			      address, address, n);
 		buffer_printf(&text, "%" PRIx64 " d data\n", address + 8);
 	}
-	buffer_printf(&text, "ffffffffc0000000 t in_module\t[module]\n");
-	kallsyms = kallsyms_open(open_in_memory(text.data, text.size, 0600), "function_3",
-				 &ref_address);
+	buffer_printf(&text, "%s", tail);
+	return open_in_memory(text.data, text.size, 0600);
+}
+
+static struct kallsyms *open_large(int fd)
+{
+	u64 ref_address;
+	struct kallsyms *kallsyms = kallsyms_open(fd, "function_3", &ref_address);
+
 	assert_int_equal(ref_address, KERNEL_START + 48);
 	return kallsyms;
 }
@@ -107,7 +113,7 @@ static size_t check_function(struct kallsyms *kallsyms, u64 n)
 
 static void a_large_kallsyms_is_read_by_pages(void **state)
 {
-	struct kallsyms *kallsyms = large_kallsyms(1);
+	struct kallsyms *kallsyms = open_large(large_kallsyms_file(1, MODULE_LINE));
 
 	for (u64 n = 1; n < NR_KERNEL_FUNCTIONS - 1; n++)
 		assert_in_range(check_function(kallsyms, n), 1, 200);
@@ -118,9 +124,36 @@ static void a_large_kallsyms_is_read_by_pages(void **state)
 	kallsyms_free(kallsyms);
 }
 
+static void a_line_appended_to_a_kallsyms_counts(void **state)
+{
+	static const char *const tails[] = { APPENDED_LINE, APPENDED_LINE "\n",
+					     MODULE_LINE APPENDED_LINE "\n" };
+	const u64 address = KERNEL_START + 0x10005;
+
+	for (size_t i = 0; i < ARRAY_SIZE(tails); i++) {
+		struct kallsyms *kallsyms = open_large(large_kallsyms_file(1, tails[i]));
+
+		assert_string_equal(name_at(kallsyms_around(kallsyms, address), address),
+				    "appended");
+		kallsyms_free(kallsyms);
+	}
+}
+
+static void an_open_kallsyms_no_longer_needs_its_file(void **state)
+{
+	const int fd = large_kallsyms_file(1, MODULE_LINE);
+	auto_close int same_file = dup(fd);
+	struct kallsyms *kallsyms = open_large(fd);
+
+	assert_int_equal(fcntl(fd, F_GETFD), -1);
+	assert_int_equal(ftruncate(same_file, 0), 0);
+	assert_in_range(check_function(kallsyms, 12345), 1, 200);
+	kallsyms_free(kallsyms);
+}
+
 static void a_kallsyms_out_of_order_is_read_whole(void **state)
 {
-	struct kallsyms *kallsyms = large_kallsyms(7919);
+	struct kallsyms *kallsyms = open_large(large_kallsyms_file(7919, MODULE_LINE));
 
 	assert_int_equal(check_function(kallsyms, 12345), 2 * NR_KERNEL_FUNCTIONS);
 	kallsyms_free(kallsyms);
@@ -206,6 +239,8 @@ int main(int argc, char **argv)
 		cmocka_unit_test(aliases_are_chosen_as_perf_chooses),
 		cmocka_unit_test(a_large_table_is_sorted_wherever_it_is_searched),
 		cmocka_unit_test(a_large_kallsyms_is_read_by_pages),
+		cmocka_unit_test(a_line_appended_to_a_kallsyms_counts),
+		cmocka_unit_test(an_open_kallsyms_no_longer_needs_its_file),
 		cmocka_unit_test(a_kallsyms_out_of_order_is_read_whole),
 		cmocka_unit_test(a_dso_outlives_its_capture),
 		cmocka_unit_test(threads_share_one_dso_and_its_names),

@@ -1,8 +1,5 @@
 #include "symbols/kallsyms.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/alloc.h"
 #include "base/os/io.h"
 #include "base/os/lock.h"
@@ -13,7 +10,7 @@
 #define USUAL_SYMBOLS 250000
 #define USUAL_NAME_BYTES (6 * MIB)
 
-/* A file outside these sizes is read whole. */
+/* A file outside these sizes is parsed whole. */
 #define MIN_PAGED_SIZE MIB
 #define MAX_PAGED_SIZE (256 * MIB)
 
@@ -28,7 +25,7 @@ struct kallsyms_page {
 
 struct kallsyms {
 	pthread_mutex_t lock;
-	int fd; /* This is -1 once the whole file has been read into the two tables. */
+	struct buffer text; /* A copy of the file, until all of it is parsed into the two tables. */
 	struct symtab kernel, modules;
 	struct kallsyms_page *pages;
 	size_t nr_pages;
@@ -58,10 +55,10 @@ static void add_symbol(struct symtab *symtab, const struct kernel_symbol *symbol
 		buffer_put(&symtab->strings, symbol->module, strlen(symbol->module) + 1);
 }
 
-/* Returns the address of the symbol `ref_name`, which may be NULL, or 0. */
-static u64 read_whole(struct kallsyms *kallsyms, const char *ref_name)
+/* Takes over `all`. Returns the address of the symbol `ref_name`, which may be NULL, or 0. */
+static u64 read_whole(struct kallsyms *kallsyms, struct lines all, const char *ref_name)
 {
-	auto_lines struct lines lines = lines_open(take_fd(&kallsyms->fd));
+	auto_lines struct lines lines = all;
 	struct symtab *kernel = &kallsyms->kernel;
 	struct symbol *last;
 	u64 ref_address = 0;
@@ -81,20 +78,58 @@ static u64 read_whole(struct kallsyms *kallsyms, const char *ref_name)
 	return ref_address;
 }
 
+static void read_rest(struct kallsyms *kallsyms)
+{
+	if (!kallsyms->text.size)
+		return;
+	read_whole(kallsyms, (struct lines){ .text = kallsyms->text }, NULL);
+	kallsyms->text = (struct buffer){ 0 };
+}
+
+/*
+ * Tells whether the lines are as the kernel writes them: its own symbols, with rising addresses of
+ * one width, and then only modules'. Hex digits of one case compare as their values do.
+ */
+static bool is_in_order(const char *text, size_t size)
+{
+	const char *const end = text + size, *const first_module = memchr(text, '[', size);
+	const char *const space = memchr(text, ' ', size);
+	const size_t width = space ? (size_t)(space - text) : size;
+
+	for (const char *line = text, *previous = text, *feed; line < end; line = feed + 1) {
+		if (!(feed = memchr(line, '\n', end - line)))
+			return false;
+		if (first_module && feed > first_module) {
+			if (!memchr(line, '[', feed - line))
+				return false;
+		} else if ((size_t)(feed - line) <= width || line[width] != ' ' ||
+			   strncasecmp(previous, line, width) > 0) {
+			return false;
+		}
+		previous = line;
+	}
+	return true;
+}
+
 struct kallsyms *kallsyms_open(int fd, const char *ref_name, u64 *ref_address)
 {
-	struct kallsyms *kallsyms = xmemdup(&(struct kallsyms){ .fd = fd }, sizeof(*kallsyms));
+	struct kallsyms *kallsyms = xzalloc(sizeof(*kallsyms));
+	struct buffer *text = &kallsyms->text;
 	struct stat status;
-
 	/* The file in /proc has no size. */
-	if (fstat(fd, &status) || (u64)status.st_size < MIN_PAGED_SIZE ||
-	    (u64)status.st_size > MAX_PAGED_SIZE) {
-		*ref_address = read_whole(kallsyms, ref_name);
+	const u64 size = fstat(fd, &status) ? 0 : status.st_size;
+
+	/* The file is copied now, since it might be rewritten before a sample needs its page. */
+	if (size < MIN_PAGED_SIZE || size > MAX_PAGED_SIZE ||
+	    read_at(fd, buffer_reserve(text, size), size, 0) != (ssize_t)size ||
+	    !is_in_order((const char *)text->data, size)) {
+		buffer_release(text);
+		*ref_address = read_whole(kallsyms, lines_open(fd), ref_name);
 		return kallsyms;
 	}
-	*ref_address = kallsyms_address_of(fcntl(fd, F_DUPFD_CLOEXEC, 0), ref_name);
-	lseek(fd, 0, SEEK_SET);
-	kallsyms->nr_pages = align_up(status.st_size, PAGE_BYTES) / PAGE_BYTES;
+	text->size = size;
+	*ref_address = kallsyms_address_of(fd, ref_name);
+	kallsyms->nr_pages = align_up(size, PAGE_BYTES) / PAGE_BYTES;
 	kallsyms->pages = xzalloc(kallsyms->nr_pages * sizeof(*kallsyms->pages));
 	return kallsyms;
 }
@@ -111,7 +146,7 @@ void kallsyms_free(struct kallsyms *kallsyms)
 	free(kallsyms->pages);
 	symtab_release(&kallsyms->kernel);
 	symtab_release(&kallsyms->modules);
-	close_fd(&kallsyms->fd);
+	buffer_release(&kallsyms->text);
 	free(kallsyms);
 }
 
@@ -121,8 +156,8 @@ static u64 first_address(const struct kallsyms *kallsyms, size_t number)
 	struct kallsyms_page *page = &kallsyms->pages[number];
 
 	if (!page->first_address) {
-		auto_lines struct lines lines =
-			lines_within(kallsyms->fd, number * PAGE_BYTES, MARGIN_BYTES);
+		auto_lines struct lines lines = lines_within(buffer_span(&kallsyms->text),
+							     number * PAGE_BYTES, MARGIN_BYTES);
 		struct kernel_symbol symbol;
 
 		page->first_address = kallsyms_next(&lines, &symbol) && !symbol.module ?
@@ -132,22 +167,14 @@ static u64 first_address(const struct kallsyms *kallsyms, size_t number)
 	return page->first_address;
 }
 
-/* Returns an empty table if the page's symbols are out of order. */
-static struct symtab *read_page(int fd, size_t number)
+static struct symtab *read_page(struct span text, size_t number)
 {
 	const u64 start = number ? number * PAGE_BYTES - MARGIN_BYTES : 0;
-	auto_lines struct lines lines = lines_within(fd, start, PAGE_BYTES + 2 * MARGIN_BYTES);
+	auto_lines struct lines lines = lines_within(text, start, PAGE_BYTES + 2 * MARGIN_BYTES);
 	struct symtab *symtab = xzalloc(sizeof(*symtab));
-	u64 previous = 0;
 
-	for (struct kernel_symbol symbol; kallsyms_next(&lines, &symbol) && !symbol.module;) {
-		if (symbol.address < previous) {
-			symtab_release(symtab);
-			break;
-		}
-		previous = symbol.address;
+	for (struct kernel_symbol symbol; kallsyms_next(&lines, &symbol) && !symbol.module;)
 		add_symbol(symtab, &symbol);
-	}
 	symtab_seal(symtab);
 	return symtab;
 }
@@ -161,7 +188,7 @@ static const struct symtab *page_around(const struct kallsyms *kallsyms, u64 add
 	const struct symbol *found;
 
 	if (!page->symtab)
-		page->symtab = read_page(kallsyms->fd, number);
+		page->symtab = read_page(buffer_span(&kallsyms->text), number);
 	found = symtab_find(page->symtab, address - 1);
 	if (!found || found->start == page->symtab->symbols[0].start ||
 	    address >= page->symtab->symbols[page->symtab->count - 1].start)
@@ -174,10 +201,9 @@ const struct symtab *kallsyms_around(struct kallsyms *kallsyms, u64 address)
 	const struct symtab *page;
 	LOCK_SCOPE(&kallsyms->lock);
 
-	if (kallsyms->fd >= 0 && (page = page_around(kallsyms, address)))
+	if (kallsyms->text.size && (page = page_around(kallsyms, address)))
 		return page;
-	if (kallsyms->fd >= 0)
-		read_whole(kallsyms, NULL);
+	read_rest(kallsyms);
 	return &kallsyms->kernel;
 }
 
@@ -185,8 +211,7 @@ const struct symtab *kallsyms_modules(struct kallsyms *kallsyms)
 {
 	LOCK_SCOPE(&kallsyms->lock);
 
-	if (kallsyms->fd >= 0)
-		read_whole(kallsyms, NULL);
+	read_rest(kallsyms);
 	return &kallsyms->modules;
 }
 

@@ -1,6 +1,6 @@
 /*
  * Reads a kernel's symbols, as /proc/kallsyms lists them. The kernel lists its own by address, so
- * of a large saved copy only the pages that samples need are read. Threads may share a kallsyms.
+ * of a large saved copy only the pages that samples need are parsed. Threads may share a kallsyms.
  */
 #pragma once
 

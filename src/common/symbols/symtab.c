@@ -77,8 +77,7 @@ void symtab_seal(struct symtab *symtab)
 	if (!symtab->count)
 		return;
 	index = symtab->index = new_index(symtab);
-	/* This is a counting sort. Each `first` is set to its stretch's end, and then moves down.
-	 */
+	/* In this counting sort, each `first` starts at its stretch's end and moves down. */
 	for (size_t i = 0; i < symtab->count; i++)
 		stretch_of(index, symtab->symbols[i].start)->first++;
 	for (size_t i = 0; i < index->nr_stretches; i++)

@@ -11,16 +11,15 @@ struct lines lines_open(int fd)
 	return (struct lines){ .file = fd < 0 ? NULL : allocated(fdopen(fd, "r")) };
 }
 
-struct lines lines_within(int fd, u64 offset, size_t size)
+struct lines lines_within(struct span text, size_t offset, size_t size)
 {
+	const u8 *start = text.data + offset;
+	const u8 *last = memrchr(start, '\n', MIN(size, text.size - offset));
 	struct lines lines = { 0 };
-	u8 *text = buffer_reserve(&lines.text, size);
-	const ssize_t count = read_at(fd, text, size, offset);
-	const u8 *last = count > 0 ? memrchr(text, '\n', count) : NULL;
 
 	if (last) {
-		lines.text.size = last + 1 - text;
-		lines.next = offset ? (u8 *)memchr(text, '\n', count) + 1 - text : 0;
+		buffer_put(&lines.text, start, last + 1 - start);
+		lines.next = offset ? (u8 *)rawmemchr(start, '\n') + 1 - start : 0;
 	}
 	return lines;
 }

@@ -22,8 +22,8 @@ struct lines {
 /* Takes over `fd`, which may be -1. */
 struct lines lines_open(int fd);
 
-/* Reads `size` bytes of a file, and has the lines that both start and end within them. */
-struct lines lines_within(int fd, u64 offset, size_t size);
+/* Copies the lines that both start and end within the `size` bytes of `text` from `offset` on. */
+struct lines lines_within(struct span text, size_t offset, size_t size);
 void lines_close(struct lines *lines);
 
 #define auto_lines on_scope_exit(lines_close)
