@@ -11,7 +11,7 @@ struct fixture {
 	struct sampled_pages set;
 	struct page_logs logs;
 	struct maps *maps;
-	u64 nr_new_pages, nr_freed_samples;
+	u64 nr_new_pages, last_first_use, nr_freed_samples;
 };
 
 static u64 page_in(unsigned int mapping)
@@ -29,7 +29,10 @@ static void map(struct fixture *f, unsigned int number, u64 since)
 
 static void count_new_page(void *context, pid_t pid, const struct page_use *use)
 {
-	((struct fixture *)context)->nr_new_pages++;
+	struct fixture *f = context;
+
+	f->nr_new_pages++;
+	f->last_first_use = use->first;
 }
 
 static void count_freed_samples(void *context, const struct process_pages *process)
@@ -204,6 +207,18 @@ static void a_tag_that_comes_round_again_opens_nothing(void **state)
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
+static void a_new_page_is_reported_with_its_first_use(void **state)
+{
+	struct fixture *f = *state;
+
+	sample(f, PID, page_in(0), 10);
+	process_pages_close(sampled_pages_of(&f->set, PID));
+	sample(f, PID, page_in(0), 20);
+	page_logs_merge(&f->logs, 10);
+	assert_int_equal(f->nr_new_pages, 1);
+	assert_int_equal(f->last_first_use, 10);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -215,6 +230,7 @@ int main(void)
 		TEST(a_tag_that_comes_round_again_opens_nothing),
 		TEST(only_logs_that_began_by_then_are_merged),
 		TEST(samples_and_marks_outlast_a_merge),
+		TEST(a_new_page_is_reported_with_its_first_use),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

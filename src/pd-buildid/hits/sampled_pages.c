@@ -137,21 +137,23 @@ static void add_to_table(struct process_pages *process, const struct page_use *u
 	set->on_new_page(set->context, process->pid, use);
 }
 
+/* The entries are taken in order, so that `on_new_page` is given a page's first use. */
 static void merge_log(struct process_pages *process)
 {
-	u64 last = 0;
-
 	process_pages_close(process);
 	if (!process->nr_slots)
 		grow_table(process);
-	for (size_t i = process->log_length; i--;) {
-		const struct log_entry entry = process->log[i];
+	for (size_t end = 0, next = 0; end < process->log_length; end++) {
+		if (process->log[end].page)
+			continue;
+		for (; next < end; next++) {
+			const struct log_entry entry = process->log[next];
 
-		if (entry.page)
-			add_to_table(process, &(struct page_use){ entry.page, entry.time, last,
+			add_to_table(process, &(struct page_use){ entry.page, entry.time,
+								  process->log[end].time,
 								  entry.nr_samples, entry.marks });
-		else
-			last = entry.time;
+		}
+		next++;
 	}
 	drop_log(process);
 }

@@ -66,8 +66,7 @@ struct round_pacer {
 	u64 settled_bytes; /* The input whose mappings have all been worked out. */
 	u64 checkpoint_bytes, checkpoint_time; /* An earlier `bytes`, and its newest time. */
 
-	/* Where the last sample ends in the input so far, in the checkpoint and in what is settled.
-	 */
+	/* Where the last sample ends: in the input, in the checkpoint and in what is settled. */
 	u64 sample_end, checkpoint_sample_end, settled_sample_end;
 
 	u64 passed_until;    /* How far the mappings were known at the last round that passed. */
