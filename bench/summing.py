@@ -95,7 +95,7 @@ def speed(runs: int) -> bool:
 
 def folding(runs: int) -> bool:
     """Times pd-dump where sorting lines or reading symbols is most of the work, beside a command that does only that."""
-    table = Verdicts("`pd-dump --folded` on", "Ours, s", "Part that any tool has, s", "Each perf's `script`, s",
+    table = Verdicts("`pd-dump --folded` on", "Ours, s", "Plain command, s", "Each perf's `script`, s",
                      "Times as fast (goal)")
     output_of("pd-dump -q --folded -i paths | shuf > out.shuffled")
     for title, capture, home, part, goal in (
