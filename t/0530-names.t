@@ -96,6 +96,21 @@ test_expect_success 'DWARF that cannot be unpacked is warned of, and the symbols
 	spoil_packed_section 8 "\x01\x01\x01\x01\x01\x01\x01\x01" && grep "past the limit" err
 '
 
+test_expect_success '... and so is DWARF whose last string has no end, however it is compressed' '
+	for section in .debug_str .debug_line_str; do
+		for packing in none zlib-gabi zlib-gnu; do
+			build_inlined -gdwarf-5 && objcopy --dump-section $section=strings inlined &&
+			printf "%0999d\0" 0 >>strings && objcopy --update-section $section=strings inlined &&
+			cp inlined plain && objcopy --compress-debug-sections=$packing inlined &&
+			has_inlined_frames &&
+			printf x >>strings && objcopy --update-section $section=strings plain &&
+			objcopy --compress-debug-sections=$packing plain inlined &&
+			pd-dump --folded --inline -i in.data >folded 2>err && grep "strings is cut short" err &&
+			is "$(xargs <folded)" "app;outer 1 app;outer;outer 1" || return 1
+		done
+	done
+'
+
 test_expect_success 'a binary without a build id has its debug file by the link, if the checksum agrees' '
 	build_inlined -g -Wl,--build-id=none && objcopy --only-keep-debug inlined inlined.debug &&
 	objcopy --strip-all --add-gnu-debuglink=inlined.debug inlined &&

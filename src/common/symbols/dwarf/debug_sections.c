@@ -76,6 +76,17 @@ static bool is_needed(const char *name, unsigned int *seen)
 	return false;
 }
 
+/* libdw 0.188 would read past the end of a section whose last string has no NUL. */
+static bool ends_in_nul(Elf_Scn *section, const char *name)
+{
+	const Elf_Data *data;
+
+	if (starts_with(name, ".zdebug"))
+		elf_compress_gnu(section, 0, 0);
+	data = elf_getdata(section, NULL);
+	return !data || !data->d_size || !((const u8 *)data->d_buf)[data->d_size - 1];
+}
+
 const char *debug_sections_prepare(Elf *elf, struct unpacked_sections *unpacked)
 {
 	const char *problem = NULL;
@@ -91,9 +102,12 @@ const char *debug_sections_prepare(Elf *elf, struct unpacked_sections *unpacked)
 		if (!is_needed(name, &seen)) {
 			header.sh_name = 0;
 			gelf_update_shdr(section, &header);
-		} else if (header.sh_flags & SHF_COMPRESSED) {
-			problem = debug_section_unpack(elf, section, unpacked);
+			continue;
 		}
+		if (header.sh_flags & SHF_COMPRESSED)
+			problem = debug_section_unpack(elf, section, unpacked);
+		if (!problem && ends_with(name, "_str") && !ends_in_nul(section, name))
+			problem = "a section of strings is cut short";
 	}
 	return problem;
 }
