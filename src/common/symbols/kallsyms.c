@@ -88,7 +88,7 @@ static void read_rest(struct kallsyms *kallsyms)
 
 /*
  * Tells whether the lines are as the kernel writes them: its own symbols, with rising addresses of
- * one width, and then only modules'. Hex digits of one case compare as their values do.
+ * one width, and then only modules'. Such addresses sort as text just as they do as numbers.
  */
 static bool is_in_order(const char *text, size_t size)
 {

@@ -20,11 +20,8 @@ static void decode_identity(struct cursor *c, u16 misc, struct mmap *mmap)
 	if (misc & MISC_MMAP_BUILD_ID) {
 		const u8 *identity = cursor_bytes(c, IDENTITY_SIZE);
 
-		if (identity) {
-			mmap->build_id.size = MIN(identity[0], MAX_BUILD_ID_SIZE);
-			memcpy(mmap->build_id.bytes, identity + IDENTITY_BUILD_ID,
-			       mmap->build_id.size);
-		}
+		if (identity)
+			mmap->build_id = build_id_from(identity + IDENTITY_BUILD_ID, identity[0]);
 		return;
 	}
 	mmap->inode.major = cursor_u32(c);
