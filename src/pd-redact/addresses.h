@@ -91,10 +91,9 @@ static inline u64 addresses_tag(const struct addresses *addresses, const struct 
 }
 
 /* Stores the moved call chain at `out`. `tag` is for any frames before the first marker. */
-static inline __attribute__((always_inline)) void addresses_move_chain(struct addresses *addresses,
-								       const struct record *rec,
-								       u64 tag, struct span chain,
-								       u8 *restrict out, bool swap)
+static force_inline void addresses_move_chain(struct addresses *addresses, const struct record *rec,
+					      u64 tag, struct span chain, u8 *restrict out,
+					      bool swap)
 {
 	for (size_t at = 0; at < chain.size; at += sizeof(u64)) {
 		u64 word = load_u64(chain.data + at, swap);

@@ -128,6 +128,27 @@ static void room_is_used_again_but_never_that_of_a_waiting_item(void **state)
 	assert_true(needs_compacting(300));
 }
 
+static void a_ring_that_grows_moves_no_item(void **state)
+{
+	struct checker checker = { 0 };
+	struct order order;
+	u64 serial = 0;
+
+	order_init(&order, 128 * KIB);
+	/* Items stop leaving once the ring has started again, so the last ones are in its way. */
+	for (size_t before = 0; order.arena.size >= before; push(&order, serial, serial)) {
+		before = order.arena.size;
+		pop_until(&order, serial - MIN(serial, 40), &checker);
+		serial++;
+	}
+	for (const u64 last = serial + 1200; serial < last; push(&order, serial, serial))
+		serial++;
+	assert_null(order.spare.data);
+	pop_until(&order, END_OF_TIME, &checker);
+	assert_int_equal(checker.count, serial);
+	order_release(&order);
+}
+
 static void a_nearly_sorted_stream_is_one_run(void **state)
 {
 	struct checker checker = { 0 };
@@ -247,6 +268,7 @@ int main(void)
 		cmocka_unit_test(rounds_larger_than_memory_do_too),
 		cmocka_unit_test(a_stream_without_rounds_does_too),
 		cmocka_unit_test(room_is_used_again_but_never_that_of_a_waiting_item),
+		cmocka_unit_test(a_ring_that_grows_moves_no_item),
 		cmocka_unit_test(a_nearly_sorted_stream_is_one_run),
 		cmocka_unit_test(the_spool_holds_only_what_waits),
 		cmocka_unit_test(a_full_spool_loses_no_accepted_item),

@@ -34,7 +34,15 @@ must_check struct error *error_input_at(const char *name, u64 offset, const char
 
 /* Frees the error in `slot`. This takes an address so that a call's result cannot be passed. */
 void error_clear(struct error **slot);
-#define auto_error on_scope_exit(error_clear)
+
+/* The check is inline, since most scopes end without an error. */
+static inline void error_clear_if_set(struct error **slot)
+{
+	if (unlikely(*slot))
+		error_clear(slot);
+}
+
+#define auto_error on_scope_exit(error_clear_if_set)
 
 /* Adds "; " and more text to the cause. */
 void error_append(struct error *err, const char *format, ...) printf_like(2, 3);

@@ -38,7 +38,10 @@ static inline const char *plural(u64 count)
 
 static inline bool starts_with(const char *text, const char *prefix)
 {
-	return !strncmp(text, prefix, strlen(prefix));
+	/* Most texts differ in the first few bytes, for which a call of strncmp() takes longer. */
+	while (*prefix && *prefix == *text++)
+		prefix++;
+	return !*prefix;
 }
 
 static inline bool ends_with(const char *text, const char *suffix)

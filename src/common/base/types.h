@@ -40,6 +40,7 @@ typedef int64_t s64;
 		low_;                                            \
 	})
 
+#define force_inline inline __attribute__((always_inline))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 

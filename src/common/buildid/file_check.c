@@ -18,6 +18,7 @@
 /* The result of looking for one recorded file, which later mappings of the file reuse. */
 struct file_check {
 	s64 looked_at, changed_at; /* Both times are on the capture's clock. */
+	u64 unchanged_at;	   /* A mapping of this time was newer than the change, or 0. */
 	pid_t looked_for;	   /* The process whose root was searched, or 0. */
 	bool was_sought, found, vouched;
 	bool was_for_code;  /* The mapping that prompted the search was executable. */
@@ -272,6 +273,7 @@ static void look_for_file(struct file_checker *checker, const struct binary_name
 	check->looked_at = search.only_user_roots ? INT64_MAX : host_capture_now(&checker->host);
 	check->looked_for = search.only_user_roots ? 0 : mmap->pid;
 	check->was_sought = true;
+	check->unchanged_at = 0;
 	check->was_for_code = mmap_is_executable(mmap);
 	check->found = find_file(checker, &search, mmap, time, check);
 	if (check->found)
@@ -279,12 +281,17 @@ static void look_for_file(struct file_checker *checker, const struct binary_name
 }
 
 static bool is_unchanged(struct file_checker *checker, const struct mmap *mmap, u64 time,
-			 const struct file_check *check)
+			 struct file_check *check)
 {
 	struct proc_mapping mapped;
 
+	/* Each comparison reads three clocks, so one result serves for all later mappings. */
+	if (check->unchanged_at && check->unchanged_at <= time)
+		return true;
+	if (time && host_is_before(&checker->host, check->changed_at, time))
+		check->unchanged_at = time;
 	if (time)
-		return host_is_before(&checker->host, check->changed_at, time);
+		return check->unchanged_at == time;
 	/* An untimed mapping is good if the file predates the recording, or is still mapped. */
 	return host_is_before(&checker->host, check->changed_at, recording_start(checker)) ||
 	       (mmap->pid > 0 && proc_find_mapping(mmap->pid, mmap->start, &mapped) &&

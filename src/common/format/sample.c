@@ -135,10 +135,8 @@ static struct span take_stack(struct cursor *c, struct sample *sample)
 }
 
 /* Returns the field's values, and stores whatever surrounds them in `sample`. */
-static inline __attribute__((always_inline)) struct span take_field(struct cursor *c,
-								    enum sample_field field,
-								    const struct record *rec,
-								    struct sample *sample)
+static force_inline struct span take_field(struct cursor *c, enum sample_field field,
+					   const struct record *rec, struct sample *sample)
 {
 	switch (field) {
 	case FIELD_READ:
@@ -184,9 +182,9 @@ static const struct {
 	[FIELD_AUX] = { SAMPLE_AUX, "aux" },
 };
 
-must_check static inline __attribute__((always_inline)) struct error *
-take_fields(const struct record *rec, enum sample_field last, struct span *fields,
-	    struct sample *sample)
+must_check static force_inline struct error *take_fields(const struct record *rec,
+							 enum sample_field last,
+							 struct span *fields, struct sample *sample)
 {
 	const struct event *event = rec->event;
 	struct cursor c = cursor_over(rec->data, rec->own_size, rec->swap);

@@ -111,17 +111,18 @@ bool file_search_next(struct file_search *search)
 	close_fd(&search->fd);
 	/* Go through the user's roots twice: those for this pid first, then those for all pids. */
 	while (search->step < roots_end) {
-		pid_t wanted = search->step < count ? search->pid : 0;
+		const bool is_first_time = search->step < count;
 		const struct root *root = &search->roots->list[search->step++ % count];
 
-		if (root->pid == wanted && try_root(search, root->fd, FOUND_IN_USER_ROOT))
+		if ((is_first_time ? root->pid && root->pid == search->pid : !root->pid) &&
+		    try_root(search, root->fd, FOUND_IN_USER_ROOT))
 			return true;
 	}
 	while (!search->only_user_roots && search->step < roots_end + FOUND_IN_OUR_ROOT) {
 		enum found_in where = ++search->step - roots_end;
 
 		if ((where == FOUND_IN_MAPPING && search->mapping && try_mapping(search)) ||
-		    (where == FOUND_IN_PROCESS && try_process_root(search)) ||
+		    (where == FOUND_IN_PROCESS && search->pid && try_process_root(search)) ||
 		    (where == FOUND_IN_OUR_ROOT && try_root(search, AT_FDCWD, where)))
 			return true;
 	}

@@ -27,5 +27,7 @@ struct machine *machines_find(const struct machines *machines, pid_t pid)
 
 struct machine *machines_findnew(struct machines *machines, pid_t pid)
 {
+	if (likely(machines->table && machines->table->pid == pid))
+		return machines->table;
 	return HASH_FINDNEW(machines->table, pid, &pid, sizeof(pid));
 }

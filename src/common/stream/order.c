@@ -6,7 +6,7 @@
 #define CACHE_LINE_SIZE ((size_t)64)
 #define PREFETCH_AHEAD (2 * KIB)
 #define RUN_READ_SIZE (32 * KIB)
-#define FIRST_ARENA_SIZE (512 * KIB)
+#define FIRST_ARENA_SIZE (128 * KIB)
 #define MIN_ROOM (32 * KIB)
 
 /* An item as stored in the arena and the spool. It is padded to keep `bytes` aligned. */
@@ -232,10 +232,16 @@ static bool find_room(struct order *order, size_t size)
 		if (at >= order->arena.size)
 			ahead = MIN(ahead, at);
 	}
+	order->used_end = ahead == end ? order->arena.size : order->used_end;
 	if (lowest >= step + (order->arena.size + size > end ? 0 : order->live_bytes)) {
 		order->arena.size = 0;
 		order->newest = NULL;
 		ahead = lowest;
+	} else if (ahead < end && order->arena.size + step > ahead) {
+		/* The ring has grown, and goes on behind the items that are in its way. */
+		order->arena.size = order->used_end;
+		order->newest = NULL;
+		ahead = end;
 	}
 	if (order->arena.size + (ahead == end ? size : step) > ahead)
 		return false;

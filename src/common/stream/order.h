@@ -21,6 +21,7 @@ struct order {
 	struct buffer arena,
 		spare;	 /* The items are in the arena. Compacting moves them to the spare. */
 	size_t room_end; /* The arena is free from its `size` to here. Items may also lie beyond. */
+	size_t used_end; /* No item beyond `room_end` reaches past this. */
 	size_t live_bytes;
 	struct heap items; /* The head of each chain: items that arrived in order, back to back. */
 	struct order_entry *newest; /* The arena's last item, whose chain may grow, or NULL. */

@@ -19,8 +19,7 @@ struct emitter {
 };
 
 /* Puts the label or the key. Returns false if the value is to be left out. */
-static inline __attribute__((always_inline)) bool emit_name(struct emitter *e, const char *label,
-							    const char *key)
+static force_inline bool emit_name(struct emitter *e, const char *label, const char *key)
 {
 	char *out;
 
@@ -76,8 +75,8 @@ static inline void emit_put_unsigned(struct emitter *e, u64 value)
 }
 
 #define DEFINE_EMIT(name, type, ...)                                               \
-	static inline __attribute__((always_inline)) void emit_##name(             \
-		struct emitter *e, const char *label, const char *key, type value) \
+	static force_inline void emit_##name(struct emitter *e, const char *label, \
+					     const char *key, type value)          \
 	{                                                                          \
 		if (emit_name(e, label, key))                                      \
 			__VA_ARGS__;                                               \
@@ -92,7 +91,7 @@ DEFINE_EMIT(string, const char *, emit_put_string(e, value, SIZE_MAX))
 DEFINE_EMIT(padded, struct span, emit_put_string(e, (const char *)value.data, value.size))
 DEFINE_EMIT(bytes, struct span, emit_put_bytes(e, value))
 
-static inline __attribute__((always_inline)) void emit_text(struct emitter *e, const char *text)
+static force_inline void emit_text(struct emitter *e, const char *text)
 {
 	emit_name(e, text, NULL);
 }

@@ -8,8 +8,8 @@
 #define TEXT_COLUMN (HEX_COLUMN + 3 * PER_LINE + 1)
 #define LINE_SIZE (TEXT_COLUMN + PER_LINE + 1)
 
-static inline __attribute__((always_inline)) void write_line(char *line, size_t offset,
-							     const u8 *restrict bytes, size_t count)
+static force_inline void write_line(char *line, size_t offset, const u8 *restrict bytes,
+				    size_t count)
 {
 	char characters[PER_LINE] = {};
 

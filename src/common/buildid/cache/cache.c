@@ -124,13 +124,16 @@ bool cache_has_as_good(const struct cache *cache, const struct build_id *id, enu
 {
 	auto_close int cached = cache_open(cache, id, part);
 	const enum elf_form held = elf_examine(part == PART_ELF ? cached : -1).form;
-	const enum elf_form offered = elf_examine(part == PART_ELF && cached >= 0 ? fd : -1).form;
 	struct stat entry, file;
+	enum elf_form offered;
+	bool is_as_large;
 
 	if (cached < 0 || fstat(cached, &entry) || fstat(fd, &file))
 		return false;
-	if (held != offered)
-		return held < offered;
-	return entry.st_size > file.st_size ||
-	       (entry.st_size == file.st_size && entry.st_nlink == 1);
+	is_as_large = entry.st_size > file.st_size ||
+		      (entry.st_size == file.st_size && entry.st_nlink == 1);
+	if (held == FORM_WHOLE && is_as_large)
+		return true;
+	offered = elf_examine(part == PART_ELF ? fd : -1).form;
+	return held == offered ? is_as_large : held < offered;
 }

@@ -2,7 +2,10 @@
 
 #include "base/os/io.h"
 
-/* Writes end at multiples of this size. With a larger one, copying the rest costs too much. */
+/*
+ * Writes end at multiples of this size. With a larger one, copying the rest costs too much. Smaller
+ * pieces are copied anyway, so they are written in whole blocks.
+ */
 #define ALIGNMENT (32 * KIB)
 
 void sink_init(struct sink *sink, int fd, const char *name, const struct codec *codec)
@@ -59,8 +62,9 @@ static void emit(struct sink *sink, struct span more, enum codec_flush flush)
 
 void sink_settle(struct sink *sink)
 {
-	u64 boundary = align_down(sink_position(sink), ALIGNMENT);
 	struct span borrowed = sink->borrowed;
+	const u64 boundary = align_down(sink_position(sink),
+					borrowed.size < ALIGNMENT ? SINK_BLOCK_SIZE : ALIGNMENT);
 
 	if (boundary >= sink->written + MAX(sink->staged.size, SINK_BLOCK_SIZE / 2)) {
 		size_t part = boundary - sink->written - sink->staged.size;
