@@ -16,17 +16,32 @@
 #define MIN_JIT_WAIT_NS (5 * NSEC_PER_SEC)
 #define MAX_JIT_WAIT_NS (35 * NSEC_PER_SEC)
 
-void deadline_note_mapping(struct deadline *deadline, const struct record *rec)
+void deadline_note(struct deadline *deadline, const struct record *rec)
 {
 	auto_error struct error *malformed = NULL;
 	struct mmap mmap;
 
-	if (deadline->has_jit_images || (malformed = mmap_decode(rec, &mmap)))
+	if (!record_is_mmap(rec) || deadline->has_jit_images ||
+	    (malformed = mmap_decode(rec, &mmap)))
 		return;
 	deadline->has_jit_images = path_is_jit_image(mmap.path);
 	deadline->has_jit_code =
 		deadline->has_jit_code || mmap_kind(&mmap) == MAPPING_JIT_MARKER ||
 		(mmap_kind(&mmap) == MAPPING_ANONYMOUS && mmap_is_executable(&mmap));
+}
+
+static void look_for_jit(struct deadline *deadline)
+{
+	const struct live_records *live = deadline->live;
+	struct record rec;
+
+	if (deadline->nr_prunings != live->nr_prunings)
+		deadline->nr_looked_at = 0;
+	deadline->nr_prunings = live->nr_prunings;
+	for (; deadline->nr_looked_at < live->count; deadline->nr_looked_at++) {
+		live_view(live, deadline->nr_looked_at, &rec);
+		deadline_note(deadline, &rec);
+	}
 }
 
 static u64 patience(const struct deadline *deadline)
@@ -57,6 +72,9 @@ bool deadline_wait(struct deadline *deadline, const struct reader *reader, u64 n
 	before = clock_now(CLOCK_MONOTONIC);
 	is_ready = reader_is_ready(reader, POLL_MS);
 	deadline->waited += clock_now(CLOCK_MONOTONIC) - before;
+	/* No patience() is shorter, so a stream that never pauses needs no search. */
+	if (deadline->waited - deadline->mark_at >= AFTER_ROUND_NS)
+		look_for_jit(deadline);
 	if (deadline->waited - deadline->mark_at >= patience(deadline)) {
 		*overdue = is_ready ? MIN(deadline->mark, newest) : deadline->mark;
 		deadline->mark = newest + (deadline->waited - deadline->newest_at);

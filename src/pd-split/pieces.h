@@ -46,7 +46,7 @@ must_check struct error *piece_open(struct pieces *pieces, struct header *header
 must_check struct error *piece_close(struct pieces *pieces);
 
 /* `rec` must stay valid until piece_settle() or piece_flush(). */
-static inline void piece_write(struct piece *piece, const struct record *rec)
+static force_inline void piece_write(struct piece *piece, const struct record *rec)
 {
 	writer_pass(&piece->writer, rec);
 	if (piece->spool_writer.header)

@@ -1,5 +1,6 @@
 #include "splitter.h"
 
+#include "backlog.h"
 #include "base/diag.h"
 #include "base/text.h"
 #include "cgroups.h"
@@ -11,10 +12,7 @@
 #include "machine/live.h"
 #include "pieces.h"
 #include "stream/deferred.h"
-#include "stream/order.h"
 #include "stream/rounds.h"
-
-#define QUEUE_MEMORY (2 * MIB)
 
 /* This near to --size, records are written in order of time, so that the cut is exact. */
 #define SIZE_MARGIN (4 * MIB)
@@ -31,8 +29,7 @@ struct splitter {
 	struct known_cgroups cgroups;
 	struct rounds rounds;
 	struct deadline deadline;
-	struct order queue;
-	u64 nr_queued;
+	struct backlog backlog;
 
 	/* These describe the current piece. */
 	u64 end;    /* Its records are older than this, which is 0 until one of them has a time. */
@@ -123,8 +120,8 @@ static inline void write_sample(struct splitter *s, const struct record *sample)
 		piece_write(s->pieces.open, sample);
 }
 
-must_check static inline __attribute__((always_inline)) struct error *
-write_record(struct splitter *s, const struct record *rec)
+must_check static force_inline struct error *write_record(struct splitter *s,
+							  const struct record *rec)
 {
 	const bool is_full = s->opts->size && s->size >= s->opts->size;
 	const u64 time = time_of(rec);
@@ -220,37 +217,49 @@ static u64 end_for(const struct splitter *s, u64 first_time)
 	return every ? (follows ? s->previous_end : first_time) + every : END_OF_TIME - 1;
 }
 
+/* Writes an item's records up to the end of the piece, and queues the others again. */
+must_check static struct error *write_item(struct splitter *s, struct span records)
+{
+	struct error *err;
+	struct record rec;
+
+	header_view_in(s->header, &rec, records.data);
+	/* pd-inject-jit dates the code that was there at the start long before it. */
+	if (!s->end && (s->previous_end || !record_is_mmap(&rec)))
+		s->end = end_for(s, rec.time);
+	if (s->defers && rec.event)
+		return write_deferring(s, &rec);
+	do {
+		if ((err = write_record(s, &rec)))
+			return err;
+		records = span_after(records, rec.size);
+		if (records.size)
+			header_view_in(s->header, &rec, records.data);
+	} while (records.size && rec.time < s->end);
+	piece_settle(s->pieces.open);
+	return records.size ? backlog_put_back(&s->backlog, rec.time, records) : NULL;
+}
+
 /* Writes what waits, and ends pieces, given that no record older than `horizon` is to come. */
 must_check static struct error *advance(struct splitter *s, u64 horizon)
 {
-	struct order_item item;
-	struct error *err;
+	struct error *err = backlog_settle(&s->backlog);
 
-	do {
+	while (!err) {
 		const u64 last = s->end ? s->end - 1 : END_OF_TIME;
 		const bool sorts = s->end && (s->defers || is_nearly_full(s));
+		struct span records;
 
-		if ((err = order_pop(&s->queue, sorts ? MIN(last, horizon) : last, &item)))
+		if ((err = backlog_take(&s->backlog, sorts ? MIN(last, horizon) : last, &records)))
 			break;
-		if (item.bytes.data) {
-			struct record rec;
-
-			header_view_in(s->header, &rec, item.bytes.data);
-			s->nr_queued--;
-			/*
-			 * pd-inject-jit dates the code that was there at the start long
-			 * before it.
-			 */
-			if (!s->end && (s->previous_end || !record_is_mmap(&rec)))
-				s->end = end_for(s, item.time);
-			err = s->defers && rec.event ? write_deferring(s, &rec) :
-						       write_copy(s, &rec);
-		} else if (s->end && horizon >= s->end && (s->nr_queued || horizon < END_OF_TIME)) {
+		if (records.size)
+			err = write_item(s, records);
+		else if (s->end && horizon >= s->end &&
+			 (s->backlog.nr_items || horizon < END_OF_TIME))
 			err = end_piece(s);
-		} else {
+		else
 			break;
-		}
-	} while (!err);
+	}
 	return err;
 }
 
@@ -274,6 +283,13 @@ static bool must_be_sorted(const struct splitter *s, const struct record *rec)
 	return is_nearly_full(s) ||
 	       (s->defers && (rec->type == RECORD_SAMPLE || rec->type == RECORD_EXIT ||
 			      rec->type == RECORD_CALLCHAIN_DEFERRED));
+}
+
+/* Counters, deferred call chains and a cut by size need each sample in its exact place. */
+static bool may_gather(const struct splitter *s, const struct record *rec)
+{
+	return rec->type == RECORD_SAMPLE && !(rec->event->sample_type & SAMPLE_READ) &&
+	       !s->defers && !s->opts->size;
 }
 
 static void note_late(struct splitter *s)
@@ -302,12 +318,9 @@ must_check static struct error *on_record(void *state, const struct record *rec)
 	} else if (rec->type == RECORD_AUXTRACE_INFO || rec->type == RECORD_AUXTRACE ||
 		   rec->type == RECORD_STAT) {
 		return error_new(ERROR_USAGE, "AUX data and the counts of perf stat cannot be cut");
-	} else {
-		if (record_is_mmap(rec))
-			deadline_note_mapping(&s->deadline, rec);
-		if (time && time < s->previous_newest && rec->type != RECORD_EXIT &&
-		    (record_is_mmap(rec) || record_is_task(rec)))
-			note_late(s);
+	} else if (unlikely(time < s->previous_newest) && time && rec->type != RECORD_EXIT &&
+		   (record_is_mmap(rec) || record_is_task(rec))) {
+		note_late(s);
 	}
 	if (unlikely(!s->rounds.newest) && time)
 		s->defers = header_defers_callchains(s->header);
@@ -315,15 +328,16 @@ must_check static struct error *on_record(void *state, const struct record *rec)
 	s->deadline.round_is_open = true;
 	if (!time || (time < s->end && !must_be_sorted(s, rec)))
 		return write_record(s, rec);
-	s->nr_queued++;
-	return order_push(&s->queue, time, rec->data, rec->size);
+	deadline_note(&s->deadline, rec);
+	return backlog_add(&s->backlog, rec, may_gather(s, rec));
 }
 
 must_check static struct error *after_batch(void *state)
 {
 	struct splitter *s = state;
-	struct error *err = piece_flush(&s->pieces);
+	struct error *err = backlog_settle(&s->backlog);
 
+	err = error_first(err, piece_flush(&s->pieces));
 	for (bool is_ready = false; !err && !is_ready;) {
 		u64 overdue;
 
@@ -381,20 +395,19 @@ struct error *split(const struct options *options, const struct split_options *o
 	const struct filter_hooks hooks = { begin, on_record, end, .after_batch = after_batch };
 	struct splitter s = {
 		.opts = opts,
-		.deadline.every_ns = opts->every_ns,
+		.deadline = { &s.live, opts->every_ns },
 		.pieces = { options, opts->command, { opts->prefix, .keep = opts->keep } },
 	};
 	struct error *err;
 
-	order_init(&s.queue, QUEUE_MEMORY);
-	s.queue.may_grow = true;
+	backlog_init(&s.backlog);
 	deferred_init(&s.deferred, MAX_UNPAIRED_SIZE, write_paired, &s);
 	err = filter_run(options, &hooks, &s);
 
 	series_release(&s.pieces.series);
 	live_release(&s.live);
 	cgroups_release(&s.cgroups);
-	order_release(&s.queue);
+	backlog_release(&s.backlog);
 	deferred_release(&s.deferred);
 	counter_totals_release(&s.totals);
 	buffer_release(&s.rebased);

@@ -11,7 +11,7 @@ from perfdata import *
 MS = 10**6
 NAMESPACES, KSYMBOL, CGROUP_RECORD = 16, 17, 19
 KERNEL, CONTEXT_KERNEL = 0xFFFF000000000000, 2**64 - 128
-LAYOUT = IDENTIFIER | IP | TID | TIME | CPU | PERIOD | READ | CALLCHAIN | CGROUP
+LAYOUT = IDENTIFIER | IP | TID | TIME | CPU | PERIOD | CALLCHAIN | CGROUP
 FIRST_PID, NR_CPUS = 4_200_000, 3
 
 
@@ -22,7 +22,8 @@ class Host:
         self.rng, self.c, self.time, self.serial = rng, Capture(rng.choice("<>")), 0, 0
         self.defers = rng.random() < 0.4
         self.nr_pids = rng.choice([40, 4000])
-        event = self.c.event(LAYOUT, range(1, NR_CPUS + 1), flags=(18, 38) if self.defers else (18,))
+        self.has_counter = rng.random() < 0.5
+        event = self.c.event(LAYOUT | READ * self.has_counter, range(1, NR_CPUS + 1), flags=(18, 38) if self.defers else (18,))
         event.attr = event.attr[:32] + self.c.pack("Q", 4) + event.attr[40:]  # READ has an id
         self.threads, self.cookies = {FIRST_PID: FIRST_PID}, {}
         self.totals, self.cgroups, self.symbols = [0] * NR_CPUS, [], set()
@@ -41,9 +42,9 @@ class Host:
                 chain = [CONTEXT_USER_DEFERRED, self.cookies.setdefault(tid, self.serial)]
             chain = [CONTEXT_KERNEL, ip, *chain]
         self.totals[cpu] += rng.randrange(1, 1000)
-        c.add(SAMPLE, c.pack(f"QQiiQiiQ2Q{len(chain) + 2}Q", cpu + 1, ip, pid, tid, self.time, cpu, 0,
-                             self.serial, self.totals[cpu], cpu + 1, len(chain), *chain,
-                             rng.choice(self.cgroups)), misc)
+        words = [self.totals[cpu], cpu + 1] * self.has_counter + [len(chain), *chain, rng.choice(self.cgroups)]
+        c.add(SAMPLE, c.pack(f"QQiiQiiQ{len(words)}Q", cpu + 1, ip, pid, tid, self.time, cpu, 0, self.serial,
+                             *words), misc)
 
     def leave_kernel(self, pid, tid):
         if tid in self.cookies:
@@ -140,8 +141,9 @@ def replay(c):
     for record in sorted(c.inflated(), key=c.time):
         kind = c.kind(record)
         if kind == SAMPLE:
-            ip, pid, tid, _, _, _, serial, total, ident, depth = c.unpack("QiiQiiQQQQ", record, 16)
-            *chain, cgroup = c.unpack(f"{depth + 1}Q", record, 80)
+            ip, pid, tid, _, _, _, serial = c.unpack("QiiQiiQ", record, 16)
+            words = c.unpack(f"{len(record) // 8 - 7}Q", record, 56)
+            total, ident, _, *chain, cgroup = words if c.events[0].sample_type & READ else (0, 0, *words)
             assert serial not in said, "a sample is there twice"
             said[serial] = [total - totals.get(ident, 0), cgroups.get(cgroup)]
             totals[ident] = total

@@ -278,6 +278,7 @@ void live_prune(struct live_records *live, u64 now)
 
 	if (!live->count)
 		return;
+	live->nr_prunings++;
 	sort_by_time(live);
 	p.nr_past = BISECT(i, live->count, live->list[i].time < MAX(now, 1));
 	p.nr_old = BISECT(i, p.nr_past, live->list[i].time <= recent);

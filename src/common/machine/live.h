@@ -15,7 +15,7 @@ struct live_records {
 		u64 time;
 		size_t offset; /* Its place in `bytes`. */
 	} * list;
-	size_t count;
+	size_t count, nr_prunings;
 	size_t pruned_size; /* The size of `bytes` after the last pruning. */
 	size_t old_size;    /* The part of that which was not recent then. */
 };
