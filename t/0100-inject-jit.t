@@ -65,6 +65,36 @@ test_expect_success 'an image is no more readable than its dump' '
 	is "$(stat -L -c %a "$path")" 600
 '
 
+test_expect_success PERF 'if the marker arrives after samples, the functions that were live then are injected' '
+	scenario <<-\EOF &&
+	late, c.records[1:] = c.records[1:], []
+	c.mmap(T - 1, GONE, 0x100000, 0x100000, "/gone/runtime")
+	for i, name in enumerate(["caller", "idle"]):
+	    d.load(T + 10, 0x10000 + 0x100 * i, 0x20, name)
+	d.load(T + 20, 0x110000, 0x20, "built_in")
+	d.load(T + 50, 0x11000, 0x20, "later")
+	c.sample(T + 30, GONE, 0x110000, [0x10010])
+	c.sample(T + 40, GONE, 0x12000)
+	c.records += late
+	c.sample(T + 60, GONE, 0x12000)
+	EOF
+	user_script -i out.data -F ip,sym >stacks &&
+	grep built_in stacks && grep caller stacks &&
+	is "$(inspect-capture mmaps out.data | grep -c " 0x20 .*jitted") $(count jit_samples_unnamed)" "3 2"
+'
+
+test_expect_success 'a caller counts even if it has the address of its sample' '
+	scenario <<-\EOF &&
+	d.load(T + 10, 0x10000, 0x20, "recursive")
+	c.sample(T + 20, GONE, 0x10010, [0x10010, 0x10010])
+	EOF
+	is "$(count jit_samples) $(count jit_callers)" "1 2"
+'
+
+test_expect_success 'generated hosts: each JIT frame is named, in whatever order the CPUs are read' '
+	python3 "$lib/late_mappings.py" names 0 "${PD_SEEDS:-40}"
+'
+
 test_expect_success 'equal code under another name gets another build id' '
 	scenario <<-\EOF &&
 	for i in range(1, 6):

@@ -108,6 +108,48 @@ test_expect_success 'a page that was seen already still counts at an earlier tim
 	done
 '
 
+test_expect_success 'a large binary is hit by a sample or a caller, and by nothing around it' '
+	scenario --strict <<-\EOF &&
+	for pid, name in enumerate("abc", GONE):
+	    c.mmap(T, pid, 0x100000, 0x100000, lib(name))
+	    c.mmap(T, pid, 0x10000, 0x1000, lib("d"))
+	c.sample(T + 1, GONE, 0x1fffff)
+	c.sample(T + 1, GONE + 1, 0x10000, [0x100000])
+	c.sample(T + 1, GONE + 2, 0x10000, [0xfffff, 0x200000])
+	EOF
+	is "$(cached)" abd
+'
+
+test_expect_success 'what replaces part of a large binary is hit only by later samples, even if it arrives late' '
+	for case in "2 ab" "4 a"; do
+		scenario --strict <<-EOF &&
+		c.mmap(T, GONE, 0x100000, 0x100000, lib("a"))
+		c.sample(T + 1, GONE, 0x110000)
+		c.sample(T + 3, GONE, 0x110000)
+		c.mmap(T + ${case% *}, GONE, 0x110000, 0x1000, lib("b"))
+		EOF
+		is "$(cached)" "${case#* }" || return 1
+	done
+'
+
+test_expect_success 'anonymous code that replaces a large binary is reported only if a sample may be in it' '
+	replaced_at() {
+		scenario <<-EOF
+		c.mmap(T, GONE, 0x100000, 0x100000, lib("a"))
+		c.mmap(T, GONE, 0x10000, 0x1000, lib("b"))
+		c.sample(T + 2, GONE, 0x110000)
+		c.sample(T + 4, GONE, 0x10000, [0x110000])
+		c.mmap(T + $1, GONE, 0x110000, 0x80000, "//anon")
+		EOF
+	} &&
+	replaced_at 1 && grep "1 sample is in memory that no file backs" err &&
+	replaced_at 3 && test_must_be_empty err
+'
+
+test_expect_success 'generated hosts: no hit is lost, in whatever order the CPUs are read' '
+	python3 "$lib/late_mappings.py" hits 0 "${PD_SEEDS:-40}"
+'
+
 test_expect_success 'threads keep the mappings after their leader has gone' '
 	scenario <<-\EOF &&
 	c.mmap(T + 1, GONE, 0x10000, 0x1000, lib("a"))

@@ -97,6 +97,7 @@ must_check static struct error *begin(void *state, struct filter *filter)
 	struct binaries *binaries = &self->identifier.binaries;
 	struct error *err;
 
+	use_huge_heap();
 	identifier_init(&self->identifier, &self->options->finder, &self->options->known,
 			&filter->reader);
 	/*
@@ -154,7 +155,7 @@ static void write_mapping(struct buildid_filter *self, const struct record *rec,
 	if (has_id && rec->type == RECORD_MMAP2 && binary->name.kind != BINARY_VDSO) {
 		mmap->build_id = binary->name.id;
 		mmap_put_changed(rec, mmap, &self->record);
-		writer_put(writer, &self->record);
+		filter_replace(self->filter, rec, &self->record);
 		self->nr_stamped++;
 		return;
 	}
@@ -210,6 +211,15 @@ must_check static struct error *on_record(void *state, const struct record *rec)
 	if (likely(!err && self->writes_capture))
 		writer_pass(&self->filter->job.writer, rec);
 	return err;
+}
+
+must_check static struct error *on_samples(void *state, const struct sample_run *run)
+{
+	struct buildid_filter *self = state;
+
+	if (self->writes_capture)
+		writer_pass_run(&self->filter->job.writer, run);
+	return hits_note_run(&self->hits, run);
 }
 
 static void report_binary(const struct buildid_filter *self, const struct binary *binary)
@@ -305,7 +315,8 @@ must_check static struct error *end(void *state)
 
 struct error *buildid_filter_run(const struct options *options, struct buildid_options *own)
 {
-	static const struct filter_hooks hooks = { begin, on_record, end, keep_up, keep_up };
+	static const struct filter_hooks hooks = { begin,   on_record, end,
+						   keep_up, keep_up,   on_samples };
 	struct buildid_filter self = { own, .writes_capture = !options->prints_text };
 	struct error *err = filter_run(options, &hooks, &self);
 

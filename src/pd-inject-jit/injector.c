@@ -130,6 +130,9 @@ must_check static struct error *on_change(struct injector *injector, const struc
 	}
 	if (item.change.kind == CHANGE_MAP)
 		classify_mapping(injector, &mmap, &item.change);
+	largest_mappings_note(&injector->largest, &item.change,
+			      item.change.mapping.kind == MAPPING_FILE &&
+				      !item.change.mapping.object);
 	err = push_area(env, &mmap, item);
 
 	parts = runtimes_note(&injector->runtimes, env, rec, &mmap, &item);
@@ -188,6 +191,29 @@ must_check static struct error *on_record(void *state, const struct record *rec)
 	return on_change(injector, rec);
 }
 
+must_check static struct error *on_samples(void *state, const struct sample_run *run)
+{
+	struct injector *injector = state;
+	struct jit_replay *replay = &injector->replay;
+	const struct largest_range *binary =
+		largest_mappings_find(&injector->largest, run->pid, run->first_time);
+
+	writer_pass_run(&injector->filter->job.writer, run);
+	rounds_note(&injector->in, run->last_time);
+	replay->jit.recording_start = MIN(replay->jit.recording_start, run->first_time);
+	injector->pacer.bytes += run->end - run->start;
+	pacer_note_sample(&injector->pacer, run->first_time);
+	/* Without a binary, the process's first mappings have probably yet to arrive. */
+	if (binary && !runtimes_may_have(&injector->runtimes, run->pid)) {
+		counter_note_strays(&replay->counter, run, *binary);
+		return unlisted_note(&replay->unlisted, &injector->env.queue, run);
+	}
+	if (injector->runtimes.nr_unsampled)
+		runtimes_note_sampled(&injector->runtimes, run->pid);
+	counter_note_run(&replay->counter, run);
+	return NULL;
+}
+
 must_check static struct error *end(void *state)
 {
 	struct injector *injector = state;
@@ -217,5 +243,6 @@ must_check static struct error *end(void *state)
 	return err;
 }
 
-const struct filter_hooks injector_hooks = { begin, on_record, end, withholding_on_idle,
-					     withholding_after_batch };
+const struct filter_hooks injector_hooks = {
+	begin, on_record, end, withholding_on_idle, withholding_after_batch, on_samples
+};

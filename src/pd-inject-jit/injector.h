@@ -24,6 +24,7 @@ struct injector {
 	struct jit_env env;
 	struct runtime_table runtimes;
 	struct jit_replay replay;
+	struct largest_mappings largest;
 	struct rounds in, out;
 	struct round_pacer pacer;
 	u64 images_written_at, image_wait; /* Both are in the capture's time. */

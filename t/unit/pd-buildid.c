@@ -37,7 +37,7 @@ static void count_new_page(void *context, pid_t pid, const struct page_use *use)
 
 static void count_freed_samples(void *context, const struct process_pages *process)
 {
-	((struct fixture *)context)->nr_freed_samples += process_pages_count_samples(process, 0);
+	((struct fixture *)context)->nr_freed_samples += process_pages_count_samples(process).all;
 }
 
 static int set_up(void **state)
@@ -66,7 +66,7 @@ static int tear_down(void **state)
 /* Notes a sample in the way that hits.c does. */
 static void sample(struct fixture *f, pid_t pid, u64 page, u64 time)
 {
-	struct process_pages *process = sampled_pages_of(&f->set, pid);
+	struct process_pages *process = sampled_pages_findnew(&f->set, pid);
 
 	process_pages_advance(process, time);
 	process_pages_note(process, page, time, true);
@@ -84,8 +84,9 @@ static u64 hits_below(struct fixture *f, u64 end, u64 until)
 {
 	u64 bits = 0;
 
-	process_pages_visit(sampled_pages_find(&f->set, PID), f->maps, 0, end, until,
-			    set_bit_of_mapping, &bits);
+	process_pages_visit(sampled_pages_find(&f->set, PID),
+			    (struct hit_search){ f->maps, 0, end, until, 0, UINT64_MAX,
+						 set_bit_of_mapping, &bits });
 	return bits;
 }
 
@@ -185,8 +186,11 @@ static void samples_and_marks_outlast_a_merge(void **state)
 	}
 	assert_int_equal(hits_by(f, END_OF_TIME), BIT(0));
 	for (int merges = 0; merges < 2; merges++) {
-		assert_int_equal(process_pages_count_samples(f->set.recent, HAD_MAPPING), many);
-		assert_int_equal(process_pages_count_samples(f->set.recent, 0), 3 * many);
+		assert_int_equal(
+			process_pages_count_samples(sampled_pages_find(&f->set, PID)).unmapped,
+			many);
+		assert_int_equal(process_pages_count_samples(sampled_pages_find(&f->set, PID)).all,
+				 3 * many);
 		page_logs_merge(&f->logs, END_OF_TIME);
 	}
 	sampled_pages_forget(&f->set, PID, 10);
@@ -200,8 +204,9 @@ static void a_tag_that_comes_round_again_opens_nothing(void **state)
 	sample(f, PID + 1, page_in(0), 10);
 	for (pid_t other = PID + 2; other < 3 << PAGE_BITS; other++) {
 		sample(f, other, page_in(1), 10);
-		assert_false(process_pages_is_open(f->set.recent, page_in(0)));
-		assert_int_equal(process_pages_count_samples(f->set.recent, 0), 1);
+		assert_false(process_pages_is_open(sampled_pages_find(&f->set, other), page_in(0)));
+		assert_int_equal(
+			process_pages_count_samples(sampled_pages_find(&f->set, other)).all, 1);
 	}
 }
 
@@ -212,7 +217,7 @@ static void a_new_page_is_reported_with_its_first_use(void **state)
 	struct fixture *f = *state;
 
 	sample(f, PID, page_in(0), 10);
-	process_pages_close(sampled_pages_of(&f->set, PID));
+	process_pages_close(sampled_pages_findnew(&f->set, PID));
 	sample(f, PID, page_in(0), 20);
 	page_logs_merge(&f->logs, 10);
 	assert_int_equal(f->nr_new_pages, 1);

@@ -1,5 +1,6 @@
 #include "format/sample.h"
 #include "format/header/header.h"
+#include "format/sample_run.h"
 #include "unit.h"
 
 #define ALL_SAMPLE_BITS (BIT(25) - 1)
@@ -237,6 +238,76 @@ static void a_sample_cut_anywhere_is_noticed(void **state)
 	release(&b);
 }
 
+/* The words of a sample with an id, an ip, a pid, a time and a chain of two. */
+enum {
+	W_HEADER,
+	W_ID,
+	W_IP,
+	W_TID,
+	W_TIME,
+	W_DEPTH,
+	W_MARKER,
+	W_LEAF,
+	NR_WORDS
+};
+
+/* Returns the length of the run in three samples, after one word of the last has been replaced. */
+static size_t run_length_with(size_t changed, u64 value, size_t cut)
+{
+	const size_t size = NR_WORDS * sizeof(u64);
+	struct sample_run run;
+	struct record first;
+	struct built b;
+
+	begin(&b, SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_CALLCHAIN,
+	      false, 0, 0);
+	for (u64 time = 5; time < 8; time++) {
+		const u64 words[] = { 6, 0x1000, 7, time, 2, CONTEXT_USER, 0x1000 };
+		const size_t start = record_begin(&b.bytes, RECORD_SAMPLE, CPUMODE_USER);
+
+		buffer_put(&b.bytes, words, sizeof(words));
+		record_end(&b.bytes, start);
+	}
+	store_u64(b.bytes.data + 2 * size + changed * sizeof(u64), value, false);
+	header_view_in(&b.header, &first, b.bytes.data);
+	assert_true(sample_run_find(&run, &first, b.bytes.size - cut, W_ID * sizeof(u64)));
+	assert_int_equal(run.end - run.start, run.count * size);
+	release(&b);
+	return run.count;
+}
+
+static u64 header_word(u32 type, u16 misc, u16 size)
+{
+	u8 bytes[RECORD_HEADER_SIZE];
+
+	store_u32(bytes, type, false);
+	store_u16(bytes + 4, misc, false);
+	store_u16(bytes + 6, size, false);
+	return load_u64(bytes, false);
+}
+
+static void a_run_ends_before_the_first_sample_that_differs_or_is_damaged(void **state)
+{
+	const u64 enders[][2] = {
+		{ W_HEADER, header_word(RECORD_COMM, CPUMODE_USER, 64) },
+		{ W_HEADER, header_word(RECORD_SAMPLE, CPUMODE_GUEST_USER, 64) },
+		{ W_HEADER, header_word(RECORD_SAMPLE, CPUMODE_USER, 40) },
+		{ W_ID, 9 },
+		{ W_TID, UINT64_MAX },
+		{ W_TIME, 5 },
+		{ W_TIME, OFF_CPU_TIMESTAMP },
+		{ W_DEPTH, 3 },
+		{ W_DEPTH, BIT(61) },
+	};
+
+	assert_int_equal(
+		run_length_with(W_HEADER, header_word(RECORD_SAMPLE, CPUMODE_KERNEL, 64), 0), 3);
+	assert_int_equal(run_length_with(W_TIME, 6, 0), 3);
+	assert_int_equal(run_length_with(W_TIME, 6, 1), 2);
+	for (size_t i = 0; i < ARRAY_SIZE(enders); i++)
+		assert_int_equal(run_length_with(enders[i][0], enders[i][1], 0), 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -244,6 +315,7 @@ int main(void)
 		cmocka_unit_test(samples_are_written_again_whole_or_with_fewer_fields),
 		cmocka_unit_test(trailers_of_any_type_decode_and_encode),
 		cmocka_unit_test(a_sample_cut_anywhere_is_noticed),
+		cmocka_unit_test(a_run_ends_before_the_first_sample_that_differs_or_is_damaged),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,7 +11,19 @@ struct pass {
 	struct reader *reader;
 	record_hook *take; /* Without this hook, every record is copied. */
 	void *context;
+	run_hook *take_run;
 };
+
+must_check static inline struct error *take_record(const struct pass *pass,
+						   const struct record *rec)
+{
+	struct sample_run run;
+
+	if (pass->take_run && rec->type == RECORD_SAMPLE &&
+	    reader_take_run(pass->reader, rec, &run))
+		return pass->take_run(pass->context, &run);
+	return pass->take(pass->context, rec);
+}
 
 must_check static struct error *take_batch(struct filter *f, const struct pass pass)
 {
@@ -22,7 +34,7 @@ must_check static struct error *take_batch(struct filter *f, const struct pass p
 	while (reader_next(pass.reader, &rec)) {
 		if (!pass.take) {
 			writer_pass(&f->job.writer, &rec);
-		} else if (unlikely(err = pass.take(pass.context, &rec))) {
+		} else if (unlikely(err = take_record(&pass, &rec))) {
 			/* With several inputs, only the tool knows which one is at fault. */
 			return f->hooks->passes ? err :
 						  error_at(err, f->reader.input.name, rec.offset);
@@ -33,9 +45,12 @@ must_check static struct error *take_batch(struct filter *f, const struct pass p
 
 static bool output_can_wait(const struct filter *f, const struct reader *reader)
 {
-	if (f->hooks->passes)
-		return reader_is_ready(reader, 0);
-	return f->job.writer.mode == MODE_FILE && reader_is_ready(reader, FILE_FLUSH_DELAY_MS);
+	const struct writer *w = &f->job.writer;
+
+	if (w->mode == MODE_FILE && !f->hooks->passes)
+		return reader_is_ready(reader, FILE_FLUSH_DELAY_MS);
+	/* Bytes that wait must be copied, which would undo the gain of splicing. */
+	return !w->sink.splicer && reader_is_ready(reader, 0);
 }
 
 /* Writes or copies what the writer borrowed from the batch. Returns false if writing failed. */
@@ -114,6 +129,22 @@ struct error *filter_start_writing(struct filter *f, struct header *header)
 	return err;
 }
 
+void filter_replace(struct filter *f, const struct record *rec, struct buffer *built)
+{
+	struct writer *w = &f->job.writer;
+	struct record changed;
+
+	/* A splice would send the bytes as they were read. */
+	if (w->sink.splicer) {
+		writer_put(w, built);
+		return;
+	}
+	/* In the reader's buffer, the record stays next to its neighbours, and none is copied. */
+	header_view_in(w->header, &changed, memcpy((u8 *)rec->data, built->data, rec->size));
+	writer_pass(w, &changed);
+	built->size = 0;
+}
+
 static struct writer *writer_or_null(struct filter *f)
 {
 	return f->job.writes_capture ? &f->job.writer : NULL;
@@ -152,7 +183,7 @@ must_check static struct error *read_with_splicer(struct filter *f, struct pass 
 must_check static struct error *run_single_pass(struct filter *f)
 {
 	const struct filter_hooks *hooks = f->hooks;
-	struct pass pass = { &f->reader, hooks->record, f->state };
+	struct pass pass = { &f->reader, hooks->record, f->state, hooks->samples };
 	struct error *err;
 
 	if ((err = reader_read_header(&f->reader)) ||

@@ -19,6 +19,7 @@ struct filter {
 };
 
 typedef must_check struct error *record_hook(void *state, const struct record *rec);
+typedef must_check struct error *run_hook(void *state, const struct sample_run *run);
 
 /* Each hook receives the tool's state, and any hook may be NULL. */
 struct filter_hooks {
@@ -37,6 +38,9 @@ struct filter_hooks {
 	/* Runs after each batch, for work that must not wait for the input to pause or end. */
 	must_check struct error *(*after_batch)(void *state);
 
+	/* Takes ordinary samples from the record hook, a run at a time, which is faster. */
+	run_hook *samples;
+
 	/*
 	 * Changes the output's header. The filter then writes the records that carry a
 	 * header, and the record hook does not see them. The first call precedes begin.
@@ -45,7 +49,7 @@ struct filter_hooks {
 	bool header_needs_arch; /* A pipe's attrs wait for its ARCH feature, which follows them. */
 
 	/*
-	 * Replaces the single pass, and so the first five hooks, in a tool that reads several
+	 * Replaces the single pass, and so the first six hooks, in a tool that reads several
 	 * inputs or reads one twice. It calls filter_read() and filter_start_writing().
 	 */
 	must_check struct error *(*passes)(void *state, struct filter *filter);
@@ -71,6 +75,9 @@ static inline const struct event *filter_output_event(const struct filter *filte
 {
 	return filter->header->events[rec->event->index];
 }
+
+/* Writes the record in `built` instead of `rec`, which has the same size and may be overwritten. */
+void filter_replace(struct filter *filter, const struct record *rec, struct buffer *built);
 
 /*
  * Gives each record of an input, whose header has been read, to `take`. Damage ends the

@@ -75,6 +75,8 @@ enum record_type {
 /* This limit is for a payload that must be held: in a salvage, or inside a compressed record. */
 #define MAX_PAYLOAD_SIZE (UINT64_C(4) << 30)
 
+#define PREFETCH_DISTANCE (2 * KIB)
+
 enum cpumode {
 	CPUMODE_UNKNOWN,
 	CPUMODE_KERNEL,
@@ -132,6 +134,13 @@ static inline struct record record_at(const u8 *data, bool swap)
 
 	record_view(&rec, data, swap);
 	return rec;
+}
+
+/* The CPU cannot read ahead itself, as each record's offset depends on the last. */
+static inline void record_prefetch(const u8 *data, size_t left)
+{
+	if (likely(left > PREFETCH_DISTANCE))
+		__builtin_prefetch(data + PREFETCH_DISTANCE);
 }
 
 /* Returns a cursor over the bytes between the record's header and any payload. */

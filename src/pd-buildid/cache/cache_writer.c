@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "buildid/cache/cache_store.h"
 #include "pd-buildid/binary_state.h"
+#include "stream/write/sink.h"
 
 struct cache_job {
 	enum elf_form form; /* The form to store, unless the cache has a fuller one. */
@@ -70,17 +71,21 @@ static bool copy_part(struct cache_writer *writer, const struct cache_job *job,
 static int snapshot_kallsyms(int fd, bool with_modules)
 {
 	auto_lines struct lines kallsyms = lines_open(fd);
-	auto_buffer struct buffer text = { 0 };
+	auto_close int copy = open_in_memory(NULL, 0, 0600);
+	struct sink sink;
+	bool is_whole;
 
-	for (const char *line; (line = lines_next(&kallsyms));) {
+	sink_init(&sink, copy, "kallsyms", NULL);
+	for (char *line; (line = lines_next(&kallsyms));) {
 		if (with_modules || !ends_with(line, "]")) {
-			buffer_put(&text, line, strlen(line));
-			buffer_put(&text, "\n", 1);
+			line[kallsyms.length] = '\n';
+			sink_copy(&sink, line, kallsyms.length + 1);
 		}
 	}
-	if (!text.size || ferror(kallsyms.file))
-		return -1;
-	return open_in_memory(text.data, text.size, 0600);
+	sink_flush(&sink);
+	is_whole = sink.written && !sink.error && !ferror(kallsyms.file);
+	sink_release(&sink);
+	return is_whole ? take_fd(&copy) : -1;
 }
 
 static bool store_kallsyms(struct cache_writer *writer, const struct cache_job *job)
@@ -92,7 +97,9 @@ static bool store_kallsyms(struct cache_writer *writer, const struct cache_job *
 	if (cache_has(writer->cache, &job->binary.name.id, PART_KALLSYMS))
 		return true;
 	file = finder_open_newest_kallsyms(writer->finder, &job->binary);
+	pthread_mutex_unlock(&writer->lock);
 	fd = file.is_from_proc ? snapshot_kallsyms(file.fd, file.is_recorded_boot) : file.fd;
+	pthread_mutex_lock(&writer->lock);
 	return copy_part(writer, job, PART_KALLSYMS, fd);
 }
 
@@ -155,10 +162,8 @@ static void check_can_unwind(const struct cache_writer *writer, const struct cac
 				"use pd-unwind, or --search with the binary"));
 }
 
-static void run_job(void *context, void *item)
+static void store_binary(struct cache_writer *writer, struct cache_job *job)
 {
-	struct cache_writer *writer = context;
-	auto_free struct cache_job *job = item;
 	struct binary_state *state = job->state;
 	const enum binary_kind kind = job->binary.name.kind;
 	auto_close int before = cache_open(writer->cache, &job->binary.name.id, PART_ELF);
@@ -170,7 +175,11 @@ static void run_job(void *context, void *item)
 	if (kind == BINARY_KERNEL && store_kallsyms(writer, job)) {
 		state->is_cached = true;
 	} else {
+		const u64 nr_copied = writer->nr_copied;
+
 		state->is_cached |= store_code(writer, job);
+		if (writer->nr_copied == nr_copied)
+			close_fd(&before);
 		if (state->is_cached)
 			set_problem(state, NULL);
 		if (job->form == FORM_SPARSE)
@@ -178,16 +187,28 @@ static void run_job(void *context, void *item)
 		state->has_debug_file |=
 			kind != BINARY_VDSO && store_debug_file(writer, job, &before);
 	}
+}
+
+static void run_job(void *context, void *item)
+{
+	struct cache_writer *writer = context;
+	auto_free struct cache_job *job = item;
+
+	pthread_mutex_lock(&writer->lock);
+	store_binary(writer, job);
+	pthread_mutex_unlock(&writer->lock);
 	binary_files_close(&job->files);
-	state->nr_jobs--;
+	job->state->nr_jobs--;
 }
 
 struct error *cache_writer_start(struct cache_writer *writer, struct finder *finder, size_t backlog)
 {
 	struct error *err = debuginfod_start(&finder->debuginfod);
 
-	*writer = (struct cache_writer){ finder, &finder->cache };
+	*writer =
+		(struct cache_writer){ finder, &finder->cache, .lock = PTHREAD_MUTEX_INITIALIZER };
 	worker_init(&writer->worker, run_job, writer, backlog);
+	worker_init(&writer->kernel_worker, run_job, writer, backlog);
 	return err;
 }
 
@@ -200,12 +221,14 @@ void cache_writer_add(struct cache_writer *writer, struct binary *binary, struct
 	if (job->state->is_hit)
 		job->download_problem = &job->state->download_problem;
 	job->state->nr_jobs++;
-	worker_push(&writer->worker, job);
+	worker_push(binary->name.kind == BINARY_KERNEL ? &writer->kernel_worker : &writer->worker,
+		    job);
 }
 
 struct error *cache_writer_finish(struct cache_writer *writer)
 {
 	worker_finish(&writer->worker);
+	worker_finish(&writer->kernel_worker);
 	debuginfod_stop(&writer->finder->debuginfod);
 	return error_take(&writer->cache_error);
 }

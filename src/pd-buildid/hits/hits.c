@@ -1,16 +1,12 @@
 #include "hits.h"
 
-#include "format/callchain.h"
+#include "frames.h"
 #include "machine/exits.h"
+#include "pd-buildid/binary_state.h"
 #include "unidentified.h"
 
 /* This much memory holds one round of a busy JIT's mappings without a spool. */
 #define PENDING_MEMORY (4 * MIB)
-
-/* A branch entry has no cpumode. On most architectures, kernel addresses start here. */
-#define USER_SPACE_END BIT(63)
-
-#define MARKER_PAGE (CONTEXT_LOWEST >> PAGE_BITS)
 
 struct machine_pages {
 	struct hits *hits;
@@ -59,17 +55,33 @@ static enum page_marks mark_and_report_hit(void *context, const struct mapping *
 	return marks;
 }
 
+/* A caller tells nothing new unless it is in a binary that has not been hit yet. */
+static void include_unless_hit(void *context, const struct mapping *mapping)
+{
+	struct hit_search *search = context;
+
+	if (!mapping->object || binary_is_hit(mapping->object))
+		return;
+	if (!search->nr_caller_pages)
+		search->first_caller_page = mapping->start >> PAGE_BITS;
+	search->nr_caller_pages = ((mapping->end - 1) >> PAGE_BITS) + 1 - search->first_caller_page;
+}
+
 /* Reports the mappings in the range that might be hit by `time`. Returns the process's pages. */
-static struct process_pages *visit_pages(const struct machine_pages *own,
-					 const struct process *process, u64 start, u64 end,
-					 u64 time, page_visitor *visitor)
+static struct process_pages *visit_pages(struct machine_pages *own, const struct process *process,
+					 u64 start, u64 end, u64 time, page_visitor *visitor)
 {
 	struct process_pages *pages = sampled_pages_find(&own->pages, process->pid);
 	const struct hits *hits = own->hits;
 
-	if (pages)
-		process_pages_visit(pages, process->maps, start, end, time, visitor,
-				    &(struct visit){ hits, pages });
+	if (pages) {
+		struct visit visit = { hits, pages };
+		struct hit_search search = { process->maps,    start, end, time, .visit = visitor,
+					     .context = &visit };
+
+		maps_visit(process->maps, start, end, include_unless_hit, &search);
+		process_pages_visit(pages, search);
+	}
 	if (hits->all_are_hit)
 		maps_visit(process->maps, start, end, hits->on_hit, hits->context);
 	return pages;
@@ -137,107 +149,35 @@ void hits_init(struct hits *hits, const struct header *header, bool all_are_hit,
 	preview_init(&hits->preview, visit_hits);
 }
 
-struct sample_context {
-	struct process_pages *user, *kernel;
-	u64 time;
-	bool swap;
-};
-
-static inline void note_address(const struct sample_context *sample, struct process_pages *process,
-				u64 address, bool is_own)
-{
-	if (address >> PAGE_BITS != MARKER_PAGE)
-		process_pages_note(process, address >> PAGE_BITS, sample->time, is_own);
-}
-
-/* Skips the frames in open pages. A PERF_CONTEXT_* entry never is in one, so it ends the loop. */
-static inline const u8 *skip_open(const struct process_pages *process, const u8 *frame,
-				  const u8 *end)
-{
-	while (frame < end && process_pages_is_open(process, load_u64(frame, false) >> PAGE_BITS))
-		frame += sizeof(u64);
-	return frame;
-}
-
-static inline void note_callchain(const struct sample_context *sample, struct span chain,
-				  bool in_kernel)
-{
-	struct callchain_cursor c;
-
-	if (!chain.size)
-		return;
-	for (callchain_begin(&c, chain, sample->swap, in_kernel); callchain_next(&c);) {
-		struct process_pages *process = c.in_kernel ? sample->kernel : sample->user;
-
-		note_address(sample, process, c.ip, false);
-		if (likely(!c.swap))
-			c.next = skip_open(process, c.next, c.end);
-	}
-}
-
-must_check static struct error *note_branches(const struct sample_context *sample,
-					      const struct record *rec)
-{
-	struct span fields[NR_SAMPLE_FIELDS];
-	struct error *err = sample_fields(rec, FIELD_BRANCH_STACK, fields);
-	const struct span *branches = &fields[FIELD_BRANCH_STACK];
-
-	for (size_t entry = 0; !err && entry < branches->size; entry += BRANCH_ENTRY_SIZE) {
-		for (size_t at = entry; at < entry + 2 * sizeof(u64); at += sizeof(u64)) {
-			u64 address = load_u64(branches->data + at, sample->swap);
-
-			note_address(sample,
-				     address < USER_SPACE_END ? sample->user : sample->kernel,
-				     address, false);
-		}
-	}
-	return err;
-}
-
-must_check static struct error *note_sample(struct hits *hits, const struct sample_context *sample,
-					    const struct record *rec, u64 ip)
-{
-	const bool in_kernel = cpumode_is_kernel(record_cpumode(rec));
-	const u64 sample_type = rec->event->sample_type;
-	struct error *err;
-	struct span chain;
-
-	/* The callers in a stack dump or a trace are unknown here, so all mappings count as hit. */
-	if (unlikely(sample_type & (SAMPLE_STACK_USER | SAMPLE_AUX)))
-		sample->user->hits_everything = true;
-	if (unlikely(sample_type & SAMPLE_AUX))
-		sample->kernel->hits_everything = true;
-	if (unlikely(!(sample_type & SAMPLE_TID)))
-		hits->all_are_hit = true;
-
-	if ((err = sample_callchain(rec, &chain)))
-		return err;
-	/* A sample without a pid, or in a hypervisor, can have no mapping, so it is not counted. */
-	note_address(sample, in_kernel ? sample->kernel : sample->user, ip,
-		     (sample_type & SAMPLE_TID) && record_cpumode(rec) != CPUMODE_HYPERVISOR);
-	note_callchain(sample, chain, in_kernel);
-	return unlikely(sample_type & SAMPLE_BRANCH_STACK) ? note_branches(sample, rec) : NULL;
-}
-
 must_check static struct error *note_addresses(struct hits *hits, const struct record *rec)
 {
 	struct machine_pages *own = likely(!record_is_from_guest(rec)) ?
 					    hits->host :
 					    pages_of(hits, header_machine(hits->header, rec));
 	const struct sample_id id = sample_id_decode(rec);
-	const struct sample_context sample = { sampled_pages_of(&own->pages, id.pid), own->kernel,
-					       rec->time, rec->swap };
-	struct error *err;
-	struct span chain;
-	u64 cookie;
+	struct error *err = frames_note_record(sampled_pages_findnew(&own->pages, id.pid),
+					       own->kernel, rec, id.ip);
 
-	process_pages_advance(sample.user, rec->time);
-	process_pages_advance(sample.kernel, rec->time);
-	if (likely(rec->type == RECORD_SAMPLE))
-		err = note_sample(hits, &sample, rec, id.ip);
-	else if (!(err = deferred_callchain(rec, &cookie, &chain)))
-		note_callchain(&sample, chain, false);
+	if (unlikely(!(rec->event->sample_type & SAMPLE_TID)) && rec->type == RECORD_SAMPLE)
+		hits->all_are_hit = true;
 	return unlikely(hits->push_error) ? error_first(err, error_take(&hits->push_error)) : err;
+}
+
+struct error *hits_note_run(struct hits *hits, const struct sample_run *run)
+{
+	struct machine_pages *own = hits->host;
+	struct mapping *kernel = &hits->unhit_kernel;
+
+	rounds_note(&hits->rounds, run->last_time);
+	frames_note_run(sampled_pages_findnew(&own->pages, run->pid), own->kernel, &hits->largest,
+			run);
+	/* A kernel is never replaced and takes long to cache, so its hit waits for no round. */
+	if (unlikely(kernel->object) && own->kernel->nr_ranges &&
+	    own->kernel->ranges->range.start == kernel->start) {
+		hits->on_hit(hits->context, kernel);
+		kernel->object = NULL;
+	}
+	return error_take(&hits->push_error);
 }
 
 static void apply_first_use(struct hits *hits, const struct first_use *use, u64 time)
@@ -319,6 +259,7 @@ struct error *hits_note_change(struct hits *hits, const struct change *change)
 {
 	struct process_pages *pages =
 		sampled_pages_find(&pages_of(hits, change->machine)->pages, change->pid);
+	const struct binary *binary = change->mapping.object;
 	struct error *err;
 
 	/*
@@ -328,6 +269,10 @@ struct error *hits_note_change(struct hits *hits, const struct change *change)
 	if (change->kind == CHANGE_MAP && change->time && change->time < hits->rounds.horizon)
 		hits->on_hit(hits->context, &change->mapping);
 	rounds_note(&hits->rounds, change->time);
+	largest_mappings_note(&hits->largest, change, binary && !binary->is_not_elf);
+	if (binary && binary->name.kind == BINARY_KERNEL && binary->name.id.size &&
+	    change->machine == HOST_MACHINE)
+		hits->unhit_kernel = change->mapping;
 	/* The pages used so far must not seem to be used after this change. */
 	if (pages)
 		process_pages_close(pages);

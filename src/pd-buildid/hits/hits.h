@@ -5,6 +5,7 @@
 #pragma once
 
 #include "buildid/binary.h"
+#include "format/sample_run.h"
 #include "preview.h"
 #include "sampled_pages.h"
 #include "stream/rounds.h"
@@ -19,6 +20,8 @@ struct hits {
 	struct machine_pages *machine_pages; /* A list of the `priv` of every machine. */
 	struct machine_pages *host;
 	struct page_logs logs;
+	struct largest_mappings largest;
+	struct mapping unhit_kernel; /* The host's kernel, until a run of samples has hit it. */
 	struct order pending; /* The changes and first uses that wait for their round to end. */
 	struct error *push_error;
 	struct rounds rounds;
@@ -31,7 +34,8 @@ struct hits {
 void hits_init(struct hits *hits, const struct header *header, bool all_are_hit,
 	       mapping_visitor *on_hit, void *context);
 
-/* Every record goes to one of these two functions. After an error, hits may be missing. */
+/* Every record goes to one of these functions. After an error, hits may be missing. */
+must_check struct error *hits_note_run(struct hits *hits, const struct sample_run *run);
 must_check struct error *hits_note(struct hits *hits, const struct record *rec);
 must_check struct error *hits_note_change(struct hits *hits, const struct change *change);
 

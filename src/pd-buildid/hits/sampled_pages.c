@@ -7,6 +7,7 @@
 
 #define FIRST_SLOTS 4
 #define FIRST_LOG_CAPACITY 8
+#define MIN_LOG_GROWTH 56
 
 /* The limit is needed because broken frame pointers give endless random addresses. */
 #define MAX_SLOTS (11 * MIB / sizeof(struct page_use))
@@ -17,9 +18,8 @@
 /* A visit reads a whole log, so one that is visited more often than this is merged. */
 #define MAX_LOG_VISITS 4
 
-/* Tags use the bits that a page's number leaves free. No key in a cache has the highest tag. */
-#define FIRST_TAG BIT(64 - PAGE_BITS)
-#define CLOSED_TAG (-FIRST_TAG)
+/* A process that has had this many largest binaries has the pages of any others listed. */
+#define MAX_RANGES 4
 
 static void drop_log(struct process_pages *process)
 {
@@ -41,8 +41,9 @@ static void process_pages_free(struct process_pages *process)
 	set->before_free(set->context, process);
 	drop_log(process);
 	set->nr_slots -= process->nr_slots;
-	set->recent = NULL;
+	set->recent[(u32)process->pid % NR_RECENT] = NULL;
 	free(process->slots);
+	free(process->ranges);
 	free(process);
 }
 
@@ -51,24 +52,25 @@ void sampled_pages_release(struct sampled_pages *set)
 	HASH_RELEASE(set->by_pid, process_pages_free);
 }
 
-struct process_pages *sampled_pages_find(const struct sampled_pages *set, pid_t pid)
+struct process_pages *sampled_pages_find(struct sampled_pages *set, pid_t pid)
 {
-	struct process_pages *process;
+	struct process_pages **recent = &set->recent[(u32)pid % NR_RECENT];
 
-	HASH_FIND_INT(set->by_pid, &pid, process);
-	return process;
+	if (!*recent || (*recent)->pid != pid)
+		HASH_FIND_INT(set->by_pid, &pid, *recent);
+	return *recent;
 }
 
 struct process_pages *sampled_pages_findnew(struct sampled_pages *set, pid_t pid)
 {
-	struct process_pages *process = HASH_FINDNEW(set->by_pid, pid, &pid, sizeof(pid));
+	struct process_pages *process = sampled_pages_find(set, pid);
 
-	if (!process->set) {
-		process->set = set;
-		process->cache =
-			pid == KERNEL_PID ? &set->logs->kernel_cache : &set->logs->user_cache;
-		process_pages_close(process);
-	}
+	if (process)
+		return process;
+	process = HASH_FINDNEW(set->by_pid, pid, &pid, sizeof(pid));
+	process->set = set;
+	process->cache = pid == KERNEL_PID ? &set->logs->kernel_cache : &set->logs->user_cache;
+	process_pages_close(process);
 	return process;
 }
 
@@ -176,7 +178,7 @@ static void grow_log(struct process_pages *process)
 		page_logs_merge(logs, END_OF_TIME);
 	if (!process->log)
 		DL_APPEND(logs->processes, process);
-	added = MAX(process->log_capacity, FIRST_LOG_CAPACITY);
+	added = process->log ? MAX(process->log_capacity, MIN_LOG_GROWTH) : FIRST_LOG_CAPACITY;
 	logs->capacity += added;
 	process->log_capacity += added;
 	process->log = xresize(process->log, process->log_capacity, sizeof(*process->log));
@@ -194,39 +196,55 @@ static u64 new_tag(struct page_logs *logs)
 	return logs->last_tag += FIRST_TAG;
 }
 
-void process_pages_append(struct process_pages *process, u64 page, u64 time, bool is_own)
+void process_pages_open(struct process_pages *process)
 {
-	if (!page)
-		return;
-	/* One entry must stay free, for process_pages_close(). */
-	if (unlikely(process->log_length + 1 >= process->log_capacity))
+	if (!process_pages_has_room(process))
 		grow_log(process);
-	if (unlikely(process->open_tag == CLOSED_TAG))
+	if (process->open_tag == CLOSED_TAG)
 		process->open_tag = new_tag(process->set->logs);
-	process->cache->keys[page % OPEN_CACHE_SIZE] = page | process->open_tag;
-	process->cache->log_index[page % OPEN_CACHE_SIZE] = process->log_length;
-	process->log[process->log_length++] =
-		(struct log_entry){ page, .nr_samples = is_own, .time = time };
-	process->open_since = MAX(process->open_since, time);
 }
 
-struct hit_search {
-	const struct maps *maps;
-	u64 start, end, until;
-	page_visitor *visit;
-	void *context;
-	const struct mapping *found; /* The last mapping found. Most pages lie in the same one. */
-};
+static struct range_use *find_use(const struct process_pages *process,
+				  const struct largest_range *range)
+{
+	for (size_t i = 0; i < process->nr_ranges; i++)
+		if (process->ranges[i].range.since == range->since &&
+		    process->ranges[i].range.start == range->start &&
+		    process->ranges[i].range.size == range->size)
+			return &process->ranges[i];
+	return NULL;
+}
+
+bool process_pages_takes_range(const struct process_pages *process,
+			       const struct largest_range *range)
+{
+	return process->nr_ranges < MAX_RANGES || find_use(process, range);
+}
+
+void process_pages_note_range(struct process_pages *process, const struct range_use *use)
+{
+	const u64 middle = (use->range.start + use->range.size / 2) >> PAGE_BITS;
+	struct range_use *known = find_use(process, &use->range);
+	const struct sampled_pages *set = process->set;
+
+	if (!known) {
+		ARRAY_APPEND(process->ranges, process->nr_ranges, *use);
+		set->on_new_page(set->context, process->pid,
+				 &(struct page_use){ middle, use->first });
+		return;
+	}
+	known->first = MIN(known->first, use->first);
+	known->last = MAX(known->last, use->last);
+	known->last_sample = MAX(known->last_sample, use->last_sample);
+	known->nr_samples += use->nr_samples;
+}
 
 /* Visits the mappings that a page's use might have hit, and returns the marks for the page. */
-static inline enum page_marks match_page(struct hit_search *search, u64 page, u64 first, u64 last,
-					 bool has_samples)
+static enum page_marks match_page(struct hit_search *search, u64 page, u64 last, bool has_samples)
 {
 	const u64 end = MIN(search->end, (page + 1) << PAGE_BITS);
 	enum page_marks marks = 0;
 
-	if (first > search->until)
-		return 0;
 	for (u64 at = MAX(search->start, page << PAGE_BITS); at < end; at = search->found->end) {
 		if (!search->found || at < search->found->start || at >= search->found->end) {
 			const struct mapping *next = maps_find_overlap(search->maps, at, end);
@@ -241,6 +259,11 @@ static inline enum page_marks match_page(struct hit_search *search, u64 page, u6
 	return marks;
 }
 
+static inline bool may_matter(const struct hit_search *search, u64 page, u64 nr_samples)
+{
+	return (nr_samples != 0) | (page - search->first_caller_page < search->nr_caller_pages);
+}
+
 static void match_log(struct hit_search *search, const struct process_pages *process)
 {
 	u64 last = 0;
@@ -248,18 +271,40 @@ static void match_log(struct hit_search *search, const struct process_pages *pro
 	for (size_t i = process->log_length; i--;) {
 		struct log_entry *entry = &process->log[i];
 
-		if (entry->page)
-			entry->marks |= match_page(search, entry->page, entry->time, last,
-						   entry->nr_samples);
-		else
+		if (!entry->page)
 			last = entry->time;
+		else if (entry->time <= search->until &&
+			 may_matter(search, entry->page, entry->nr_samples))
+			entry->marks |= match_page(search, entry->page, last, entry->nr_samples);
 	}
 }
 
 static void match_slot(struct hit_search *search, struct page_use *use)
 {
-	if (use->page)
-		use->marks |= match_page(search, use->page, use->first, use->last, use->nr_samples);
+	if (use->page && use->first <= search->until &&
+	    may_matter(search, use->page, use->nr_samples))
+		use->marks |= match_page(search, use->page, use->last, use->nr_samples);
+}
+
+static void match_range(const struct hit_search *search, struct range_use *use)
+{
+	const u64 end = MIN(search->end, use->range.start + use->range.size);
+	const struct mapping *mapping;
+
+	if (use->first > search->until)
+		return;
+	for (u64 at = MAX(search->start, use->range.start);
+	     (mapping = maps_find_overlap(search->maps, at, end)); at = mapping->end) {
+		const bool has_samples = use->nr_samples && mapping->since <= use->last_sample;
+		enum page_marks marks;
+
+		if (mapping->since > use->last)
+			continue;
+		marks = search->visit(search->context, mapping, has_samples);
+		/* If anonymous code has replaced part of the binary, the samples may be there. */
+		if (marks && has_samples)
+			use->marks = use->marks ? use->marks & marks : marks;
+	}
 }
 
 static void match_any(void *context, const struct mapping *mapping)
@@ -269,17 +314,17 @@ static void match_any(void *context, const struct mapping *mapping)
 	search->visit(search->context, mapping, false);
 }
 
-void process_pages_visit(struct process_pages *process, const struct maps *maps, u64 start, u64 end,
-			 u64 until, page_visitor *visit, void *context)
+void process_pages_visit(struct process_pages *process, struct hit_search search)
 {
-	struct hit_search search = { maps, start, end, until, visit, context };
-	const u64 first_page = start >> PAGE_BITS, last_page = end >> PAGE_BITS;
+	const u64 first_page = search.start >> PAGE_BITS, last_page = search.end >> PAGE_BITS;
 
 	process_pages_close(process);
 	if (process->log && ++process->nr_log_visits > MAX_LOG_VISITS)
 		merge_log(process);
 	if (process->hits_everything)
-		maps_visit(maps, start, end, match_any, &search);
+		maps_visit(search.maps, search.start, search.end, match_any, &search);
+	for (size_t i = 0; i < process->nr_ranges; i++)
+		match_range(&search, &process->ranges[i]);
 	match_log(&search, process);
 	if (last_page - first_page < process->nr_slots)
 		for (u64 page = first_page; page <= last_page; page++)
@@ -289,13 +334,22 @@ void process_pages_visit(struct process_pages *process, const struct maps *maps,
 			match_slot(&search, &process->slots[i]);
 }
 
-u64 process_pages_count_samples(const struct process_pages *process, enum page_marks lacking)
+static inline void count_use(struct sample_counts *counts, u64 nr_samples, enum page_marks marks)
 {
-	u64 count = 0;
+	counts->all += nr_samples;
+	counts->unmapped += marks & HAD_MAPPING ? 0 : nr_samples;
+	counts->in_binaries += marks & HAD_BINARY ? nr_samples : 0;
+}
+
+struct sample_counts process_pages_count_samples(const struct process_pages *process)
+{
+	struct sample_counts counts = { 0 };
 
 	for (size_t i = 0; i < process->log_length; i++)
-		count += (u64)process->log[i].nr_samples * !(process->log[i].marks & lacking);
+		count_use(&counts, process->log[i].nr_samples, process->log[i].marks);
 	for (size_t i = 0; i < process->nr_slots; i++)
-		count += (u64)process->slots[i].nr_samples * !(process->slots[i].marks & lacking);
-	return count;
+		count_use(&counts, process->slots[i].nr_samples, process->slots[i].marks);
+	for (size_t i = 0; i < process->nr_ranges; i++)
+		count_use(&counts, process->ranges[i].nr_samples, process->ranges[i].marks);
+	return counts;
 }

@@ -35,18 +35,16 @@ static void add_strays(struct stray_samples *strays, pid_t pid, u64 nr_samples)
 
 void unidentified_add_process(struct unidentified *counts, const struct process_pages *pages)
 {
-	const u64 nr_samples = process_pages_count_samples(pages, 0);
-	const u64 nr_strays = process_pages_count_samples(pages, HAD_BINARY);
-	const u64 nr_unmapped = nr_strays ? process_pages_count_samples(pages, HAD_MAPPING) : 0;
-	const u64 nr_without_binary = nr_strays - nr_unmapped;
+	const struct sample_counts own = process_pages_count_samples(pages);
+	const u64 nr_without_binary = own.all - own.in_binaries - own.unmapped;
 
-	counts->nr_samples += nr_samples;
+	counts->nr_samples += own.all;
 	/* BPF programs and the like lie outside the kernel's mappings, and KSYMBOLs name them. */
 	if (pages->pid == KERNEL_PID) {
-		counts->nr_in_kernel += nr_unmapped == nr_samples ? nr_samples : 0;
+		counts->nr_in_kernel += own.unmapped == own.all ? own.all : 0;
 		return;
 	}
-	add_strays(&counts->unmapped, pages->pid, nr_unmapped);
+	add_strays(&counts->unmapped, pages->pid, own.unmapped);
 	/* A JIT process is not counted, since pd-inject-jit reports its unnamed samples. */
 	if (pages->runs_jit || !nr_without_binary)
 		return;

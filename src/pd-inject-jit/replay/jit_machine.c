@@ -18,6 +18,12 @@ struct skipped_pid {
 	UT_hash_handle hh;
 };
 
+struct all_used {
+	pid_t pid;
+	size_t depth;
+	UT_hash_handle hh;
+};
+
 /* This stands for every JIT image that the input maps. It has no source, so is never injected. */
 static struct jit_function foreign_function;
 
@@ -45,6 +51,7 @@ void jit_machine_release(struct jit_machine *jit)
 	machine_release(&jit->machine);
 	HASH_RELEASE(jit->processes, jit_process_free);
 	HASH_RELEASE(jit->skipped, free);
+	HASH_RELEASE(jit->all_used, free);
 	mmap_writer_release(&jit->injection.mmaps);
 	free(jit->collected);
 }
@@ -124,6 +131,14 @@ void *jit_machine_skip_pid(struct jit_machine *jit, pid_t pid)
 	return &foreign_function;
 }
 
+static struct all_used *find_all_used(const struct jit_machine *jit, pid_t pid)
+{
+	struct all_used *process;
+
+	HASH_FIND_INT(jit->all_used, &pid, process);
+	return process;
+}
+
 static bool is_own_function(const struct mapping *mapping)
 {
 	return mapping && mapping->object && mapping->object != &foreign_function;
@@ -152,7 +167,7 @@ static void refresh(struct jit_machine *jit, struct jit_process *process, u64 st
 {
 	const struct mapping *caller;
 
-	if (jit->choice != SAMPLED_FUNCTIONS) {
+	if (jit->choice != SAMPLED_FUNCTIONS || find_all_used(jit, process->pid)) {
 		const struct mapping *first = maps_find(process->visible, start);
 		const struct mapping *last = maps_find(process->visible, end - 1);
 
@@ -306,6 +321,8 @@ static void apply_task(struct jit_machine *jit, struct jit_process *old,
 	child->areas = maps_share(parent->areas);
 	child->visible = maps_share(parent->visible);
 	child->taken = maps_share(parent->taken);
+	if (find_all_used(jit, child->pid))
+		refresh(jit, child, 0, UINT64_MAX);
 }
 
 void jit_machine_apply(struct jit_machine *jit, const struct change *change)
@@ -427,6 +444,24 @@ void jit_machine_keep_using(struct jit_machine *jit, pid_t pid, u64 address, u64
 	maps_insert(&process->callers, &(struct mapping){ address, address + 1, .since = time });
 	if (process->nr_callers > 2 * process->nr_callers_kept + MIN_CALLERS_KEPT)
 		forget_old_callers(process, jit->injection.now);
+}
+
+void jit_machine_start_using_all(struct jit_machine *jit, pid_t pid)
+{
+	struct jit_process *process = find_jit_process(jit, pid);
+
+	if (!HASH_FINDNEW(jit->all_used, pid, &pid, sizeof(pid))->depth++ && process)
+		refresh(jit, process, 0, UINT64_MAX);
+}
+
+void jit_machine_stop_using_all(struct jit_machine *jit, pid_t pid)
+{
+	struct all_used *process = find_all_used(jit, pid);
+
+	if (!process || --process->depth)
+		return;
+	HASH_DEL(jit->all_used, process);
+	free(process);
 }
 
 pid_t jit_machine_parent(const struct jit_machine *jit, pid_t pid)

@@ -17,6 +17,7 @@ struct jit_machine {
 	struct machine machine;
 	struct jit_process *processes;
 	struct skipped_pid *skipped;
+	struct all_used *all_used;
 	struct injection injection;
 	bool has_stray_code; /* A process not in `processes` has mapped an image or anonymous
 				memory. */
@@ -79,6 +80,10 @@ struct mapping jit_machine_use(struct jit_machine *jit, pid_t pid, u64 address);
 
 /* Notes that samples might use `address` until `time`, so any function put there is injected. */
 void jit_machine_keep_using(struct jit_machine *jit, pid_t pid, u64 address, u64 time);
+
+/* Between these calls, which may nest, samples might use any function of the process. */
+void jit_machine_start_using_all(struct jit_machine *jit, pid_t pid);
+void jit_machine_stop_using_all(struct jit_machine *jit, pid_t pid);
 
 /* Returns the process from which `pid` has inherited JIT code, or 0. */
 pid_t jit_machine_parent(const struct jit_machine *jit, pid_t pid);

@@ -11,7 +11,9 @@ enum replay_kind {
 	REPLAY_INACCESSIBLE, /* The whole range of an anonymous MMAP with PROT_NONE. */
 	REPLAY_LOAD,	     /* The start of a struct queued_function. */
 	REPLAY_MOVE,
-	REPLAY_PERF_MAP, /* The time from which the runtime's perf map applies. */
+	REPLAY_PERF_MAP,       /* The time from which the runtime's perf map applies. */
+	REPLAY_UNLISTED_START, /* The two ends of a span of samples (samples/unlisted.h). */
+	REPLAY_UNLISTED_END,
 };
 
 struct replay_item {

@@ -216,14 +216,20 @@ static void replay_one(struct jit_replay *replay, const void *queued)
 		fallback_start(&replay->fallback, &replay->env->host, item.runtime,
 			       item.change.time);
 		break;
+	case REPLAY_UNLISTED_START:
+		jit_machine_start_using_all(&replay->jit, item.change.pid);
+		break;
+	case REPLAY_UNLISTED_END:
+		jit_machine_stop_using_all(&replay->jit, item.change.pid);
+		break;
 	}
 }
 
 struct error *replay_until(struct jit_replay *replay, u64 until)
 {
 	struct jit_env *env = replay->env;
+	struct error *flush_error = unlisted_flush(&replay->unlisted, &env->queue), *err;
 	struct order_item popped;
-	struct error *err;
 
 	counter_flush(&replay->counter);
 	while (!(err = order_pop(&env->queue, until, &popped)) && popped.bytes.data) {
@@ -234,5 +240,5 @@ struct error *replay_until(struct jit_replay *replay, u64 until)
 	counter_advance(&replay->counter, until);
 	jit_machine_catch_up(&replay->jit, until);
 	env->replayed_until = MAX(env->replayed_until, until);
-	return err;
+	return error_first(flush_error, err);
 }

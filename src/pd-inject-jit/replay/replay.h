@@ -2,7 +2,8 @@
 #pragma once
 
 #include "map_fallback.h"
-#include "sample_counter.h"
+#include "pd-inject-jit/samples/sample_counter.h"
+#include "pd-inject-jit/samples/unlisted.h"
 #include "shared_code.h"
 
 struct jit_replay {
@@ -10,6 +11,7 @@ struct jit_replay {
 	struct jit_machine jit;
 	struct map_fallback fallback;
 	struct sample_counter counter;
+	struct unlisted_spans unlisted;
 	struct shared_code shared;
 
 	struct jitdump **live_dumps;

@@ -56,7 +56,7 @@ static bool has_stem(const char *name, const char *stem)
 {
 	const char *rest;
 
-	if (*name != *stem || !starts_with(name, stem))
+	if (!starts_with(name, stem))
 		return false;
 	rest = name + strlen(stem);
 	return !isalpha((u8)*rest) && *rest != '_';

@@ -26,6 +26,11 @@ struct runtime *runtimes_find(const struct runtime_table *runtimes, pid_t pid)
 	return runtime;
 }
 
+bool runtimes_may_have(const struct runtime_table *runtimes, pid_t pid)
+{
+	return recent_kinds_find(&runtimes->recent_kinds, pid) || runtimes_find(runtimes, pid);
+}
+
 static bool lives_at(const struct runtime *runtime, u64 time)
 {
 	return runtime && (!runtime->ended_at || time < runtime->ended_at ||

@@ -23,6 +23,9 @@ void runtimes_release(struct runtime_table *runtimes);
 /* Returns the latest runtime with this pid, or NULL. */
 struct runtime *runtimes_find(const struct runtime_table *runtimes, pid_t pid);
 
+/* Tells whether the process is a runtime, or has mapped the binary of one. */
+bool runtimes_may_have(const struct runtime_table *runtimes, pid_t pid);
+
 /*
  * Notes the item's change, and sets item->dump for a marker. If the item's mapping is to be
  * trimmed, returns the parts that replace it (anon_areas.h), which the caller must release.

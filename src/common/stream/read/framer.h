@@ -11,7 +11,6 @@
 #include "stream/read/salvage.h"
 
 #define UNTIL_END_OF_INPUT UINT64_MAX
-#define PREFETCH_DISTANCE (2 * KIB)
 
 enum on_damage {
 	DAMAGE_FAILS,
@@ -84,8 +83,7 @@ static inline bool framer_next(struct framer *f, struct record *rec)
 
 	if (unlikely(left < RECORD_HEADER_SIZE))
 		return framer_next_slowly(f, rec);
-	/* The CPU cannot read ahead itself, as each record's offset depends on the last. */
-	__builtin_prefetch(w->bytes.data + w->next + MIN(left, PREFETCH_DISTANCE));
+	record_prefetch(w->bytes.data + w->next, left);
 	record_view(rec, w->bytes.data + w->next, w->bytes.swap);
 	if (unlikely(rec->type >= f->plain_types || rec->size < RECORD_HEADER_SIZE ||
 		     rec->size > left))

@@ -295,6 +295,21 @@ must_check static struct error *damage_at_end(struct reader *r)
 			      "so it lacks its event names, build ids and other features");
 }
 
+bool reader_take_run(struct reader *r, const struct record *rec, struct sample_run *run)
+{
+	struct read_window *w = r->framer.active;
+	const size_t id_at = r->header.nr_events > 1 ? id_offset(&r->header.events[0]->sample) : 0;
+
+	/* A salvage must check each record. */
+	if (!r->framer.plain_types ||
+	    !sample_run_find(run, rec, rec->size + w->bytes.size - w->next, id_at))
+		return false;
+	w->next = run->end - w->bytes.data;
+	r->nr_records += run->count - 1;
+	r->nr_samples += run->count - 1;
+	return true;
+}
+
 struct error *reader_fill(struct reader *r)
 {
 	struct error *err = r->error ? error_take(&r->error) : framer_fill(&r->framer);

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "format/header/header.h"
+#include "format/sample_run.h"
 #include "stream/read/framer.h"
 
 #define INPUT_IS_EMPTY \
@@ -63,6 +64,12 @@ u64 reader_peek_time(const struct reader *r);
 
 /* Adds one of perf's own records to the header. Returns false if it is not to be handed out. */
 bool reader_keeps_user_record(struct reader *r, struct record *rec);
+
+/*
+ * Takes the run that starts with `rec`, the sample that reader_next() has just given. Returns
+ * false, and takes nothing more, if it starts none.
+ */
+bool reader_take_run(struct reader *r, const struct record *rec, struct sample_run *run);
 
 /* Gets the next record. Returns false at the end of the batch. */
 static inline bool reader_next(struct reader *r, struct record *rec)

@@ -141,6 +141,24 @@ void writer_pass_slowly(struct writer *w, const struct record *rec)
 	}
 }
 
+void writer_pass_run(struct writer *w, const struct sample_run *run)
+{
+	struct record rec;
+
+	if (unlikely(!w->plain_types || w->packer.level)) {
+		for (const u8 *at = run->start; at < run->end; at += rec.size) {
+			header_view_in(w->header, &rec, at);
+			writer_pass(w, &rec);
+		}
+		return;
+	}
+	w->nr_records += run->count;
+	w->nr_samples += run->count;
+	w->first_sample_time = MIN(w->first_sample_time, run->first_time);
+	w->last_sample_time = MAX(w->last_sample_time, run->last_time);
+	sink_borrow(&w->sink, run->start, run->end - run->start);
+}
+
 void writer_put(struct writer *w, struct buffer *built)
 {
 	struct record rec = header_view(w->header, buffer_span(built));

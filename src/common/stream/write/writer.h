@@ -8,6 +8,7 @@
 #include "format/header/file_header.h"
 #include "format/off_cpu.h"
 #include "format/relabel.h"
+#include "format/sample_run.h"
 #include "stream/write/output.h"
 #include "stream/write/packer.h"
 
@@ -77,6 +78,9 @@ static inline void writer_pass(struct writer *w, const struct record *rec)
 	else
 		writer_pass_slowly(w, rec);
 }
+
+/* Writes a run's samples as writer_pass() would. */
+void writer_pass_run(struct writer *w, const struct sample_run *run);
 
 /* Writes the one record in `built`, and empties the buffer. */
 void writer_put(struct writer *w, struct buffer *built);

@@ -71,13 +71,13 @@ static void empty_slots(struct sample_counter *counter)
 
 void counter_flush(struct sample_counter *counter)
 {
-	struct sample_run *run = &counter->filling;
+	struct address_run *run = &counter->filling;
 	struct error *err;
 
 	empty_slots(counter);
 	if (run->count && !counter->has_failed &&
 	    (err = order_push(&counter->queue, run->addresses[0].time, run,
-			      offsetof(struct sample_run, addresses[run->count]))))
+			      offsetof(struct address_run, addresses[run->count]))))
 		give_up(counter, err);
 	run->count = counter->nr_records = 0;
 }
@@ -85,7 +85,7 @@ void counter_flush(struct sample_counter *counter)
 static inline void add_address(struct sample_counter *counter, pid_t pid, u64 address,
 			       enum address_use use)
 {
-	struct sample_run *run = &counter->filling;
+	struct address_run *run = &counter->filling;
 
 	if (unlikely(run->count == RUN_LENGTH))
 		counter_flush(counter);
@@ -128,16 +128,16 @@ static inline const u8 *skip_listed(struct sample_counter *counter, const u8 *fr
 	return frame;
 }
 
-/* A chain starts with the sample's own address, `ip`, which is not a caller. */
-static inline void note_callers(struct sample_counter *counter, const struct record *rec, pid_t pid,
-				u64 ip, struct span chain, bool in_kernel)
+/* A chain starts with the sample's own address, which is not a caller. */
+static force_inline void note_callers(struct sample_counter *counter, pid_t pid,
+				      const struct sample_frames *frames, bool swap)
 {
 	struct callchain_cursor c;
 
-	for (callchain_begin(&c, chain, rec->swap, in_kernel); callchain_next(&c);) {
+	for (callchain_begin(&c, frames->chain, swap, frames->in_kernel); callchain_next(&c);) {
 		if (c.in_kernel)
 			continue;
-		if (c.is_caller || c.ip != ip)
+		if (c.is_caller || frames->lacks_start || c.ip != frames->ip)
 			note_once(counter, pid, c.ip, USE_CALLER);
 		if (likely(!c.swap))
 			c.next = skip_listed(counter, c.next, c.end);
@@ -164,37 +164,71 @@ must_check static struct error *note_branches_and_registers(struct sample_counte
 	return NULL;
 }
 
-/* A malformed record passes unchanged. Its reader will report it, so the errors are dropped. */
-void counter_note(struct sample_counter *counter, const struct record *rec, pid_t pid, u64 ip)
+static void begin_records(struct sample_counter *counter, pid_t pid, u64 time, size_t count)
 {
-	const bool is_user = record_cpumode(rec) == CPUMODE_USER;
-	struct error *err;
-	struct span chain;
-	u64 cookie;
-
-	if (unlikely(record_is_from_guest(rec)))
-		return;
-	if (unlikely(rec->time < counter->filling.end_time || ++counter->nr_records == MAX_RECORDS))
+	counter->nr_records += count;
+	if (unlikely(time < counter->filling.end_time || counter->nr_records >= MAX_RECORDS))
 		counter_flush(counter);
-	if (unlikely(pid != counter->listed_pid)) {
+	if (pid != counter->listed_pid) {
 		empty_slots(counter);
 		counter->listed_pid = pid;
 	}
-	counter->filling.end_time = rec->time;
-	if (unlikely(rec->type != RECORD_SAMPLE)) {
-		if (!(err = deferred_callchain(rec, &cookie, &chain)))
-			note_callers(counter, rec, pid, 0, chain, false);
-	} else {
-		if (is_user)
-			add_address(counter, pid, ip, USE_SAMPLE);
-		if (likely(!(err = sample_callchain(rec, &chain))))
-			note_callers(counter, rec, pid, ip, chain, !is_user);
-		if (unlikely(rec->event->sample_type & (SAMPLE_BRANCH_STACK | SAMPLE_REGS_USER)) &&
-		    counter->jit->choice == SAMPLED_FUNCTIONS && !err)
-			err = note_branches_and_registers(counter, rec, pid);
+	counter->filling.end_time = time;
+}
+
+void counter_note_run(struct sample_counter *counter, const struct sample_run *shared)
+{
+	const struct sample_run run = *shared;
+
+	begin_records(counter, run.pid, run.first_time, run.count);
+	for (const u8 *at = run.start; at < run.end;) {
+		const struct sample_frames frames = sample_run_next(&run, &at);
+
+		counter->filling.end_time = frames.time;
+		if (!frames.in_kernel)
+			add_address(counter, run.pid, frames.ip, USE_SAMPLE);
+		note_callers(counter, run.pid, &frames, false);
 	}
-	if (unlikely(err))
-		error_clear(&err);
+}
+
+void counter_note_strays(struct sample_counter *counter, const struct sample_run *shared,
+			 struct largest_range binary)
+{
+	const struct sample_run run = *shared;
+
+	begin_records(counter, run.pid, run.first_time, run.count);
+	for (const u8 *at = run.start; at < run.end;) {
+		const struct sample_frames frames = sample_run_next(&run, &at);
+
+		counter->filling.end_time = frames.time;
+		add_address(counter, run.pid, frames.ip, USE_SAMPLE);
+		/* Taking the address back is faster than a branch, which the CPU could not predict.
+		 */
+		counter->filling.count -= frames.in_kernel | range_holds(&binary, frames.ip);
+	}
+}
+
+/* A malformed record passes unchanged. Its reader will report it, so the errors are dropped. */
+void counter_note(struct sample_counter *counter, const struct record *rec, pid_t pid, u64 ip)
+{
+	const bool is_sample = rec->type == RECORD_SAMPLE;
+	struct sample_frames frames = { rec->time, ip,
+					is_sample && record_cpumode(rec) != CPUMODE_USER };
+	auto_error struct error *err = NULL;
+	u64 cookie;
+
+	if (record_is_from_guest(rec))
+		return;
+	begin_records(counter, pid, rec->time, 1);
+	if (is_sample && !frames.in_kernel)
+		add_address(counter, pid, ip, USE_SAMPLE);
+	if ((err = is_sample ? sample_callchain(rec, &frames.chain) :
+			       deferred_callchain(rec, &cookie, &frames.chain)))
+		return;
+	note_callers(counter, pid, &frames, rec->swap);
+	if (is_sample && (rec->event->sample_type & (SAMPLE_BRANCH_STACK | SAMPLE_REGS_USER)) &&
+	    counter->jit->choice == SAMPLED_FUNCTIONS)
+		err = note_branches_and_registers(counter, rec, pid);
 }
 
 static struct jit_samples *counts_of(struct sample_counter *counter, pid_t pid)
@@ -256,7 +290,7 @@ static inline bool is_native(struct sample_counter *counter, pid_t pid)
 }
 
 /* Looks up and counts a run's addresses up to `time`. Returns the index of the first one left. */
-static u32 take_addresses(struct sample_counter *counter, const struct sample_run *run, u64 time)
+static u32 take_addresses(struct sample_counter *counter, const struct address_run *run, u64 time)
 {
 	u32 next = run->next;
 
@@ -300,7 +334,7 @@ void counter_advance(struct sample_counter *counter, u64 time)
 
 	counter->generation++;
 	for (size_t i = 0; i < counter->nr_open_runs; i++) {
-		struct sample_run *run = counter->open_runs[i];
+		struct address_run *run = counter->open_runs[i];
 
 		run->next = take_addresses(counter, run, time);
 		if (run->next < run->count)
@@ -311,11 +345,11 @@ void counter_advance(struct sample_counter *counter, u64 time)
 	counter->nr_open_runs = unfinished;
 
 	while (!(err = order_pop(&counter->queue, time, &popped)) && popped.bytes.data) {
-		const struct sample_run *run = (const void *)popped.bytes.data;
+		const struct address_run *run = (const void *)popped.bytes.data;
 		const u32 next = take_addresses(counter, run, time);
 
 		if (next < run->count) {
-			struct sample_run *copy = xmemdup(run, popped.bytes.size);
+			struct address_run *copy = xmemdup(run, popped.bytes.size);
 
 			copy->next = next;
 			ARRAY_APPEND(counter->open_runs, counter->nr_open_runs, copy);

@@ -9,7 +9,9 @@
  */
 #pragma once
 
-#include "jit_machine.h"
+#include "format/sample_run.h"
+#include "machine/largest.h"
+#include "pd-inject-jit/replay/jit_machine.h"
 
 #define RUN_LENGTH 2048
 #define LISTED_BITS 10
@@ -21,7 +23,7 @@ enum address_use {
 	USE_OTHER, /* A branch or a register, which is not counted. */
 };
 
-struct sample_run {
+struct address_run {
 	u64 end_time;
 	u32 count, next;
 	struct used_address {
@@ -44,7 +46,7 @@ struct sample_counter {
 	struct order queue;
 	bool has_failed; /* Whether the queue could not be kept, so that counting has stopped. */
 
-	struct sample_run filling;
+	struct address_run filling;
 
 	/* A cache of the addresses that `filling` has listed since its pid last changed. */
 	struct listed_address {
@@ -54,7 +56,7 @@ struct sample_counter {
 	pid_t listed_pid;
 	u32 nr_used_slots, nr_records;
 
-	struct sample_run **open_runs;
+	struct address_run **open_runs;
 	size_t nr_open_runs;
 
 	struct jit_samples *by_pid;
@@ -81,6 +83,13 @@ void counter_release(struct sample_counter *counter);
 
 /* Notes the user-space addresses in a SAMPLE or CALLCHAIN_DEFERRED record that has an event. */
 void counter_note(struct sample_counter *counter, const struct record *rec, pid_t pid, u64 ip);
+
+/* Does the same for a run of samples. */
+void counter_note_run(struct sample_counter *counter, const struct sample_run *run);
+
+/* Notes only the samples' own addresses, and of them only those outside `binary`. */
+void counter_note_strays(struct sample_counter *counter, const struct sample_run *run,
+			 struct largest_range binary);
 
 /* Queues the addresses noted so far as one run. */
 void counter_flush(struct sample_counter *counter);
