@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from measure import Contender, Verdicts, output_of, race, reachable, remove, require, run_parts
+from measure import Contender, Verdicts, output_of, race, remove, require, run_parts
 from ratios import COLD, PIPELINE, RECORD, need, record, stats
 
 BENCH = Path(__file__).resolve().parent
@@ -82,20 +82,17 @@ def compare(table: Verdicts, work: str, capture: str, goal: float, runs: int) ->
     output_of(pipeline)
     copies = Contender(f"{three_cats} && mkdir copies && cp --parents {cached_binaries()} copies", ("out", "copies"))
     cats, cold, warm = Contender(three_cats), Contender(pipeline, COLD), Contender(pipeline)
-    lookups = Contender(f"cat {capture} | find-frames | find-frames > out")
-    race([copies, cats, lookups, cold, warm], runs)
+    race([copies, cats, cold, warm], runs)
     check(capture)
     cpu, cold_wall = warm.median / cats.median, cold.wall_median / copies.wall_median
-    floor = lookups.median / cats.median
-    goal = goal and reachable(goal, floor)
     table.row(f"{work}; {Path(capture).stat().st_size / 1e6:.0f} MB", f"{warm.median:.3f}",
-              f"{cpu:.2f} ({goal or 'none'})", f"{floor:.2f}", f"{warm.wall_median / cats.wall_median:.2f}",
+              f"{cpu:.2f} ({goal or 'none'})", f"{warm.wall_median / cats.wall_median:.2f}",
               f"{cold_wall:.2f} ({COLD_GOAL if goal else 'none'})",
               holds=not goal or (cpu <= goal and cold_wall <= COLD_GOAL))
 
 
 def speed(runs: int) -> bool:
-    table = Verdicts("The pipeline on", "CPU, s", "Times three `cat`s' CPU (goal)", "Floor", "Times their wall time",
+    table = Verdicts("The pipeline on", "CPU, s", "Times three `cat`s' CPU (goal)", "Times their wall time",
                      "Empty cache: times the wall time of the `cat`s and `cp` (goal)")
     for work, capture, goal in (("Node.js", "large", 1.25),
                                 (f"a parallel build of {NR_SOURCES} C++ files", "build", 2),

@@ -73,18 +73,19 @@ class AfterEmptying(Contender):
 
 
 def speed(runs: int) -> bool:
-    """The floor follows the processes, and writes and syncs as many bytes as the pieces have, in one file."""
+    """The floor follows the processes, and writes and syncs as many files and bytes as pd-split does."""
     table = Verdicts("Cutting", "Ours, s", "`cat`, s", "Times `cat` (goal)", "Floor")
     for work, feed, options in (("samples, every 60 s", "dense", "--every 60"),
                                 ("samples, every second", "dense", "--every 1"),
                                 ("the week, every hour", "week", "--every 3600")):
         copy = AfterEmptying(f"cat {feed} | cat >out")
-        ours = Contender(f"cat {feed} | pd-split --report split.json {options} $(mktemp -d out.XXXXXX)/")
+        ours = AfterEmptying(f"cat {feed} | pd-split --report split.json {options} $(mktemp -d out.XXXXXX)/")
         copy.run()
         output_of(ours.command)
-        added = max(sum(path.stat().st_size for path in Path().glob("out.*/*")) - Path(feed).stat().st_size, 0)
-        least = Contender(f"cat {feed} | find-frames >out && dd if=/dev/zero of=out bs=256K count={added} "
-                          "iflag=count_bytes oflag=append conv=notrunc,fsync status=none")
+        size = Path(feed).stat().st_size
+        sizes = [path.stat().st_size for path in Path().glob("out.*/*") if path.stat().st_size]
+        share, padding = size // len(sizes) + 1, max(sum(sizes) - size, 0) // len(sizes)
+        least = AfterEmptying(f"cat {feed} | cut-blindly $(mktemp -d out.XXXXXX)/ {share} {padding}")
         race([copy, least, ours], runs)
         report = json.loads(Path("split.json").read_text())
         require(report["output"]["samples"] == report["input"]["samples"], "samples are missing")
