@@ -83,6 +83,30 @@ test_expect_success PERF 'if the marker arrives after samples, the functions tha
 	is "$(inspect-capture mmaps out.data | grep -c " 0x20 .*jitted") $(count jit_samples_unnamed)" "3 2"
 '
 
+test_expect_success PERF 'the samples of another process do not make a mapping too new for a late sample' '
+	scenario --strict <<-\EOF &&
+	c.mmap(T + 2, GONE + 1, 0x100000, 0x100000, "/gone/native")
+	d.load(T + 10, 0x10000, 0x20, "first")
+	d.load(T + 11, 0x10100, 0x20, "second")
+	for when, pid, ip in (100, GONE, 0x10010), (300, GONE + 1, 0x110000), (400, GONE, 0x10010), (290, GONE, 0x10110):
+	    c.sample(T + when, pid, ip)
+	    c.round()
+	EOF
+	names_are out.data "first second [unknown] first"
+'
+
+test_expect_success 'a child whose fork arrived before the code it inherits has its callers counted' '
+	scenario <<-\EOF &&
+	late, c.records[1:] = c.records[1:], []
+	c.fork(T + 5, GONE + 1, GONE)
+	c.mmap(T + 6, GONE + 1, 0x100000, 0x100000, "/gone/plugin.so")
+	c.records += late
+	c.round(3)
+	c.sample(T + 10, GONE + 1, 0x110000, [0x10010])
+	EOF
+	is "$(count jit_callers_unnamed)" 1
+'
+
 test_expect_success 'a caller counts even if it has the address of its sample' '
 	scenario <<-\EOF &&
 	d.load(T + 10, 0x10000, 0x20, "recursive")

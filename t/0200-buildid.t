@@ -139,11 +139,22 @@ test_expect_success 'anonymous code that replaces a large binary is reported onl
 		c.mmap(T, GONE, 0x10000, 0x1000, lib("b"))
 		c.sample(T + 2, GONE, 0x110000)
 		c.sample(T + 4, GONE, 0x10000, [0x110000])
-		c.mmap(T + $1, GONE, 0x110000, 0x80000, "//anon")
+		c.mmap(T + $1, GONE, 0x110000, 0x80000, "//anon", prot=$2)
 		EOF
 	} &&
-	replaced_at 1 && grep "1 sample is in memory that no file backs" err &&
-	replaced_at 3 && test_must_be_empty err
+	replaced_at 1 5 && grep "1 sample is in memory that no file backs" err &&
+	replaced_at 3 5 && test_must_be_empty err &&
+	replaced_at 1 3 && test_must_be_empty err
+'
+
+test_expect_success 'a large binary does not explain the samples after an exec that arrives late' '
+	scenario <<-\EOF &&
+	c.mmap(T, GONE, 0x100000, 0x100000, lib("a"))
+	c.sample(T + 1, GONE, 0x110000)
+	c.sample(T + 3, GONE, 0x150000)
+	c.comm(T + 2, GONE, "other", is_exec=True)
+	EOF
+	grep "in no mapping" err && is "$(cached)" a
 '
 
 test_expect_success 'generated hosts: no hit is lost, in whatever order the CPUs are read' '

@@ -205,4 +205,18 @@ test_expect_success RECORD 'perf stat record survives' '
 	for_each_perf stat_survives
 '
 
+test_expect_success 'what has been decompressed is passed on while the next frame is incomplete' '
+	python_with_capture <<-\EOF &&
+	c.event()
+	c.sample(1, GONE, 0x10000)
+	c.save("first.data")
+	rest = zstd(c.records[0])
+	open("before", "wb").write(zstd(c.pipe_bytes()) + rest[:8])
+	open("after", "wb").write(rest[8:])
+	EOF
+	rm -f live.data &&
+	{ cat before && eventually cmp -s first.data live.data >&2 && cat after; } | pd-cat | cat >live.data &&
+	is "$(inspect-capture samples live.data)" 2
+'
+
 test_done

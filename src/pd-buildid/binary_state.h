@@ -9,7 +9,7 @@ struct binary_state {
 	bool is_hit;
 	u64 queued_until; /* A change that maps it may be queued until the horizon is past this. */
 
-	/* The cache writer's thread owns the fields below while it has jobs for the binary. */
+	/* The cache writer owns the fields below while it has jobs for the binary. */
 	atomic_uint nr_jobs;
 	bool is_cached, has_debug_file, has_symbols;
 	char *copy_problem;

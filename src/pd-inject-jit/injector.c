@@ -203,9 +203,14 @@ must_check static struct error *on_samples(void *state, const struct sample_run 
 	replay->jit.recording_start = MIN(replay->jit.recording_start, run->first_time);
 	injector->pacer.bytes += run->end - run->start;
 	pacer_note_sample(&injector->pacer, run->first_time);
-	/* Without a binary, the process's first mappings have probably yet to arrive. */
-	if (binary && !runtimes_may_have(&injector->runtimes, run->pid)) {
-		counter_note_strays(&replay->counter, run, *binary);
+	/*
+	 * Without a binary, the process's first mappings have probably yet to arrive. Only the
+	 * replay knows of inherited code, if the fork arrived before the parent's mapping of that
+	 * code.
+	 */
+	if (binary && !runtimes_may_have(&injector->runtimes, run->pid) &&
+	    jit_machine_is_native(&replay->jit, run->pid)) {
+		counter_note_ips_outside(&replay->counter, run, *binary);
 		return unlisted_note(&replay->unlisted, &injector->env.queue, run);
 	}
 	if (injector->runtimes.nr_unsampled)

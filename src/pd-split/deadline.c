@@ -16,13 +16,12 @@
 #define MIN_JIT_WAIT_NS (5 * NSEC_PER_SEC)
 #define MAX_JIT_WAIT_NS (35 * NSEC_PER_SEC)
 
-void deadline_note(struct deadline *deadline, const struct record *rec)
+void deadline_note_mapping(struct deadline *deadline, const struct record *rec)
 {
 	auto_error struct error *malformed = NULL;
 	struct mmap mmap;
 
-	if (!record_is_mmap(rec) || deadline->has_jit_images ||
-	    (malformed = mmap_decode(rec, &mmap)))
+	if (deadline->has_jit_images || (malformed = mmap_decode(rec, &mmap)))
 		return;
 	deadline->has_jit_images = path_is_jit_image(mmap.path);
 	deadline->has_jit_code =
@@ -40,7 +39,8 @@ static void look_for_jit(struct deadline *deadline)
 	deadline->nr_prunings = live->nr_prunings;
 	for (; deadline->nr_looked_at < live->count; deadline->nr_looked_at++) {
 		live_view(live, deadline->nr_looked_at, &rec);
-		deadline_note(deadline, &rec);
+		if (record_is_mmap(&rec))
+			deadline_note_mapping(deadline, &rec);
 	}
 }
 

@@ -17,15 +17,15 @@ struct deadline {
 	u64 every_ns;	    /* The length of a piece, or 0. The fields below start as zeros. */
 	bool round_is_open; /* A record has come since the last FINISHED_ROUND. */
 	bool has_jit_code, has_jit_images;
-	size_t nr_looked_at, nr_prunings; /* How far `live` has been searched for those two. */
+	size_t nr_looked_at, nr_prunings; /* How far `live` has been searched for JIT code. */
 
 	u64 waited;	       /* The nanoseconds spent waiting for input, in all. */
 	u64 newest, newest_at; /* The capture's newest time, and `waited` when that came. */
 	u64 mark, mark_at;     /* What the capture's clock read at an earlier `waited`. */
 };
 
-/* Notes a record that is not in `live` yet. Those there are looked at when the input pauses. */
-void deadline_note(struct deadline *deadline, const struct record *rec);
+/* Notes an MMAP or MMAP2 that is not in `live` yet. `live` itself is searched in a pause. */
+void deadline_note_mapping(struct deadline *deadline, const struct record *rec);
 
 /*
  * Waits a moment for input, and returns true if there is some. `newest` is the newest time read so

@@ -1,6 +1,5 @@
 #include "splitter.h"
 
-#include "backlog.h"
 #include "base/diag.h"
 #include "base/text.h"
 #include "cgroups.h"
@@ -12,7 +11,10 @@
 #include "machine/live.h"
 #include "pieces.h"
 #include "stream/deferred.h"
+#include "stream/order.h"
 #include "stream/rounds.h"
+
+#define QUEUE_MEMORY (2 * MIB)
 
 /* This near to --size, records are written in order of time, so that the cut is exact. */
 #define SIZE_MARGIN (4 * MIB)
@@ -29,7 +31,8 @@ struct splitter {
 	struct known_cgroups cgroups;
 	struct rounds rounds;
 	struct deadline deadline;
-	struct backlog backlog;
+	struct order queue;
+	u64 nr_queued;
 
 	/* These describe the current piece. */
 	u64 end;    /* Its records are older than this, which is 0 until one of them has a time. */
@@ -217,49 +220,37 @@ static u64 end_for(const struct splitter *s, u64 first_time)
 	return every ? (follows ? s->previous_end : first_time) + every : END_OF_TIME - 1;
 }
 
-/* Writes an item's records up to the end of the piece, and queues the others again. */
-must_check static struct error *write_item(struct splitter *s, struct span records)
-{
-	struct error *err;
-	struct record rec;
-
-	header_view_in(s->header, &rec, records.data);
-	/* pd-inject-jit dates the code that was there at the start long before it. */
-	if (!s->end && (s->previous_end || !record_is_mmap(&rec)))
-		s->end = end_for(s, rec.time);
-	if (s->defers && rec.event)
-		return write_deferring(s, &rec);
-	do {
-		if ((err = write_record(s, &rec)))
-			return err;
-		records = span_after(records, rec.size);
-		if (records.size)
-			header_view_in(s->header, &rec, records.data);
-	} while (records.size && rec.time < s->end);
-	piece_settle(s->pieces.open);
-	return records.size ? backlog_put_back(&s->backlog, rec.time, records) : NULL;
-}
-
 /* Writes what waits, and ends pieces, given that no record older than `horizon` is to come. */
 must_check static struct error *advance(struct splitter *s, u64 horizon)
 {
-	struct error *err = backlog_settle(&s->backlog);
+	struct order_item item;
+	struct error *err;
 
-	while (!err) {
+	do {
 		const u64 last = s->end ? s->end - 1 : END_OF_TIME;
 		const bool sorts = s->end && (s->defers || is_nearly_full(s));
-		struct span records;
 
-		if ((err = backlog_take(&s->backlog, sorts ? MIN(last, horizon) : last, &records)))
+		if ((err = order_pop(&s->queue, sorts ? MIN(last, horizon) : last, &item)))
 			break;
-		if (records.size)
-			err = write_item(s, records);
-		else if (s->end && horizon >= s->end &&
-			 (s->backlog.nr_items || horizon < END_OF_TIME))
+		if (item.bytes.data) {
+			struct record rec;
+
+			header_view_in(s->header, &rec, item.bytes.data);
+			s->nr_queued--;
+			/*
+			 * pd-inject-jit dates the code that was there at the start long
+			 * before it.
+			 */
+			if (!s->end && (s->previous_end || !record_is_mmap(&rec)))
+				s->end = end_for(s, item.time);
+			err = s->defers && rec.event ? write_deferring(s, &rec) :
+						       write_copy(s, &rec);
+		} else if (s->end && horizon >= s->end && (s->nr_queued || horizon < END_OF_TIME)) {
 			err = end_piece(s);
-		else
+		} else {
 			break;
-	}
+		}
+	} while (!err);
 	return err;
 }
 
@@ -283,13 +274,6 @@ static bool must_be_sorted(const struct splitter *s, const struct record *rec)
 	return is_nearly_full(s) ||
 	       (s->defers && (rec->type == RECORD_SAMPLE || rec->type == RECORD_EXIT ||
 			      rec->type == RECORD_CALLCHAIN_DEFERRED));
-}
-
-/* Counters, deferred call chains and a cut by size need each sample in its exact place. */
-static bool may_gather(const struct splitter *s, const struct record *rec)
-{
-	return rec->type == RECORD_SAMPLE && !(rec->event->sample_type & SAMPLE_READ) &&
-	       !s->defers && !s->opts->size;
 }
 
 static void note_late(struct splitter *s)
@@ -328,16 +312,17 @@ must_check static struct error *on_record(void *state, const struct record *rec)
 	s->deadline.round_is_open = true;
 	if (!time || (time < s->end && !must_be_sorted(s, rec)))
 		return write_record(s, rec);
-	deadline_note(&s->deadline, rec);
-	return backlog_add(&s->backlog, rec, may_gather(s, rec));
+	s->nr_queued++;
+	if (record_is_mmap(rec))
+		deadline_note_mapping(&s->deadline, rec);
+	return order_push(&s->queue, time, rec->data, rec->size);
 }
 
 must_check static struct error *after_batch(void *state)
 {
 	struct splitter *s = state;
-	struct error *err = backlog_settle(&s->backlog);
+	struct error *err = piece_flush(&s->pieces);
 
-	err = error_first(err, piece_flush(&s->pieces));
 	for (bool is_ready = false; !err && !is_ready;) {
 		u64 overdue;
 
@@ -400,14 +385,15 @@ struct error *split(const struct options *options, const struct split_options *o
 	};
 	struct error *err;
 
-	backlog_init(&s.backlog);
+	order_init(&s.queue, QUEUE_MEMORY);
+	s.queue.may_grow = true;
 	deferred_init(&s.deferred, MAX_UNPAIRED_SIZE, write_paired, &s);
 	err = filter_run(options, &hooks, &s);
 
 	series_release(&s.pieces.series);
 	live_release(&s.live);
 	cgroups_release(&s.cgroups);
-	backlog_release(&s.backlog);
+	order_release(&s.queue);
 	deferred_release(&s.deferred);
 	counter_totals_release(&s.totals);
 	buffer_release(&s.rebased);

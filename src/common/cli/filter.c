@@ -14,19 +14,9 @@ struct pass {
 	run_hook *take_run;
 };
 
-must_check static inline struct error *take_record(const struct pass *pass,
-						   const struct record *rec)
-{
-	struct sample_run run;
-
-	if (pass->take_run && rec->type == RECORD_SAMPLE &&
-	    reader_take_run(pass->reader, rec, &run))
-		return pass->take_run(pass->context, &run);
-	return pass->take(pass->context, rec);
-}
-
 must_check static struct error *take_batch(struct filter *f, const struct pass pass)
 {
+	struct sample_run run;
 	struct error *err;
 	struct record rec;
 
@@ -34,11 +24,17 @@ must_check static struct error *take_batch(struct filter *f, const struct pass p
 	while (reader_next(pass.reader, &rec)) {
 		if (!pass.take) {
 			writer_pass(&f->job.writer, &rec);
-		} else if (unlikely(err = take_record(&pass, &rec))) {
-			/* With several inputs, only the tool knows which one is at fault. */
+			continue;
+		}
+		if (pass.take_run && rec.type == RECORD_SAMPLE &&
+		    reader_take_run(pass.reader, &rec, &run))
+			err = pass.take_run(pass.context, &run);
+		else
+			err = pass.take(pass.context, &rec);
+		/* With several inputs, only the tool knows which one is at fault. */
+		if (unlikely(err))
 			return f->hooks->passes ? err :
 						  error_at(err, f->reader.input.name, rec.offset);
-		}
 	}
 	return f->hooks->after_batch ? f->hooks->after_batch(f->state) : NULL;
 }
@@ -47,10 +43,13 @@ static bool output_can_wait(const struct filter *f, const struct reader *reader)
 {
 	const struct writer *w = &f->job.writer;
 
-	if (w->mode == MODE_FILE && !f->hooks->passes)
+	if (f->hooks->passes)
+		return reader_is_ready(reader, 0);
+	if (w->mode == MODE_FILE)
 		return reader_is_ready(reader, FILE_FLUSH_DELAY_MS);
-	/* Bytes that wait must be copied, which would undo the gain of splicing. */
-	return !w->sink.splicer && reader_is_ready(reader, 0);
+	/* Bytes that wait are copied, not spliced. A decompressor may block although it is ready.
+	 */
+	return !w->sink.splicer && !reader->input.source && reader_is_ready(reader, 0);
 }
 
 /* Writes or copies what the writer borrowed from the batch. Returns false if writing failed. */

@@ -38,7 +38,7 @@ struct filter_hooks {
 	/* Runs after each batch, for work that must not wait for the input to pause or end. */
 	must_check struct error *(*after_batch)(void *state);
 
-	/* Takes ordinary samples from the record hook, a run at a time, which is faster. */
+	/* Gets ordinary samples instead of the record hook, a run at a time, which is faster. */
 	run_hook *samples;
 
 	/*

@@ -23,13 +23,13 @@ struct sample_frames {
 	u64 time, ip;
 	bool in_kernel;
 	struct span chain;
-	bool lacks_start; /* The chain is without its usual start, which is a marker and `ip`. */
+	bool start_is_cut; /* The marker and the `ip` that start a chain are cut off `chain`. */
 };
 
 /*
  * Finds the run that starts with the sample `first`, in the `size` bytes from there. Returns false
- * if that is no ordinary sample. `id_offset` is where samples tell their event, or 0 if all have
- * one.
+ * if that is no ordinary sample. `id_offset` is where a sample has its event's id. It is 0 if the
+ * capture has only one event.
  */
 bool sample_run_find(struct sample_run *run, const struct record *first, size_t size,
 		     size_t id_offset);
@@ -48,10 +48,10 @@ static inline struct sample_frames sample_run_next(const struct sample_run *run,
 	*at += rec.size;
 	if (run->has_callchains)
 		frames.chain.size = load_u64(count, false) * sizeof(u64);
-	frames.lacks_start = frames.chain.size >= sizeof(usual_start) &&
-			     load_u64(frames.chain.data, false) == usual_start[0] &&
-			     load_u64(frames.chain.data + sizeof(u64), false) == usual_start[1];
-	if (frames.lacks_start)
+	frames.start_is_cut = frames.chain.size >= sizeof(usual_start) &&
+			      load_u64(frames.chain.data, false) == usual_start[0] &&
+			      load_u64(frames.chain.data + sizeof(u64), false) == usual_start[1];
+	if (frames.start_is_cut)
 		frames.chain = span_after(frames.chain, sizeof(usual_start));
 	return frames;
 }

@@ -16,6 +16,7 @@ must_check static struct error *decode_mapping(const struct record *rec, struct 
 		.pgoff = mmap->pgoff,
 		.since = rec->time,
 		.kind = mmap_kind(mmap),
+		.is_data = !mmap_is_executable(mmap),
 	};
 	return NULL;
 }

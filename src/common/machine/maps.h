@@ -10,6 +10,7 @@ struct mapping {
 	u64 start, end, pgoff;
 	u64 since; /* The time at which it was mapped. */
 	enum mapping_kind kind;
+	bool is_data; /* It is not executable. */
 	void *object; /* The tool's own description of what is mapped, never freed here. */
 };
 

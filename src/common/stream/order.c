@@ -238,7 +238,7 @@ static bool find_room(struct order *order, size_t size)
 		order->newest = NULL;
 		ahead = lowest;
 	} else if (ahead < end && order->arena.size + step > ahead) {
-		/* The ring has grown, and goes on behind the items that are in its way. */
+		/* More items wait than before, so continue past those that are in the way. */
 		order->arena.size = order->used_end;
 		order->newest = NULL;
 		ahead = end;

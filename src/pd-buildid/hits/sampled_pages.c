@@ -295,13 +295,16 @@ static void match_range(const struct hit_search *search, struct range_use *use)
 		return;
 	for (u64 at = MAX(search->start, use->range.start);
 	     (mapping = maps_find_overlap(search->maps, at, end)); at = mapping->end) {
-		const bool has_samples = use->nr_samples && mapping->since <= use->last_sample;
+		const bool has_samples = use->nr_samples && !mapping->is_data &&
+					 mapping->since <= use->last_sample &&
+					 use->last_sample <= search->until;
 		enum page_marks marks;
 
 		if (mapping->since > use->last)
 			continue;
 		marks = search->visit(search->context, mapping, has_samples);
-		/* If anonymous code has replaced part of the binary, the samples may be there. */
+		/* The samples may be in any code that the range held at the time of the last one.
+		 */
 		if (marks && has_samples)
 			use->marks = use->marks ? use->marks & marks : marks;
 	}

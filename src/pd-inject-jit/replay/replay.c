@@ -233,8 +233,13 @@ struct error *replay_until(struct jit_replay *replay, u64 until)
 
 	counter_flush(&replay->counter);
 	while (!(err = order_pop(&env->queue, until, &popped)) && popped.bytes.data) {
+		const enum replay_kind kind = ((const struct replay_item *)popped.bytes.data)->kind;
+
 		counter_advance(&replay->counter, popped.time);
-		jit_machine_advance(&replay->jit, popped.time);
+		/* Only a change moves the date of new mappings, which a late sample must not
+		 * precede. */
+		if (kind != REPLAY_UNLISTED_START && kind != REPLAY_UNLISTED_END)
+			jit_machine_advance(&replay->jit, popped.time);
 		replay_one(replay, popped.bytes.data);
 	}
 	counter_advance(&replay->counter, until);

@@ -137,7 +137,7 @@ static force_inline void note_callers(struct sample_counter *counter, pid_t pid,
 	for (callchain_begin(&c, frames->chain, swap, frames->in_kernel); callchain_next(&c);) {
 		if (c.in_kernel)
 			continue;
-		if (c.is_caller || frames->lacks_start || c.ip != frames->ip)
+		if (c.is_caller || frames->start_is_cut || c.ip != frames->ip)
 			note_once(counter, pid, c.ip, USE_CALLER);
 		if (likely(!c.swap))
 			c.next = skip_listed(counter, c.next, c.end);
@@ -176,9 +176,9 @@ static void begin_records(struct sample_counter *counter, pid_t pid, u64 time, s
 	counter->filling.end_time = time;
 }
 
-void counter_note_run(struct sample_counter *counter, const struct sample_run *shared)
+void counter_note_run(struct sample_counter *counter, const struct sample_run *samples)
 {
-	const struct sample_run run = *shared;
+	const struct sample_run run = *samples;
 
 	begin_records(counter, run.pid, run.first_time, run.count);
 	for (const u8 *at = run.start; at < run.end;) {
@@ -191,10 +191,10 @@ void counter_note_run(struct sample_counter *counter, const struct sample_run *s
 	}
 }
 
-void counter_note_strays(struct sample_counter *counter, const struct sample_run *shared,
-			 struct largest_range binary)
+void counter_note_ips_outside(struct sample_counter *counter, const struct sample_run *samples,
+			      struct largest_range binary)
 {
-	const struct sample_run run = *shared;
+	const struct sample_run run = *samples;
 
 	begin_records(counter, run.pid, run.first_time, run.count);
 	for (const u8 *at = run.start; at < run.end;) {

@@ -3,9 +3,9 @@
  * those that have no name.
  *
  * An address must be looked up in the mappings of its own time. One CPU's samples arrive in
- * order, so they are queued as sorted runs, and before each change is replayed the open runs are
- * taken up to the time of that change. Callers repeat, so a run lists each only once, at its
- * first use, and it is taken to stay in use until the run ends.
+ * order, so they are queued as sorted address_runs, and before each change is replayed the open
+ * runs are taken up to the time of that change. Callers repeat, so a run lists each only once, at
+ * its first use, and it is taken to stay in use until the run ends.
  */
 #pragma once
 
@@ -85,13 +85,13 @@ void counter_release(struct sample_counter *counter);
 void counter_note(struct sample_counter *counter, const struct record *rec, pid_t pid, u64 ip);
 
 /* Does the same for a run of samples. */
-void counter_note_run(struct sample_counter *counter, const struct sample_run *run);
+void counter_note_run(struct sample_counter *counter, const struct sample_run *samples);
 
 /* Notes only the samples' own addresses, and of them only those outside `binary`. */
-void counter_note_strays(struct sample_counter *counter, const struct sample_run *run,
-			 struct largest_range binary);
+void counter_note_ips_outside(struct sample_counter *counter, const struct sample_run *samples,
+			      struct largest_range binary);
 
-/* Queues the addresses noted so far as one run. */
+/* Queues the addresses noted so far as one address_run. */
 void counter_flush(struct sample_counter *counter);
 
 /* Looks up the queued addresses up to `time`. The machine may change afterwards. */

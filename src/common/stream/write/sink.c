@@ -3,8 +3,8 @@
 #include "base/os/io.h"
 
 /*
- * Writes end at multiples of this size. With a larger one, copying the rest costs too much. Smaller
- * pieces are copied anyway, so they are written in whole blocks.
+ * Writes end at multiples of this size. With a larger one, copying the rest costs too much.
+ * Borrowed spans below this size are copied anyway, so writes of them end at whole blocks.
  */
 #define ALIGNMENT (32 * KIB)
 
