@@ -86,6 +86,20 @@ static void read_rest(struct kallsyms *kallsyms)
 	kallsyms->text = (struct buffer){ 0 };
 }
 
+/* Returns a number that sorts as eight hex digits of either case do. */
+static inline u64 sort_key(const char *digits)
+{
+	return load_u64((const u8 *)digits, !HOST_IS_BIG_ENDIAN) | UINT64_C(0x2020202020202020);
+}
+
+/* `width` is 8 or 16. */
+static inline bool is_lower(const char *a, const char *b, size_t width)
+{
+	const size_t at = sort_key(a) == sort_key(b) ? width - sizeof(u64) : 0;
+
+	return sort_key(a + at) < sort_key(b + at);
+}
+
 /*
  * Tells whether the lines are as the kernel writes them: its own symbols, with rising addresses of
  * one width, and then only modules'. Such addresses sort as text just as they do as numbers.
@@ -96,6 +110,8 @@ static bool is_in_order(const char *text, size_t size)
 	const char *const space = memchr(text, ' ', size);
 	const size_t width = space ? (size_t)(space - text) : size;
 
+	if (width != 8 && width != 16)
+		return false;
 	for (const char *line = text, *previous = text, *feed; line < end; line = feed + 1) {
 		if (!(feed = memchr(line, '\n', end - line)))
 			return false;
@@ -103,7 +119,7 @@ static bool is_in_order(const char *text, size_t size)
 			if (!memchr(line, '[', feed - line))
 				return false;
 		} else if ((size_t)(feed - line) <= width || line[width] != ' ' ||
-			   strncasecmp(previous, line, width) > 0) {
+			   is_lower(line, previous, width)) {
 			return false;
 		}
 		previous = line;
