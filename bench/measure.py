@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import math
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -127,6 +128,14 @@ def race(contenders: Sequence[Contender], runs: int) -> None:
         for contender in contenders:
             if run % 3 == 0 or not contender.is_slow:
                 contender.run()
+
+
+def race_shuffled(contenders: Sequence[Contender], runs: int) -> None:
+    """Changes the order each time, since what one command leaves for the kernel to do can slow the next."""
+    rng = random.Random(1)
+    for _ in range(runs - 1):
+        race(rng.sample(contenders, len(contenders)), 1)
+    race(contenders, 1)
 
 
 def reachable(goal: float, floor: float) -> float:

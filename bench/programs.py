@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from measure import Contender, Verdicts, output_of, race, remove, require, run_parts
+from measure import Contender, Verdicts, output_of, race_shuffled, remove, require, run_parts
 from ratios import COLD, PIPELINE, RECORD, need, record, stats
 
 BENCH = Path(__file__).resolve().parent
@@ -82,7 +82,7 @@ def compare(table: Verdicts, work: str, capture: str, goal: float, runs: int) ->
     output_of(pipeline)
     copies = Contender(f"{three_cats} && mkdir copies && cp --parents {cached_binaries()} copies", ("out", "copies"))
     cats, cold, warm = Contender(three_cats), Contender(pipeline, COLD), Contender(pipeline)
-    race([copies, cats, cold, warm], runs)
+    race_shuffled([copies, cats, cold, warm], runs)
     check(capture)
     cpu, cold_wall = warm.median / cats.median, cold.wall_median / copies.wall_median
     table.row(f"{work}; {Path(capture).stat().st_size / 1e6:.0f} MB", f"{warm.median:.3f}",

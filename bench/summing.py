@@ -106,7 +106,7 @@ def folding(runs: int) -> bool:
         alone = Contender(f"{part} > out")
         perfs = [Contender(f"HOME=$PWD/{home} {perf} script -F comm,ip,sym -i {capture} > out 2> /dev/null", is_slow=True)
                  for perf in PERFS]
-        race([*perfs, alone, ours], 3 * runs)
+        race([*perfs, alone, ours], 9 * runs)
         samples = count_samples(capture)
         require(sum(int(line.split()[-1]) for line in open("out")) == samples, "samples are missing")
         speedup = min(perf.median for perf in perfs) / ours.median

@@ -71,6 +71,11 @@ void jit_machine_collect(struct jit_machine *jit, const struct maps *maps, u64 s
 /* Tells whether jit_machine_use() is sure to find no function and no anonymous memory. */
 bool jit_machine_is_native(const struct jit_machine *jit, pid_t pid);
 
+static inline bool jit_machine_is_all_native(const struct jit_machine *jit)
+{
+	return !jit->has_stray_code && !jit->processes;
+}
+
 /*
  * Injects or hides whatever is needed to name a sample at `address`. Returns a range around the
  * address that needs no more work, with its kind and function. The kind is MAPPING_SPECIAL where

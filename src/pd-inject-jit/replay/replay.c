@@ -225,6 +225,21 @@ static void replay_one(struct jit_replay *replay, const void *queued)
 	}
 }
 
+static bool is_unlisted_span(const struct replay_item *item)
+{
+	return item->kind == REPLAY_UNLISTED_START || item->kind == REPLAY_UNLISTED_END;
+}
+
+static bool may_add_code(const struct replay_item *item)
+{
+	const struct mapping *mapping = &item->change.mapping;
+
+	if (item->kind != REPLAY_CHANGE)
+		return !is_unlisted_span(item);
+	return item->change.kind == CHANGE_MAP &&
+	       (mapping->object || mapping->kind == MAPPING_ANONYMOUS);
+}
+
 struct error *replay_until(struct jit_replay *replay, u64 until)
 {
 	struct jit_env *env = replay->env;
@@ -233,12 +248,13 @@ struct error *replay_until(struct jit_replay *replay, u64 until)
 
 	counter_flush(&replay->counter);
 	while (!(err = order_pop(&env->queue, until, &popped)) && popped.bytes.data) {
-		const enum replay_kind kind = ((const struct replay_item *)popped.bytes.data)->kind;
+		const struct replay_item *item = (const void *)popped.bytes.data;
 
-		counter_advance(&replay->counter, popped.time);
-		/* Only a change moves the date of new mappings, which a late sample must not
-		 * precede. */
-		if (kind != REPLAY_UNLISTED_START && kind != REPLAY_UNLISTED_END)
+		/* While there is no JIT code, the samples can wait, since they would find none. */
+		if (!jit_machine_is_all_native(&replay->jit) || may_add_code(item))
+			counter_advance(&replay->counter, popped.time);
+		/* Advancing makes new mappings newer, which could cost a late sample its name. */
+		if (!is_unlisted_span(item))
 			jit_machine_advance(&replay->jit, popped.time);
 		replay_one(replay, popped.bytes.data);
 	}

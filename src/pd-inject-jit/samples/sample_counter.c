@@ -294,6 +294,8 @@ static u32 take_addresses(struct sample_counter *counter, const struct address_r
 {
 	u32 next = run->next;
 
+	if (run->end_time <= time && jit_machine_is_all_native(counter->jit))
+		return run->count;
 	for (; next < run->count && run->addresses[next].time <= time; next++) {
 		const struct used_address *used = &run->addresses[next];
 		struct cached_range *range =
