@@ -9,6 +9,8 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 
+#define PREFETCH_AHEAD 16
+
 /* Lines that agree in their first `depth` bytes, and have their next words loaded. */
 struct line_group {
 	struct text_line *lines;
@@ -21,6 +23,8 @@ static void load_words(const u8 *text, struct text_line *lines, size_t count, si
 	for (struct text_line *line = lines; line < lines + count; line++) {
 		u64 word = 0;
 
+		if (lines + count - line > PREFETCH_AHEAD)
+			__builtin_prefetch(text + line[PREFETCH_AHEAD].offset + depth);
 		if (likely(depth + sizeof(word) <= line->size))
 			memcpy(&word, text + line->offset + depth, sizeof(word));
 		else if (depth < line->size)
@@ -45,9 +49,12 @@ static size_t partition(struct text_line *lines, size_t count, u64 limit)
 	return nr_moved;
 }
 
-static void add_group(struct buffer *waiting, struct line_group group)
+static inline void add_group(struct buffer *waiting, struct line_group group)
 {
-	if (group.count > 1)
+	/* A pair whose words differ needs no pivot. */
+	if (group.count == 2 && group.lines[0].word != group.lines[1].word)
+		partition(group.lines, 2, MIN(group.lines[0].word, group.lines[1].word));
+	else if (group.count > 1)
 		buffer_put(waiting, &group, sizeof(group));
 }
 
@@ -59,7 +66,8 @@ static void split(const u8 *text, struct line_group group, struct buffer *waitin
 {
 	struct text_line *lines = group.lines;
 	/* The address makes the choice of the pivot random. */
-	const u64 pivot = lines[hash_slot((uintptr_t)lines + group.count, 32) % group.count].word;
+	const u64 pivot =
+		lines[hash_slot((uintptr_t)lines + group.count, 32) * group.count >> 32].word;
 	const size_t nr_below = pivot ? partition(lines, group.count, pivot - 1) : 0;
 	/* The lines with the pivot's word are picked out only once it is their group's lowest. */
 	const size_t nr_equal = nr_below ? 0 : partition(lines, group.count, pivot);
