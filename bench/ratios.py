@@ -182,11 +182,13 @@ def dumping(table: Table) -> None:
 
 
 def live(table: Table) -> None:
-    """At the highest rate at which cat loses nothing, and with perf's default buffers."""
+    """At the highest rate at which cat loses nothing, and with perf's default buffers.
+
+    A slow reader fills the buffers, which LOST records count. LOST_SAMPLES also count losses with no reader at all.
+    """
     def losses(rate: int, reader: str) -> int:
         output_of(f"perf record -q -e cpu-clock -k mono -g -F {rate} -o - -- node --perf-prof {APP} 3 | {reader}")
-        counts = stats("out")
-        return int(counts["lost_records"] + counts["lost_samples"])
+        return int(stats("out")["lost_records"])
 
     if not table.with_perf:
         return
