@@ -10,7 +10,8 @@
 /* Signals this close together count as one: timeout(1) signals its child and then its group. */
 #define SAME_SIGNAL_NS (100 * NSEC_PER_MSEC)
 
-static volatile sig_atomic_t signals_to_pass, stopped_by;
+/* Other threads read `stopped_by` too, for which sig_atomic_t is not enough. */
+static _Atomic int signals_to_pass, stopped_by;
 
 static sigset_t stop_signals(void)
 {
