@@ -119,6 +119,10 @@ test_expect_success 'generated hosts: each JIT frame is named, in whatever order
 	python3 "$lib/late_mappings.py" names 0 "${PD_SEEDS:-40}"
 '
 
+test_expect_success 'generated servers: a repeated caller is named across forks, execs and reused pids' '
+	python3 "$lib/late_mappings.py" callers 0 "${PD_SEEDS:-40}"
+'
+
 test_expect_success 'equal code under another name gets another build id' '
 	scenario <<-\EOF &&
 	for i in range(1, 6):
@@ -596,6 +600,50 @@ test_expect_success PERF "a caller's address that changes hands gets each name" 
 	c.sample(T + 310, GONE, 0x400000, [0x10005])
 	EOF
 	is "$(perf script -i out.data -F ip,sym | grep -o "f[0-9]$" | xargs)" "f0 f1 f2 f2"
+'
+
+# Prints how many frames in a row perf gives each JIT function's name.
+jit_frames() {
+	user_script -i out.data -F ip,sym | grep -o "jit_[a-z]*" | uniq -c | xargs
+}
+
+test_expect_success PERF 'a caller that was used before its process had JIT code gets each later name' '
+	scenario <<-\EOF &&
+	pid = GONE + 1
+	late = Dump(pid)
+	c.comm(T + 10, pid, "late", is_exec=True)
+	c.mmap(T + 11, pid, 0x400000, 0x1000, "/gone/late")
+	c.sample(T + 20, pid, 0x400000, [0x10005])
+	c.mmap(T + 30, pid, 0x10000, 0x1000, "//anon")
+	c.mmap(T + 31, pid, 0x7000000, 0x1000, late.path)
+	for time, name in (100, "jit_old"), (200, "jit_new"):
+	    late.load(T + time, 0x10000, 0x20, name)
+	    for i in range(3):
+	        c.sample(T + time + 1 + i, pid, 0x400000, [0x10005])
+	EOF
+	is "$(jit_frames)" "3 jit_old 3 jit_new"
+'
+
+test_expect_success PERF 'a caller that an earlier process with the same pid used gets its own name' '
+	scenario <<-\EOF &&
+	for time, name in (100, "jit_old"), (200, "jit_new"):
+	    d.load(T + time, 0x10000, 0x20, name)
+	    c.fork(T + time + 1, GONE + 1, GONE)
+	    for i in range(3):
+	        c.sample(T + time + 2 + i, GONE + 1, 0x400000, [0x10005], misc=1,
+	                 chain=[2**64 - 128, 2**64 - 2**30, CONTEXT_USER, 0x10005])
+	    c.exit(T + time + 10, GONE + 1)
+	EOF
+	is "$(jit_frames)" "3 jit_old 3 jit_new"
+'
+
+test_expect_success 'a function that is replaced just below a repeated return address is injected' '
+	scenario <<-\EOF &&
+	for time, name in (100, "old"), (200, "new"):
+	    d.load(T + time, 0x10000, 0x20, name)
+	    c.sample(T + time + 1, GONE, 0x400000, [0x10020])
+	EOF
+	is "$(injected)" "new old"
 '
 
 for unknown in "c.event(IP | TID | TIME | STACK_USER)" "c.event(); c.add(70, bytes(8))"; do

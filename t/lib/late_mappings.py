@@ -78,9 +78,62 @@ class Host:
         self.rng.choices(list(weights), weights.values())[0](self.rng.choice(list(self.spaces)))
 
 
-def generate(seed, has_jit):
+class Server(Host):
+    """Repeats a few callers, while their code is replaced and their pids pass to other processes."""
+
+    STEPS = range(NR_STEPS, NR_STEPS + 3)
+
+    def __init__(self, rng, has_jit):
+        self.pid, self.writers = FIRST_PID, set()
+        super().__init__(rng, has_jit)
+
+    def execute(self, pid):
+        if pid not in self.dumps or pid != FIRST_PID:
+            self.c.comm(self.time - 1, pid, "app", is_exec=True)
+            self.c.mmap(self.time, pid, BASE, STEP, "/gone/app", build_id="ab" * 20)
+            self.spaces[pid] = {}
+            self.writers.discard(pid)
+
+    def fork(self, pid):
+        """The child takes the place of `pid`, or of another process, which ends first."""
+        child = self.rng.choice([pid, FIRST_PID + self.rng.randrange(4)])
+        if child != FIRST_PID:
+            if child in self.spaces:
+                self.c.exit(self.time - 1, child)
+                self.writers.discard(child)
+            self.c.fork(self.time, child, FIRST_PID)
+            self.spaces[child] = dict(self.spaces[FIRST_PID])
+
+    def compile(self, pid):
+        """A pid gets only one dump, because a second would overwrite the first."""
+        if pid not in self.dumps:
+            self.dumps[pid] = Dump(pid, order=self.c.order)
+            self.writers.add(pid)
+            self.c.mmap(self.time - 2, pid, 0x7000000, 0x1000, self.dumps[pid].path)
+            self.c.mmap(self.time - 1, pid, BASE + NR_STEPS * STEP, 4 * STEP, "//anon")
+        if pid in self.writers:
+            step = self.rng.choice(self.STEPS)
+            self.dumps[pid].load(self.time, BASE + step * STEP, 0x100, f"jit{self.serial}")
+            self.cover(pid, step, 1, f"jit{self.serial}")
+
+    def sample(self, pid):
+        steps = [0, *self.rng.sample(self.STEPS, 2)]
+        self.c.sample(self.time, pid, BASE + 0x10, [BASE + step * STEP + 0x10 for step in steps[1:]])
+        self.stacks[self.time] = [self.spaces[pid].get(step) for step in steps]
+
+    def step(self):
+        self.serial += 1
+        self.time += 10
+        if self.rng.random() < 0.05:
+            self.pid = self.rng.choice(list(self.spaces))
+        weights = {self.sample: 12, self.fork: 2, self.execute: 1, self.compile: 2}
+        action = self.rng.choices(list(weights), weights.values())[0]
+        action(self.pid if action == self.sample else self.rng.choice([self.pid, FIRST_PID]))
+
+
+def generate(seed, has_jit, kind=Host):
     rng = random.Random(seed)
-    host = Host(rng, has_jit)
+    host = kind(rng, has_jit)
     for _ in range(150):
         host.step()
     c, length = host.c, rng.choice([10, 30, 60])
@@ -106,8 +159,8 @@ def check_hits(seed):
     assert host.hit and not lost, lost
 
 
-def check_names(seed):
-    host = generate(seed, has_jit=True)
+def check_names(seed, kind=Host):
+    host = generate(seed, has_jit=True, kind=kind)
     shutil.rmtree(".debug", ignore_errors=True)
     lines = output_of("pd-inject-jit -q -i in.data | pd-dump -q --json --symbols --type SAMPLE").splitlines()
     said = {sample["time"]: [frame.get("symbol") for frame in sample["frames"]] for sample in map(json.loads, lines)}
@@ -118,4 +171,5 @@ def check_names(seed):
 if __name__ == "__main__":
     for seed in range(int(sys.argv[2]), int(sys.argv[3])):
         print("seed", seed, flush=True)
-        {"hits": check_hits, "names": check_names}[sys.argv[1]](seed)
+        {"hits": check_hits, "names": check_names,
+         "callers": lambda seed: check_names(seed, Server)}[sys.argv[1]](seed)

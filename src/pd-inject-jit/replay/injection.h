@@ -7,6 +7,7 @@
 /* What has been injected into one process that might have JIT code. */
 struct jit_process {
 	pid_t pid, parent_pid; /* The parent is 0 unless the process has its code from a fork. */
+	u64 serial;	       /* The number of jit_processes that began before it. */
 	const struct process *process; /* Its input mappings and live functions. */
 	struct maps *areas;	       /* Its files and anonymous code, without the functions. */
 	struct maps *visible;	       /* Injected mappings. Covered parts have no object. */

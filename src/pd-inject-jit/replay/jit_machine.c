@@ -69,6 +69,7 @@ static struct jit_process *add_jit_process(struct jit_machine *jit, pid_t pid)
 	struct jit_process *process = xzalloc(sizeof(*process));
 
 	process->pid = pid;
+	process->serial = jit->nr_begun++;
 	process->process = machine_find(&jit->machine, pid);
 	process->last_file = jit->injection.moment;
 	HASH_ADD_INT(jit->processes, pid, process);
@@ -180,9 +181,11 @@ static void refresh(struct jit_machine *jit, struct jit_process *process, u64 st
 				   last && last->object ? last->end : end);
 		return;
 	}
+	/* Some readers subtract 1 from a return address, so one just past the range counts too. */
+	end = range_end(end, 1);
 	for (; (caller = maps_find_overlap(process->callers, start, end)); start = caller->end)
 		if (caller->since >= jit->injection.now)
-			show_range(jit, process, caller->start, caller->end);
+			show_range(jit, process, caller->start - 1, caller->end);
 }
 
 void jit_machine_choose(struct jit_machine *jit, enum function_choice choice)
@@ -394,6 +397,14 @@ bool jit_machine_place(struct jit_machine *jit, const struct change *change)
 bool jit_machine_is_native(const struct jit_machine *jit, pid_t pid)
 {
 	return !jit->has_stray_code && !find_jit_process(jit, pid);
+}
+
+bool jit_machine_has_begun_since(const struct jit_machine *jit, pid_t pid, u64 nr_begun)
+{
+	const struct jit_process *process =
+		jit->nr_begun > nr_begun ? find_jit_process(jit, pid) : NULL;
+
+	return process && process->serial >= nr_begun;
 }
 
 struct mapping jit_machine_use(struct jit_machine *jit, pid_t pid, u64 address)

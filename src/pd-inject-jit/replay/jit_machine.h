@@ -16,6 +16,7 @@ enum function_choice {
 struct jit_machine {
 	struct machine machine;
 	struct jit_process *processes;
+	u64 nr_begun; /* The number that have been put in `processes`, ended ones included. */
 	struct skipped_pid *skipped;
 	struct all_used *all_used;
 	struct injection injection;
@@ -75,6 +76,9 @@ static inline bool jit_machine_is_all_native(const struct jit_machine *jit)
 {
 	return !jit->has_stray_code && !jit->processes;
 }
+
+/* Tells whether `pid` is a process with JIT code that began after jit->nr_begun had that value. */
+bool jit_machine_has_begun_since(const struct jit_machine *jit, pid_t pid, u64 nr_begun);
 
 /*
  * Injects or hides whatever is needed to name a sample at `address`. Returns a range around the

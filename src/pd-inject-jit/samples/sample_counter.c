@@ -328,6 +328,28 @@ static u32 take_addresses(struct sample_counter *counter, const struct address_r
 	return next;
 }
 
+/*
+ * A run does not list a pid's callers again when the pid gets its first JIT code or a new process.
+ * So this tells such a process of the callers that were taken before it began.
+ */
+static void retake_callers(struct sample_counter *counter, const struct address_run *run)
+{
+	const pid_t pid = run->addresses[run->next - 1].pid;
+
+	if (!jit_machine_has_begun_since(counter->jit, pid, counter->nr_begun))
+		return;
+	for (u32 i = run->next; i-- && run->addresses[i].pid == pid;) {
+		const struct used_address *used = &run->addresses[i];
+
+		if (used->use == USE_SAMPLE)
+			continue;
+		jit_machine_use(counter->jit, pid, used->address);
+		if (used->use == USE_CALLER)
+			jit_machine_use(counter->jit, pid, used->address - 1);
+		jit_machine_keep_using(counter->jit, pid, used->address, run->end_time);
+	}
+}
+
 void counter_advance(struct sample_counter *counter, u64 time)
 {
 	struct order_item popped;
@@ -338,19 +360,21 @@ void counter_advance(struct sample_counter *counter, u64 time)
 	for (size_t i = 0; i < counter->nr_open_runs; i++) {
 		struct address_run *run = counter->open_runs[i];
 
+		retake_callers(counter, run);
 		run->next = take_addresses(counter, run, time);
-		if (run->next < run->count)
+		if (run->end_time > time)
 			counter->open_runs[unfinished++] = run;
 		else
 			free(run);
 	}
 	counter->nr_open_runs = unfinished;
+	counter->nr_begun = counter->jit->nr_begun;
 
 	while (!(err = order_pop(&counter->queue, time, &popped)) && popped.bytes.data) {
 		const struct address_run *run = (const void *)popped.bytes.data;
 		const u32 next = take_addresses(counter, run, time);
 
-		if (next < run->count) {
+		if (run->end_time > time) {
 			struct address_run *copy = xmemdup(run, popped.bytes.size);
 
 			copy->next = next;

@@ -58,6 +58,7 @@ struct sample_counter {
 
 	struct address_run **open_runs;
 	size_t nr_open_runs;
+	u64 nr_begun; /* The value of jit->nr_begun when the open runs were last taken. */
 
 	struct jit_samples *by_pid;
 	struct jit_samples ended; /* The totals of ended processes that left nothing to report. */
