@@ -98,7 +98,7 @@ def speed(runs: int) -> bool:
                                 (f"a parallel build of {NR_SOURCES} C++ files", "build", 2),
                                 ("the C++ program that it builds", "native", 0),
                                 ("a JVM with 200 threads", "jvm", 0)):
-        # The other captures are a fifth as large at most, so their times scatter more.
+        # The other captures are half as large at most, so their times scatter more.
         compare(table, work, capture, goal, runs if capture == "large" else 4 * runs)
     remove("out", "copies", "warnings")
     return table.all_hold

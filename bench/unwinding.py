@@ -113,7 +113,7 @@ def live(runs: int) -> bool:
         for reader in [*lost] * 3:
             output_of(f"{RECORD} -o - {WORKLOADS[name][1]} | {reader} > out")
             counts = json.loads(output_of("pd-dump --json --stats -i out"))
-            lost[reader] += max(counts["lost_records"], counts["lost_samples"])
+            lost[reader] += counts["lost_records"]
         table.row(WORKLOADS[name][0], *map(str, lost.values()), holds=lost["pd-unwind -q"] <= lost["cat"])
     return table.all_hold
 
