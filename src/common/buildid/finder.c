@@ -206,13 +206,22 @@ int finder_open_code(struct finder *finder, const struct binary *binary,
 	return best.fd;
 }
 
+static int open_part_as_debug(const struct cache *cache, const struct build_id *id,
+			      enum cache_part part, const struct elf_facts *code)
+{
+	struct elf_facts facts;
+	auto_close int fd = cache_open_examined(cache, id, part, &facts);
+
+	return elf_tells_more(&facts, code) ? take_fd(&fd) : -1;
+}
+
 /* A cached binary may have more symbols than the stripped one that was preferred as whole. */
 static int open_cached_debug(const struct cache *cache, const struct build_id *id,
 			     const struct elf_facts *code)
 {
-	const int fd = if_useful(cache_open(cache, id, PART_DEBUG), id, code);
+	const int fd = open_part_as_debug(cache, id, PART_DEBUG, code);
 
-	return fd >= 0 ? fd : if_useful(cache_open(cache, id, PART_ELF), id, code);
+	return fd >= 0 ? fd : open_part_as_debug(cache, id, PART_ELF, code);
 }
 
 int finder_open_debug(struct finder *finder, const struct binary *binary,

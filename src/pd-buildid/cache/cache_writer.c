@@ -132,8 +132,8 @@ static void use_as_debug_file(struct cache_job *job, int *fd, const struct elf_f
 static bool store_debug_file(struct cache_writer *writer, struct cache_job *job, int *replaced)
 {
 	const struct build_id *id = &job->binary.name.id;
-	auto_close int code = cache_open(writer->cache, id, PART_ELF);
-	const struct elf_facts facts = elf_examine(code);
+	struct elf_facts facts;
+	auto_close int code = cache_open_examined(writer->cache, id, PART_ELF, &facts);
 	int *fd = &job->files.debug;
 
 	job->state->has_symbols = facts.has_symbols;

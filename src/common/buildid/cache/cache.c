@@ -87,29 +87,46 @@ static const char *kallsyms_fault(int fd)
 	return "it has no addresses";
 }
 
+static const char *examine_part(int fd, const struct build_id *id, enum cache_part part,
+				struct elf_facts *facts)
+{
+	if (part == PART_KALLSYMS)
+		return kallsyms_fault(fd);
+	*facts = elf_examine(fd);
+	if (!facts->is_elf)
+		return "it is not an ELF file";
+	if (facts->past_limit)
+		return facts->past_limit;
+	if (facts->is_cut_short)
+		return "it is cut short";
+	if (!build_id_equal(&facts->id, id))
+		return "it has another build id";
+	return part == PART_ELF && !facts->has_code ? "it is only a debug file" : NULL;
+}
+
 const char *cache_part_fault(int fd, const struct build_id *id, enum cache_part part)
 {
 	struct elf_facts facts;
 
-	if (part == PART_KALLSYMS)
-		return kallsyms_fault(fd);
-	facts = elf_examine(fd);
-	if (!facts.is_elf)
-		return "it is not an ELF file";
-	if (facts.past_limit)
-		return facts.past_limit;
-	if (facts.is_cut_short)
-		return "it is cut short";
-	if (!build_id_equal(&facts.id, id))
-		return "it has another build id";
-	return part == PART_ELF && !facts.has_code ? "it is only a debug file" : NULL;
+	return examine_part(fd, id, part, &facts);
+}
+
+int cache_open_examined(const struct cache *cache, const struct build_id *id, enum cache_part part,
+			struct elf_facts *facts)
+{
+	auto_close int fd = cache->path && id->size ? cache_open_unchecked(cache, id, part) : -1;
+	struct elf_facts found = { 0 };
+	const bool is_sound = fd >= 0 && !examine_part(fd, id, part, &found);
+
+	*facts = is_sound ? found : (struct elf_facts){ 0 };
+	return is_sound ? take_fd(&fd) : -1;
 }
 
 int cache_open(const struct cache *cache, const struct build_id *id, enum cache_part part)
 {
-	auto_close int fd = cache->path && id->size ? cache_open_unchecked(cache, id, part) : -1;
+	struct elf_facts facts;
 
-	return fd < 0 || cache_part_fault(fd, id, part) ? -1 : take_fd(&fd);
+	return cache_open_examined(cache, id, part, &facts);
 }
 
 bool cache_has(const struct cache *cache, const struct build_id *id, enum cache_part part)
@@ -122,8 +139,9 @@ bool cache_has(const struct cache *cache, const struct build_id *id, enum cache_
 bool cache_has_as_good(const struct cache *cache, const struct build_id *id, enum cache_part part,
 		       int fd)
 {
-	auto_close int cached = cache_open(cache, id, part);
-	const enum elf_form held = elf_examine(part == PART_ELF ? cached : -1).form;
+	struct elf_facts facts;
+	auto_close int cached = cache_open_examined(cache, id, part, &facts);
+	const enum elf_form held = part == PART_ELF ? facts.form : FORM_WHOLE;
 	struct stat entry, file;
 	enum elf_form offered;
 	bool is_as_large;

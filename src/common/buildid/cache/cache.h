@@ -14,6 +14,8 @@
 
 #include "format/build_id.h"
 
+struct elf_facts;
+
 #define CACHE_LINKS ".build-id"
 #define CACHE_IMAGES ".jit"
 
@@ -59,6 +61,11 @@ const char *cache_part_fault(int fd, const struct build_id *id, enum cache_part 
 /* Opens a part if it is there and has no fault; or returns -1. */
 int cache_open(const struct cache *cache, const struct build_id *id, enum cache_part part);
 bool cache_has(const struct cache *cache, const struct build_id *id, enum cache_part part);
+
+/* Works like cache_open(), and gives what elf_examine() says of the result without reading it
+ * again. */
+int cache_open_examined(const struct cache *cache, const struct build_id *id, enum cache_part part,
+			struct elf_facts *facts);
 
 /*
  * Returns true if the cached part is as good as the file `fd`. A smaller part may be stripped.
