@@ -63,8 +63,9 @@ static void emit(struct sink *sink, struct span more, enum codec_flush flush)
 void sink_settle(struct sink *sink)
 {
 	struct span borrowed = sink->borrowed;
-	const u64 boundary = align_down(sink_position(sink),
-					borrowed.size < ALIGNMENT ? SINK_BLOCK_SIZE : ALIGNMENT);
+	const u64 boundary = borrowed.size < ALIGNMENT ?
+				     align_down(sink_position(sink), SINK_BLOCK_SIZE) :
+				     align_down(sink_position(sink), ALIGNMENT);
 
 	if (boundary >= sink->written + MAX(sink->staged.size, SINK_BLOCK_SIZE / 2)) {
 		size_t part = boundary - sink->written - sink->staged.size;
