@@ -1,5 +1,8 @@
 #include "dumper.h"
 
+/* Two rounds of 4 MiB fit in this, so a busy recording is put in order without a temporary file. */
+#define QUEUE_MEMORY (10 * MIB)
+
 struct dumper {
 	struct session_filter *sf;
 	struct dump_options *wanted;
@@ -63,6 +66,7 @@ must_check static struct error *begin(void *state)
 	    (err = selection_check_event(&wanted->selection, header)))
 		return err;
 	session->ordered.keeps_stream_order = wanted->unsorted;
+	session->ordered.queue.memory = QUEUE_MEMORY;
 	dumper->emitter = (struct emitter){ &filter->job.printer.text, wanted->json };
 	listing_init(&dumper->listing, &dumper->emitter, header, session, filter->reader.input.name,
 		     !wanted->no_hex);
