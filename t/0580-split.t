@@ -52,6 +52,24 @@ test_expect_success 'a sample and a mapping of the same time keep their order in
 	is "$(pd-dump -q --json --type SAMPLE -i "$2" | jq -r .dso | xargs)" "null /gone/a /gone/b"
 '
 
+test_expect_success 'they also do if only the later one is known to belong to the next piece' '
+	python_with_capture <<-\EOF &&
+	c.event()
+	c.sample(10**9, GONE, 0x10010)
+	c.sample(25 * 10**8, GONE, 0x10020)
+	c.mmap(27 * 10**8, GONE, 0x10000, 0x1000, "/gone/b")
+	c.round()
+	c.sample(11 * 10**8, GONE, 0x10010)
+	c.round()
+	c.mmap(25 * 10**8, GONE, 0x10000, 0x1000, "/gone/a")
+	c.sample(27 * 10**8, GONE, 0x10040)
+	c.sample(26 * 10**8, GONE, 0x10030)
+	c.save("ties.data")
+	EOF
+	fresh && pd-split --every 1 -i ties.data p/ && set -- p/* &&
+	is "$(pd-dump -q --json --type SAMPLE -i "$2" | jq -r .dso | xargs)" "null /gone/a /gone/b"
+'
+
 test_expect_success 'set up three seconds, in which a daemon outlives its parent' '
 	python_with_capture <<-\EOF
 	S = 10**9

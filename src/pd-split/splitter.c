@@ -34,6 +34,10 @@ struct splitter {
 	struct order queue;
 	u64 nr_queued;
 
+	/* Adjacent records of the next piece, which are still in the reader's buffer. */
+	struct span gathered;
+	u64 oldest_gathered; /* This covers all that was gathered for that piece. */
+
 	/* These describe the current piece. */
 	u64 end;    /* Its records are older than this, which is 0 until one of them has a time. */
 	u64 newest; /* The newest time written so far. */
@@ -67,7 +71,9 @@ must_check static struct error *begin_piece(struct splitter *s, u64 time)
 	if (err)
 		return err;
 	/* The first record to be written need not be the piece's oldest. */
-	live_prune(&s->live, MIN(time ? time : s->newest, MAX(s->previous_end, s->rounds.horizon)));
+	time = MIN(time ? time : s->newest, s->oldest_gathered);
+	live_prune(&s->live, MIN(time, MAX(s->previous_end, s->rounds.horizon)));
+	s->oldest_gathered = END_OF_TIME;
 	for (size_t i = 0; i < s->live.count; i++) {
 		struct record rec;
 
@@ -152,11 +158,16 @@ must_check static force_inline struct error *write_record(struct splitter *s,
 	return NULL;
 }
 
-must_check static struct error *write_copy(struct splitter *s, const struct record *rec)
+/* Writes whole records whose memory will soon be reused. */
+must_check static struct error *write_copies(struct splitter *s, struct span records)
 {
-	struct error *err = write_record(s, rec);
+	struct error *err = NULL;
 
-	if (!err)
+	for (struct record rec; !err && records.size; records = span_after(records, rec.size)) {
+		header_view_in(s->header, &rec, records.data);
+		err = write_record(s, &rec);
+	}
+	if (s->pieces.open)
 		piece_settle(s->pieces.open);
 	return err;
 }
@@ -165,18 +176,14 @@ must_check static struct error *write_copy(struct splitter *s, const struct reco
 must_check static struct error *write_paired(void *state, struct span sample, struct span chain)
 {
 	struct splitter *s = state;
-	struct record rec;
 	struct error *err;
 
 	s->nr_unpaired--;
 	/* A sample can follow its chain, which may then be in the piece before. */
-	if (chain.size) {
-		rec = header_view(s->header, chain);
-		if (rec.time < s->previous_end && (err = write_copy(s, &rec)))
-			return err;
-	}
-	rec = header_view(s->header, sample);
-	return write_copy(s, &rec);
+	if (chain.size && header_view(s->header, chain).time < s->previous_end &&
+	    (err = write_copies(s, chain)))
+		return err;
+	return write_copies(s, sample);
 }
 
 /*
@@ -207,7 +214,7 @@ must_check static struct error *write_deferring(struct splitter *s, const struct
 		err = deferred_add_chain(&s->deferred, thread, 0, (struct span){ 0 });
 		deferred_note_exit(&s->deferred, thread);
 	}
-	return err ? err : write_copy(s, rec);
+	return err ? err : write_copies(s, bytes);
 }
 
 /* Pieces follow one another without a gap, unless nothing was recorded for a whole piece. */
@@ -220,13 +227,47 @@ static u64 end_for(const struct splitter *s, u64 first_time)
 	return every ? (follows ? s->previous_end : first_time) + every : END_OF_TIME - 1;
 }
 
+/*
+ * Queues the gathered records as one item, with the last time of their piece. So they follow those
+ * that were queued alone, which came earlier, and records of one time keep their order.
+ */
+must_check static struct error *queue_gathered(struct splitter *s)
+{
+	const struct span records = s->gathered;
+
+	if (!records.size)
+		return NULL;
+	s->gathered = (struct span){ 0 };
+	s->nr_queued++;
+	return order_push(&s->queue, s->end + s->opts->every_ns - 1, records.data, records.size);
+}
+
+/* Records that are known to belong to the next piece need no sorting. */
+static inline bool may_gather(const struct splitter *s, u64 time)
+{
+	return s->end && time - s->end < s->opts->every_ns && !s->opts->size && !s->defers;
+}
+
+must_check static inline struct error *gather(struct splitter *s, const struct record *rec)
+{
+	struct error *err = NULL;
+
+	if (unlikely((uintptr_t)rec->data != (uintptr_t)s->gathered.data + s->gathered.size)) {
+		err = queue_gathered(s);
+		s->gathered.data = rec->data;
+	}
+	s->gathered.size += rec->size;
+	s->oldest_gathered = MIN(s->oldest_gathered, rec->time);
+	return err;
+}
+
 /* Writes what waits, and ends pieces, given that no record older than `horizon` is to come. */
 must_check static struct error *advance(struct splitter *s, u64 horizon)
 {
+	struct error *err = queue_gathered(s);
 	struct order_item item;
-	struct error *err;
 
-	do {
+	while (!err) {
 		const u64 last = s->end ? s->end - 1 : END_OF_TIME;
 		const bool sorts = s->end && (s->defers || is_nearly_full(s));
 
@@ -244,13 +285,13 @@ must_check static struct error *advance(struct splitter *s, u64 horizon)
 			if (!s->end && (s->previous_end || !record_is_mmap(&rec)))
 				s->end = end_for(s, item.time);
 			err = s->defers && rec.event ? write_deferring(s, &rec) :
-						       write_copy(s, &rec);
+						       write_copies(s, item.bytes);
 		} else if (s->end && horizon >= s->end && (s->nr_queued || horizon < END_OF_TIME)) {
 			err = end_piece(s);
 		} else {
 			break;
 		}
-	} while (!err);
+	}
 	return err;
 }
 
@@ -312,17 +353,20 @@ must_check static struct error *on_record(void *state, const struct record *rec)
 	s->deadline.round_is_open = true;
 	if (!time || (time < s->end && !must_be_sorted(s, rec)))
 		return write_record(s, rec);
-	s->nr_queued++;
 	if (record_is_mmap(rec))
 		deadline_note_mapping(&s->deadline, rec);
+	if (may_gather(s, time))
+		return gather(s, rec);
+	s->nr_queued++;
 	return order_push(&s->queue, time, rec->data, rec->size);
 }
 
 must_check static struct error *after_batch(void *state)
 {
 	struct splitter *s = state;
-	struct error *err = piece_flush(&s->pieces);
+	struct error *err = queue_gathered(s);
 
+	err = error_first(err, piece_flush(&s->pieces));
 	for (bool is_ready = false; !err && !is_ready;) {
 		u64 overdue;
 
@@ -380,6 +424,7 @@ struct error *split(const struct options *options, const struct split_options *o
 	const struct filter_hooks hooks = { begin, on_record, end, .after_batch = after_batch };
 	struct splitter s = {
 		.opts = opts,
+		.oldest_gathered = END_OF_TIME,
 		.deadline = { &s.live, opts->every_ns },
 		.pieces = { options, opts->command, { opts->prefix, .keep = opts->keep } },
 	};
