@@ -37,6 +37,10 @@ test_expect_success 'generated hosts: each piece alone, and all joined, say what
 	python3 "$lib/cutting.py" 0 "${PD_SEEDS:-12}"
 '
 
+test_expect_success 'so they do where a piece fills up between deferred call chains of the same time' '
+	python3 "$lib/cutting.py" 184 185
+'
+
 test_expect_success 'a sample and a mapping of the same time keep their order in a later piece' '
 	python_with_capture <<-\EOF &&
 	c.event()
@@ -56,10 +60,9 @@ test_expect_success 'they also do if only the later one is known to belong to th
 	python_with_capture <<-\EOF &&
 	c.event()
 	c.sample(10**9, GONE, 0x10010)
+	c.round()
 	c.sample(25 * 10**8, GONE, 0x10020)
 	c.mmap(27 * 10**8, GONE, 0x10000, 0x1000, "/gone/b")
-	c.round()
-	c.sample(11 * 10**8, GONE, 0x10010)
 	c.round()
 	c.mmap(25 * 10**8, GONE, 0x10000, 0x1000, "/gone/a")
 	c.sample(27 * 10**8, GONE, 0x10040)
@@ -68,6 +71,20 @@ test_expect_success 'they also do if only the later one is known to belong to th
 	EOF
 	fresh && pd-split --every 1 -i ties.data p/ && set -- p/* &&
 	is "$(pd-dump -q --json --type SAMPLE -i "$2" | jq -r .dso | xargs)" "null /gone/a /gone/b"
+'
+
+test_expect_success 'a piece is timed from its oldest sample, even if that comes a round later' '
+	python_with_capture <<-\EOF &&
+	c.event()
+	for tenths in [15], [10], [22], [], [], [95], [90], [102]:
+	    for tenth in tenths:
+	        c.sample(tenth * 10**8, GONE, 0x10010)
+	    c.round()
+	c.save("oldest.data")
+	EOF
+	fresh && pd-split --every 1 -i oldest.data p/ &&
+	is "$(for piece in p/*; do pd-dump -q --json --type SAMPLE -i "$piece" | jq -sc "map(.time / 1e8) | sort"; done | xargs)" \
+		"[10,15] [22] [90,95] [102]"
 '
 
 test_expect_success 'set up three seconds, in which a daemon outlives its parent' '
@@ -222,6 +239,7 @@ test_expect_success 'set up a capture larger than a pipe' '
 	python_with_capture <<-\EOF
 	c.event(IP | TID | TIME)
 	c.sample(1, GONE, 1)
+	c.round()
 	c.round()
 	c.records += c.records[:1] * 99999
 	c.save("big.data")

@@ -205,6 +205,9 @@ must_check static struct error *write_deferring(struct splitter *s, const struct
 		s->nr_unpaired++;
 		return deferred_add_sample(&s->deferred, thread, cookie, bytes);
 	}
+	/* If the samples that this record lets go fill the piece, it must not end before this time.
+	 */
+	s->newest = MAX(s->newest, rec->time);
 	if (rec->type == RECORD_CALLCHAIN_DEFERRED) {
 		struct cursor body = record_body(rec);
 
@@ -261,18 +264,27 @@ must_check static inline struct error *gather(struct splitter *s, const struct r
 	return err;
 }
 
+/* Returns the time of the newest record that may be written now. */
+static u64 last_writable(const struct splitter *s, u64 horizon)
+{
+	const u64 every = s->opts->every_ns;
+
+	if (s->end)
+		return s->defers || is_nearly_full(s) ? MIN(s->end - 1, horizon) : s->end - 1;
+	if (!every)
+		return END_OF_TIME;
+	/* Unless a piece follows another, it starts at its oldest record, which may be still to
+	 * come. */
+	return MAX(horizon, s->previous_end ? s->previous_end + every - 1 : 0);
+}
+
 /* Writes what waits, and ends pieces, given that no record older than `horizon` is to come. */
 must_check static struct error *advance(struct splitter *s, u64 horizon)
 {
 	struct error *err = queue_gathered(s);
 	struct order_item item;
 
-	while (!err) {
-		const u64 last = s->end ? s->end - 1 : END_OF_TIME;
-		const bool sorts = s->end && (s->defers || is_nearly_full(s));
-
-		if ((err = order_pop(&s->queue, sorts ? MIN(last, horizon) : last, &item)))
-			break;
+	while (!err && !(err = order_pop(&s->queue, last_writable(s, horizon), &item))) {
 		if (item.bytes.data) {
 			struct record rec;
 
