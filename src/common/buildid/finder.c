@@ -224,6 +224,27 @@ static int open_cached_debug(const struct cache *cache, const struct build_id *i
 	return fd >= 0 ? fd : open_part_as_debug(cache, id, PART_ELF, code);
 }
 
+/* By default, perf's cache is our own, and has been searched already. */
+static int open_debug_in_perf_cache(const struct finder *finder, const struct build_id *id,
+				    const struct elf_facts *code)
+{
+	const char *ours = finder->cache.path, *perfs = finder->perf_cache.path;
+
+	return ours && perfs && !strcmp(ours, perfs) ?
+		       -1 :
+		       open_cached_debug(&finder->perf_cache, id, code);
+}
+
+static int open_own_code_as_debug(const struct finder *finder, const struct build_id *id,
+				  const struct elf_facts *code)
+{
+	int fd = open_part_as_debug(&finder->cache, id, PART_ELF, code);
+
+	for (size_t i = 0; fd < 0 && i < finder->nr_more_caches; i++)
+		fd = open_part_as_debug(&finder->more_caches[i], id, PART_ELF, code);
+	return fd;
+}
+
 int finder_open_debug(struct finder *finder, const struct binary *binary,
 		      const struct elf_facts *code, const char **download_problem)
 {
@@ -235,8 +256,8 @@ int finder_open_debug(struct finder *finder, const struct binary *binary,
 	if ((fd = open_in_own_caches(finder, id, PART_DEBUG)) >= 0 ||
 	    (fd = finder_open_installed_debug(finder, &binary->name, 0, code)) >= 0 ||
 	    (fd = open_vmlinux(finder, binary, code)) >= 0 ||
-	    (fd = if_useful(open_in_own_caches(finder, id, PART_ELF), id, code)) >= 0 ||
-	    (fd = open_cached_debug(&finder->perf_cache, id, code)) >= 0 ||
+	    (fd = open_own_code_as_debug(finder, id, code)) >= 0 ||
+	    (fd = open_debug_in_perf_cache(finder, id, code)) >= 0 ||
 	    (fd = open_in_search_dirs(finder, id, code)) >= 0 ||
 	    (fd = open_cached_debug(&finder->search_dirs.bundles, id, code)) >= 0 ||
 	    !download_problem || is_content_id(id))

@@ -128,33 +128,28 @@ static void use_as_debug_file(struct cache_job *job, int *fd, const struct elf_f
 		job->files.debug = take_fd(fd);
 }
 
-/* `*replaced` is what the entry held before, or -1. */
-static bool store_debug_file(struct cache_writer *writer, struct cache_job *job, int *replaced)
+/* `code` describes the cached binary. `*replaced` is what the entry held before, or -1. */
+static bool store_debug_file(struct cache_writer *writer, struct cache_job *job,
+			     const struct elf_facts *code, int *replaced)
 {
-	const struct build_id *id = &job->binary.name.id;
-	struct elf_facts facts;
-	auto_close int code = cache_open_examined(writer->cache, id, PART_ELF, &facts);
 	int *fd = &job->files.debug;
 
-	job->state->has_symbols = facts.has_symbols;
-	if (facts.has_dwarf)
+	job->state->has_symbols = code->has_symbols;
+	if (code->has_dwarf)
 		return true;
 	/* Of two copies, the one with the better form is kept, and it may be the stripped one. */
-	use_as_debug_file(job, replaced, &facts);
+	use_as_debug_file(job, replaced, code);
 	if (job->form != FORM_WHOLE)
-		use_as_debug_file(job, &job->files.code, &facts);
+		use_as_debug_file(job, &job->files.code, code);
 	if (*fd < 0)
-		*fd = finder_open_debug(writer->finder, &job->binary, &facts,
-					job->download_problem);
+		*fd = finder_open_debug(writer->finder, &job->binary, code, job->download_problem);
 	return copy_part(writer, job, PART_DEBUG, *fd);
 }
 
 /* A store's packed copy may be all that is left of a binary that a later capture unwinds. */
-static void check_can_unwind(const struct cache_writer *writer, const struct cache_job *job)
+static void check_can_unwind(const struct cache_job *job, const struct elf_facts *code)
 {
-	auto_close int fd = cache_open(writer->cache, &job->binary.name.id, PART_ELF);
-
-	if (elf_examine(fd).form == FORM_PACKED)
+	if (job->form == FORM_SPARSE && code->form == FORM_PACKED)
 		set_problem(
 			job->state,
 			xstrdup("only a --symbols-only copy for captures without stack copies was "
@@ -164,29 +159,37 @@ static void check_can_unwind(const struct cache_writer *writer, const struct cac
 
 static void store_binary(struct cache_writer *writer, struct cache_job *job)
 {
-	struct binary_state *state = job->state;
+	const struct build_id *id = &job->binary.name.id;
 	const enum binary_kind kind = job->binary.name.kind;
-	auto_close int before = cache_open(writer->cache, &job->binary.name.id, PART_ELF);
+	const u64 nr_copied = writer->nr_copied;
+	struct binary_state *state = job->state;
+	struct elf_facts code;
+	auto_close int before = cache_open_examined(writer->cache, id, PART_ELF, &code);
 
 	/* Storing the code may move the entry, and then its debug file must move too. */
 	if (job->files.debug < 0)
-		job->files.debug = cache_open(writer->cache, &job->binary.name.id, PART_DEBUG);
+		job->files.debug = cache_open(writer->cache, id, PART_DEBUG);
 	/* A vmlinux is large, and is looked for only when there are no kallsyms. */
 	if (kind == BINARY_KERNEL && store_kallsyms(writer, job)) {
 		state->is_cached = true;
+		return;
+	}
+	if (kind != BINARY_VDSO &&
+	    cache_part_is_as_good(before, &code, PART_ELF, job->files.code)) {
+		state->is_cached = true;
 	} else {
-		const u64 nr_copied = writer->nr_copied;
+		auto_close int after = -1;
 
 		state->is_cached |= store_code(writer, job);
-		if (writer->nr_copied == nr_copied)
-			close_fd(&before);
-		if (state->is_cached)
-			set_problem(state, NULL);
-		if (job->form == FORM_SPARSE)
-			check_can_unwind(writer, job);
-		state->has_debug_file |=
-			kind != BINARY_VDSO && store_debug_file(writer, job, &before);
+		after = cache_open_examined(writer->cache, id, PART_ELF, &code);
 	}
+	if (writer->nr_copied == nr_copied)
+		close_fd(&before);
+	if (state->is_cached)
+		set_problem(state, NULL);
+	check_can_unwind(job, &code);
+	state->has_debug_file |=
+		kind != BINARY_VDSO && store_debug_file(writer, job, &code, &before);
 }
 
 static void run_job(void *context, void *item)

@@ -136,12 +136,9 @@ bool cache_has(const struct cache *cache, const struct build_id *id, enum cache_
 	return fd >= 0;
 }
 
-bool cache_has_as_good(const struct cache *cache, const struct build_id *id, enum cache_part part,
-		       int fd)
+bool cache_part_is_as_good(int cached, const struct elf_facts *facts, enum cache_part part, int fd)
 {
-	struct elf_facts facts;
-	auto_close int cached = cache_open_examined(cache, id, part, &facts);
-	const enum elf_form held = part == PART_ELF ? facts.form : FORM_WHOLE;
+	const enum elf_form held = part == PART_ELF ? facts->form : FORM_WHOLE;
 	struct stat entry, file;
 	enum elf_form offered;
 	bool is_as_large;
@@ -154,4 +151,13 @@ bool cache_has_as_good(const struct cache *cache, const struct build_id *id, enu
 		return true;
 	offered = elf_examine(part == PART_ELF ? fd : -1).form;
 	return held == offered ? is_as_large : held < offered;
+}
+
+bool cache_has_as_good(const struct cache *cache, const struct build_id *id, enum cache_part part,
+		       int fd)
+{
+	struct elf_facts facts;
+	auto_close int cached = cache_open_examined(cache, id, part, &facts);
+
+	return cache_part_is_as_good(cached, &facts, part, fd);
 }

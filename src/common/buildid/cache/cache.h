@@ -62,8 +62,7 @@ const char *cache_part_fault(int fd, const struct build_id *id, enum cache_part 
 int cache_open(const struct cache *cache, const struct build_id *id, enum cache_part part);
 bool cache_has(const struct cache *cache, const struct build_id *id, enum cache_part part);
 
-/* Works like cache_open(), and gives what elf_examine() says of the result without reading it
- * again. */
+/* Works like cache_open(), and also gives what elf_examine() says of the result. */
 int cache_open_examined(const struct cache *cache, const struct build_id *id, enum cache_part part,
 			struct elf_facts *facts);
 
@@ -74,6 +73,9 @@ int cache_open_examined(const struct cache *cache, const struct build_id *id, en
  */
 bool cache_has_as_good(const struct cache *cache, const struct build_id *id, enum cache_part part,
 		       int fd);
+
+/* Works like cache_has_as_good() on what cache_open_examined() gave. */
+bool cache_part_is_as_good(int cached, const struct elf_facts *facts, enum cache_part part, int fd);
 
 /* Returns buildid.dir from perf-config(1), or perf's default cache. The caller frees the path. */
 char *perf_config_cache_directory(void);
