@@ -99,10 +99,10 @@ def speed(runs: int) -> bool:
                                 ("the C++ program that it builds", "native", 0),
                                 ("a JVM with 200 threads", "jvm", 0)):
         # The other captures are half as large at most, so their times scatter more.
-        compare(table, work, capture, goal, runs if capture == "large" else 4 * runs)
+        compare(table, work, capture, goal, runs if capture == "large" else 2 * runs)
     remove("out", "copies", "warnings")
     return table.all_hold
 
 
 if __name__ == "__main__":
-    sys.exit(run_parts(__doc__, record_all, (speed,), runs=15))
+    sys.exit(run_parts(__doc__, record_all, (speed,), runs=45))
