@@ -70,7 +70,14 @@ u32 look_up_caller_part(struct line_parts *parts, const char *name)
 
 u32 last_part(struct line_parts *parts, u32 caller, u64 weight)
 {
-	return findnew_part(parts, NULL, caller, weight);
+	struct recent_last *recent =
+		&parts->recent_last[hash_slot(weight << 20 ^ caller, RECENT_LAST_BITS)];
+
+	/* A last part follows its caller's, so its number is never 0. */
+	if (!recent->number || recent->caller != caller || recent->weight != weight)
+		*recent = (struct recent_last){ weight, caller,
+						findnew_part(parts, NULL, caller, weight) };
+	return recent->number;
 }
 
 static struct span text_of(const struct line_parts *parts, const struct text_line *part)

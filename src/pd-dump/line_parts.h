@@ -10,6 +10,7 @@
 #include "line_sort.h"
 
 #define RECENT_CALLER_BITS 12
+#define RECENT_LAST_BITS 8
 
 /* A zeroed structure has no parts. Parts are numbered from 0, as they are added. */
 struct line_parts {
@@ -21,6 +22,10 @@ struct line_parts {
 		const char *name;
 		u32 number;
 	} recent[1 << RECENT_CALLER_BITS];
+	struct recent_last {
+		u64 weight;
+		u32 caller, number;
+	} recent_last[1 << RECENT_LAST_BITS];
 };
 
 void line_parts_release(struct line_parts *parts);

@@ -4,6 +4,10 @@
 
 #define PREFETCH_AHEAD 8
 
+/* The table grows eightfold up to 1 MiB, since refilling it costs more than its memory. */
+#define FIRST_BITS 11
+#define LARGE_BITS 17
+
 struct counted_stack {
 	u64 weight;
 	u32 tag, depth;
@@ -40,7 +44,8 @@ static void grow(struct stack_counts *counts)
 	auto_free struct stack_slot *old = counts->slots;
 	const size_t nr_old = old ? BIT(counts->bits) : 0;
 
-	counts->slots = xzalloc(sizeof(*old) << ++counts->bits);
+	counts->bits = MAX(counts->bits + (counts->bits < LARGE_BITS ? 3 : 1), FIRST_BITS);
+	counts->slots = xzalloc(sizeof(*old) << counts->bits);
 	for (size_t i = 0; i < nr_old; i++) {
 		size_t at = first_slot(counts, old[i].hash);
 
