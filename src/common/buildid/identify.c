@@ -233,7 +233,7 @@ static bool is_still_loaded(const char *module, u64 start)
 static bool read_running_id(struct identifier *identifier, const struct binary_name *name,
 			    const struct mmap *mmap, struct build_id *id)
 {
-	auto_free char *object = kernel_object_name(name->path);
+	auto_free char *object = NULL;
 
 	if (name->kind == BINARY_VDSO) {
 		struct running_vdso *vdso = !strcmp(name->path, VDSO_PATH) ?
@@ -246,6 +246,7 @@ static bool read_running_id(struct identifier *identifier, const struct binary_n
 		*id = vdso->id;
 		return id->size;
 	}
+	object = kernel_object_name(name->path);
 	return (name->kind == BINARY_KERNEL || is_still_loaded(object, mmap->start)) &&
 	       kernel_read_build_id(AT_FDCWD, object, id);
 }

@@ -42,18 +42,23 @@ static bool read_magic(const struct jit_env *env, const struct mmap *mmap, bool 
 
 bool is_raw_code_file(const struct jit_env *env, const struct mmap *mmap, bool is_runtime)
 {
-	const char *name = last_component(mmap->path);
 	const bool is_shared = mmap->flags & MAP_SHARED;
-	bool is_elf;
+	bool is_suspect, is_in_memory, is_elf;
+	const char *name;
 
 	if (mmap->build_id.size)
 		return false;
 	if (!(mmap->prot & PROT_EXEC))
 		return is_runtime && is_shared && is_scratch_file(mmap->path);
+	/* A loader maps ELF files privately, and .dll is the suffix of .NET's precompiled code. */
+	is_suspect = is_shared || ends_with(mmap->path, ".dll");
+	is_in_memory = starts_with(mmap->path, "/dev/shm/");
+	if (!is_runtime && !is_suspect && !is_in_memory)
+		return false;
+	name = last_component(mmap->path);
 	if (ends_with(name, ".so") || strstr(name, ".so.") || strstr(name, ".so "))
 		return false;
-	/* A loader maps ELF files privately, and .dll is the suffix of .NET's precompiled code. */
-	if ((is_runtime || is_shared || ends_with(name, ".dll")) && read_magic(env, mmap, &is_elf))
+	if ((is_runtime || is_suspect) && read_magic(env, mmap, &is_elf))
 		return !is_elf;
-	return is_shared || ends_with(name, ".dll") || starts_with(mmap->path, "/dev/shm/");
+	return is_suspect || is_in_memory;
 }
