@@ -78,7 +78,7 @@ def speed(runs: int) -> bool:
     for title, captures, one, for_perf, scale, goal in (
             ("one capture of Node.js", "large", "brief", "large", 1, 20),
             (f"{NR_CAPTURES} captures of Node.js", "pieces/*", "brief", f"pieces/{some}", PERF_STEP, 300),
-            # perf reads CPython's few symbols so quickly that even the floor is not 300 times as fast.
+            # perf reads CPython's few symbols so quickly that the floor itself is only 200 to 350 times as fast.
             (f"{NR_CAPTURES} captures of CPython", "fleet/*", "fleet/0.data", f"fleet/{some}", PERF_STEP, 0)):
         ours = Contender(f"pd-profile -q --folded {captures} > out")
         floor = Contender(f"cat {captures} > /dev/null; pd-profile -q --folded {one} > out")
