@@ -266,6 +266,23 @@ test_expect_success 'a piece that cannot be saved beside the others is saved in 
 	is "$(samples_in spare/*/*)" 30
 '
 
+test_expect_success 'if the queue cannot grow, the records in it still make their piece' '
+	python_with_capture <<-\EOF &&
+	c.event(IP | TID | TIME)
+	c.sample(10**9, GONE, 1)
+	c.round(2)
+	for i in range(60000):
+	    c.sample(2 * 10**9 + i, GONE, 2)
+	    c.sample(10**9 + i, GONE, 3)
+	c.save("mixed.data")
+	EOF
+	fresh && test_expect_code 4 prlimit --fsize=100000 pd-split --every 1 -i mixed.data \
+		--filter "pd-dump --stats --json | jq .samples >\$FILE" p/ 2>err &&
+	grep "cannot write a temporary file" err &&
+	test "$(cat p/000001.data)" -gt 30000 &&
+	is $(($(cat p/000000.data) - $(cat p/000001.data))) 2
+'
+
 test_expect_success 'a file that cannot grow keeps what it took' '
 	fresh && test_expect_code 4 prlimit --fsize=100000 pd-split -i big.data p/ 2>err &&
 	grep "File too large; pd-cat --salvage recovers what is in .*000000.data.partial" err &&

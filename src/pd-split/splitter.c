@@ -36,7 +36,7 @@ struct splitter {
 
 	/* Adjacent records of the next piece, which are still in the reader's buffer. */
 	struct span gathered;
-	u64 oldest_gathered; /* This covers all that was gathered for that piece. */
+	u64 oldest_gathered; /* The oldest time gathered for that piece, queued or not. */
 
 	/* These describe the current piece. */
 	u64 end;    /* Its records are older than this, which is 0 until one of them has a time. */
@@ -205,8 +205,7 @@ must_check static struct error *write_deferring(struct splitter *s, const struct
 		s->nr_unpaired++;
 		return deferred_add_sample(&s->deferred, thread, cookie, bytes);
 	}
-	/* If the samples that this record lets go fill the piece, it must not end before this time.
-	 */
+	/* The samples that waited for this record may fill the piece, which must end after it. */
 	s->newest = MAX(s->newest, rec->time);
 	if (rec->type == RECORD_CALLCHAIN_DEFERRED) {
 		struct cursor body = record_body(rec);
@@ -231,8 +230,8 @@ static u64 end_for(const struct splitter *s, u64 first_time)
 }
 
 /*
- * Queues the gathered records as one item, with the last time of their piece. So they follow those
- * that were queued alone, which came earlier, and records of one time keep their order.
+ * Queues the gathered records as one item, dated at the next piece's last nanosecond. That piece's
+ * singly queued records were all read earlier and come out first, so equal times keep their order.
  */
 must_check static struct error *queue_gathered(struct splitter *s)
 {
@@ -253,15 +252,16 @@ static inline bool may_gather(const struct splitter *s, u64 time)
 
 must_check static inline struct error *gather(struct splitter *s, const struct record *rec)
 {
-	struct error *err = NULL;
+	struct error *err;
 
 	if (unlikely((uintptr_t)rec->data != (uintptr_t)s->gathered.data + s->gathered.size)) {
-		err = queue_gathered(s);
+		if ((err = queue_gathered(s)))
+			return err;
 		s->gathered.data = rec->data;
 	}
 	s->gathered.size += rec->size;
 	s->oldest_gathered = MIN(s->oldest_gathered, rec->time);
-	return err;
+	return NULL;
 }
 
 /* Returns the time of the newest record that may be written now. */
@@ -273,15 +273,18 @@ static u64 last_writable(const struct splitter *s, u64 horizon)
 		return s->defers || is_nearly_full(s) ? MIN(s->end - 1, horizon) : s->end - 1;
 	if (!every)
 		return END_OF_TIME;
-	/* Unless a piece follows another, it starts at its oldest record, which may be still to
-	 * come. */
+	/*
+	 * A record within --every of the previous end fixes the piece's end at once. Otherwise the
+	 * piece starts at its oldest record, which is known only up to the horizon.
+	 */
 	return MAX(horizon, s->previous_end ? s->previous_end + every - 1 : 0);
 }
 
 /* Writes what waits, and ends pieces, given that no record older than `horizon` is to come. */
 must_check static struct error *advance(struct splitter *s, u64 horizon)
 {
-	struct error *err = queue_gathered(s);
+	/* Even if the queue can take no more, what it holds is written. */
+	struct error *queue_error = queue_gathered(s), *err = NULL;
 	struct order_item item;
 
 	while (!err && !(err = order_pop(&s->queue, last_writable(s, horizon), &item))) {
@@ -304,7 +307,7 @@ must_check static struct error *advance(struct splitter *s, u64 horizon)
 			break;
 		}
 	}
-	return err;
+	return error_first(queue_error, err);
 }
 
 must_check static struct error *on_round(struct splitter *s, const struct record *rec)
