@@ -242,6 +242,13 @@ test_expect_success 'a bundle from which everything was skipped can be packed an
 	grep "^hot " actual
 '
 
+test_expect_success 'a stripped copy in one --cache does not hide the symbols in the next' '
+	rm -rf bare && cp -a whole bare && strip $(entry bare) &&
+	without_program pd-dump -q --folded --cache bare -i out.data >actual && ! grep ";hot " actual &&
+	without_program pd-dump --strict --folded --cache bare --cache whole -i out.data >actual &&
+	grep ";hot " actual
+'
+
 test_expect_success 'pd-profile finds a tar file beside a capture' '
 	for name in bundle.tar.gz out.data.tar.bz2; do
 		rm -rf host && mkdir host && cp out.data host && tar -caf host/$name small &&

@@ -73,7 +73,7 @@ u32 last_part(struct line_parts *parts, u32 caller, u64 weight)
 	struct recent_last *recent =
 		&parts->recent_last[hash_slot(weight << 20 ^ caller, RECENT_LAST_BITS)];
 
-	/* A last part follows its caller's, so its number is never 0. */
+	/* A last part is numbered after its caller's part, so 0 marks an empty slot. */
 	if (!recent->number || recent->caller != caller || recent->weight != weight)
 		*recent = (struct recent_last){ weight, caller,
 						findnew_part(parts, NULL, caller, weight) };

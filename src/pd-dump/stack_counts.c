@@ -4,7 +4,7 @@
 
 #define PREFETCH_AHEAD 8
 
-/* The table grows eightfold up to 1 MiB, since refilling it costs more than its memory. */
+/* The table grows eightfold up to 1 MiB, since rehashing it costs more than its memory. */
 #define FIRST_BITS 11
 #define LARGE_BITS 17
 

@@ -224,7 +224,7 @@ static int open_cached_debug(const struct cache *cache, const struct build_id *i
 	return fd >= 0 ? fd : open_part_as_debug(cache, id, PART_ELF, code);
 }
 
-/* By default, perf's cache is our own, and has been searched already. */
+/* Skips perf's cache if it is also ours, which has been searched already. */
 static int open_debug_in_perf_cache(const struct finder *finder, const struct build_id *id,
 				    const struct elf_facts *code)
 {

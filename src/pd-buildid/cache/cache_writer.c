@@ -178,10 +178,12 @@ static void store_binary(struct cache_writer *writer, struct cache_job *job)
 	    cache_part_is_as_good(before, &code, PART_ELF, job->files.code)) {
 		state->is_cached = true;
 	} else {
-		auto_close int after = -1;
+		int after;
 
 		state->is_cached |= store_code(writer, job);
+		/* The entry may have changed, so `code` is read again. */
 		after = cache_open_examined(writer->cache, id, PART_ELF, &code);
+		close_fd(&after);
 	}
 	if (writer->nr_copied == nr_copied)
 		close_fd(&before);
