@@ -159,6 +159,19 @@ test_expect_success 'growth within the spread of the runs, or of a few samples, 
 	EOF
 '
 
+test_expect_success 'light functions that come in bursts do not hide the growth of a steady one' '
+	mkdir quick slow && with_profiles <<-\EOF
+	for side, hot, warm in ("quick", 3000, 300), ("slow", 4000, 450):
+	    for number, burst in enumerate([2, 40, 5, 1, 25]):
+	        run = Run().add("hot", hot + 10 * number).add("warm", warm + number)
+	        for interrupt in range(9):
+	            run.add(f"interrupt{interrupt}", burst)
+	        run.save(f"{side}/{number}.data")
+	result = profile("--base", "quick", "--fail-above", "10", "slow", status=1)
+	assert set(costs(result, "regressed")) == {"hot", "warm"}, result
+	EOF
+'
+
 cat >two-builds.c <<'EOF'
 #include <time.h>
 static volatile unsigned sink;

@@ -17,6 +17,13 @@
 /* The usual spread is the median of the spreads of this many of the heaviest functions. */
 #define NR_USUAL 15
 
+/*
+ * Light functions, such as interrupt handlers, come in bursts and say nothing about a heavy one. So
+ * only those with this share of a function's cost count towards its usual spread, if enough do.
+ */
+#define MIN_PEER_SHARE 0.2
+#define MIN_PEERS 5
+
 /* With this many degrees of freedom, Student's t is as good as normal. */
 #define MAX_FREEDOM 200
 
@@ -43,7 +50,8 @@ struct estimate {
 
 struct comparison {
 	double threshold;
-	double usual_spread; /* A function's variance beyond sampling, over its squared mean. */
+	struct estimate heaviest[NR_USUAL]; /* These are sorted by their relative spreads. */
+	size_t nr_heaviest;
 	double total_cost;
 	size_t nr_tested;
 };
@@ -98,6 +106,7 @@ static struct estimate estimate_row(const struct row *row)
 	return estimate_cost(row->key.group->key.runs, row->self);
 }
 
+/* Returns the variance beyond sampling, over the squared mean. */
 static double relative_spread(const struct estimate *e)
 {
 	return e->mean > 0 ? fmax(e->spread - e->sampling, 0) / (e->mean * e->mean) : 0;
@@ -125,9 +134,20 @@ static int compare_spreads(const void *a, const void *b)
 	return COMPARE(relative_spread(a), relative_spread(b));
 }
 
+static double usual_spread(const struct comparison *c, const struct estimate *e)
+{
+	double spreads[NR_USUAL];
+	size_t count = 0;
+
+	for (size_t i = 0; i < c->nr_heaviest; i++)
+		if (c->heaviest[i].mean >= MIN_PEER_SHARE * e->mean)
+			spreads[count++] = relative_spread(&c->heaviest[i]);
+	return count >= MIN_PEERS ? spreads[count / 2] : 0;
+}
+
 static double run_variance(const struct comparison *c, const struct estimate *e)
 {
-	return fmax(e->spread, e->sampling + c->usual_spread * e->mean * e->mean);
+	return fmax(e->spread, e->sampling + usual_spread(c, e) * e->mean * e->mean);
 }
 
 /* Returns true if noise would rarely make a cost of `runs` grow by as much as `growth`. */
@@ -139,7 +159,7 @@ static bool is_beyond_noise(const struct comparison *c, const struct run_set *ru
 	const double variance = run_variance(c, e);
 	/* This part of the variance is estimated from many functions, so it counts as exact. */
 	const double known =
-		e->sampling + fmax(c->usual_spread - relative_spread(&whole), 0) * square;
+		e->sampling + fmax(usual_spread(c, e) - relative_spread(&whole), 0) * square;
 	const double unsure = 1 - known / variance;
 	const double freedom =
 		e->freedom && unsure > 0 ? e->freedom / (unsure * unsure) : MAX_FREEDOM;
@@ -159,7 +179,6 @@ static bool may_be_a_stall(const struct run_set *runs, double growth)
 static void survey(struct comparison *c, const struct profile *profile)
 {
 	auto_free struct estimate *all = NULL;
-	size_t nr_usual;
 
 	for (const struct row *row = profile->rows; row; row = row->hh.next) {
 		if (is_tested(row)) {
@@ -169,10 +188,10 @@ static void survey(struct comparison *c, const struct profile *profile)
 	}
 	if (!all)
 		return;
-	nr_usual = MIN(c->nr_tested, NR_USUAL);
+	c->nr_heaviest = MIN(c->nr_tested, NR_USUAL);
 	qsort(all, c->nr_tested, sizeof(*all), compare_means);
-	qsort(all, nr_usual, sizeof(*all), compare_spreads);
-	c->usual_spread = relative_spread(&all[nr_usual / 2]);
+	memcpy(c->heaviest, all, c->nr_heaviest * sizeof(*all));
+	qsort(c->heaviest, c->nr_heaviest, sizeof(*all), compare_spreads);
 }
 
 static void warn_of_runs(const struct profile *profile)
