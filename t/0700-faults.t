@@ -114,6 +114,8 @@ test_expect_success 'set up a capture larger than a pipe' '
 	    c.sample(i, GONE, i)
 	c.save("big.data")
 	c.save("big-file.data", "file")
+	c.records *= 4
+	c.save("huge.data")
 	EOF
 '
 
@@ -180,7 +182,7 @@ test_expect_success UNSHARE 'a full disk under -o keeps the old file, and what a
 
 test_expect_success UNSHARE 'a full disk under the spool names TMPDIR' '
 	for command in "cat big-file.data | pd-cat" "pd-cat --format=file big.data -o /dev/null" \
-		"pd-cat big.data big.data big.data big.data big.data" "pd-dump --no-hex -i big.data"; do
+		"pd-cat big.data big.data big.data big.data big.data" "pd-dump --no-hex -i huge.data"; do
 		test_expect_code 4 on_small_disk full "export TMPDIR=small; $command" >out 2>err &&
 		grep "TMPDIR.*No space left" err || return 1
 	done

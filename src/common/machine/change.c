@@ -16,7 +16,8 @@ must_check static struct error *decode_mapping(const struct record *rec, struct 
 		.pgoff = mmap->pgoff,
 		.since = rec->time,
 		.kind = mmap_kind(mmap),
-		.is_data = !mmap_is_executable(mmap),
+		/* Newer perf maps the kernel with no protection bits at all. */
+		.is_data = change->pid != KERNEL_PID && !mmap_is_executable(mmap),
 	};
 	return NULL;
 }
