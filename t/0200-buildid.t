@@ -147,6 +147,16 @@ test_expect_success 'anonymous code that replaces a large binary is reported onl
 	replaced_at 1 3 && test_must_be_empty err
 '
 
+test_expect_success 'a kernel that is mapped with no protection bits, as by newer perf, explains its samples' '
+	scenario --no-cache <<-\EOF &&
+	K = 2**64 - 2**31
+	c.mmap(0, -1, K, 2**24, "[kernel.kallsyms]_text", pgoff=K, build_id="ab" * 20, prot=0, misc=1)
+	for i in range(1, 4):
+	    c.sample(T + i, GONE, K + 0x1000 * i, misc=1, chain=[])
+	EOF
+	test_must_be_empty err
+'
+
 test_expect_success 'a large binary does not explain the samples after an exec that arrives late' '
 	scenario <<-\EOF &&
 	c.mmap(T, GONE, 0x100000, 0x100000, lib("a"))
