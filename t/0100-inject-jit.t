@@ -66,7 +66,7 @@ test_expect_success 'an image is no more readable than its dump' '
 '
 
 test_expect_success PERF 'if the marker arrives after samples, the functions that were live then are injected' '
-	scenario <<-\EOF &&
+	order=$PD_BYTE_ORDER scenario <<-\EOF &&
 	late, c.records[1:] = c.records[1:], []
 	c.mmap(T - 1, GONE, 0x100000, 0x100000, "/gone/runtime")
 	for i, name in enumerate(["caller", "idle"]):

@@ -134,7 +134,7 @@ test_expect_success 'what replaces part of a large binary is hit only by later s
 
 test_expect_success 'anonymous code that replaces a large binary is reported only if a sample may be in it' '
 	replaced_at() {
-		scenario <<-EOF
+		capture_order=$PD_BYTE_ORDER scenario <<-EOF
 		c.mmap(T, GONE, 0x100000, 0x100000, lib("a"))
 		c.mmap(T, GONE, 0x10000, 0x1000, lib("b"))
 		c.sample(T + 2, GONE, 0x110000)

@@ -92,7 +92,7 @@ node_app=(-r "$top/t/runtimes/cpu-time.js" "$top/demo/app.js")
 
 # Runs the Python on stdin with t/lib/perfdata.py, GONE, and an empty Capture called c.
 python_with_capture() {
-	python3 -c "import sys, time; from perfdata import *; GONE = $GONE; c = Capture()
+	python3 -c "import sys, time; from perfdata import *; GONE = $GONE; c = Capture('${capture_order:-<}')
 exec(sys.stdin.read())" "$@"
 }
 
