@@ -41,6 +41,12 @@ test_expect_success 'so they do where a piece fills up between deferred call cha
 	python3 "$lib/cutting.py" 184 185
 '
 
+# Cuts a capture every second, and prints the binary of each sample in its second piece.
+binaries_in_second_piece() {
+	fresh && pd-split --every 1 -i "$1" p/ &&
+		pd-dump -q --json --type SAMPLE -i p/000001.data | jq -r .dso | xargs
+}
+
 test_expect_success 'a sample and a mapping of the same time keep their order in a later piece' '
 	python_with_capture <<-\EOF &&
 	c.event()
@@ -52,8 +58,7 @@ test_expect_success 'a sample and a mapping of the same time keep their order in
 	c.sample(27 * 10**8, GONE, 0x10040)
 	c.save("ties.data")
 	EOF
-	fresh && pd-split --every 1 -i ties.data p/ && set -- p/* &&
-	is "$(pd-dump -q --json --type SAMPLE -i "$2" | jq -r .dso | xargs)" "null /gone/a /gone/b"
+	is "$(binaries_in_second_piece ties.data)" "null /gone/a /gone/b"
 '
 
 test_expect_success 'they also do if only the later one is known to belong to the next piece' '
@@ -69,8 +74,7 @@ test_expect_success 'they also do if only the later one is known to belong to th
 	c.sample(26 * 10**8, GONE, 0x10030)
 	c.save("ties.data")
 	EOF
-	fresh && pd-split --every 1 -i ties.data p/ && set -- p/* &&
-	is "$(pd-dump -q --json --type SAMPLE -i "$2" | jq -r .dso | xargs)" "null /gone/a /gone/b"
+	is "$(binaries_in_second_piece ties.data)" "null /gone/a /gone/b"
 '
 
 test_expect_success 'a piece is timed from its oldest sample, even if that comes a round later' '

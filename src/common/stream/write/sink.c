@@ -63,6 +63,7 @@ static void emit(struct sink *sink, struct span more, enum codec_flush flush)
 void sink_settle(struct sink *sink)
 {
 	struct span borrowed = sink->borrowed;
+	/* Each alignment is a constant here, so the compiler needs no division. */
 	const u64 boundary = borrowed.size < ALIGNMENT ?
 				     align_down(sink_position(sink), SINK_BLOCK_SIZE) :
 				     align_down(sink_position(sink), ALIGNMENT);
