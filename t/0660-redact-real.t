@@ -32,11 +32,17 @@ void middle(int fd, char *page)
 		for (int j = 0; j < 100; j++)
 			read(fd, page, 4096);
 }
-int main(void)
+int main(int argc, char **argv)
 {
 	char on_stack[16], page[4096];
 	int fd = open("/dev/zero", O_RDONLY);
 
+	/*
+	 * A stack copy ends at the first page that was never touched, and the kernel leaves a gap of
+	 * random size below the arguments and the environment.
+	 */
+	for (volatile char *at = page; at < argv[0]; at += 4096)
+		*at;
 	strcpy(on_stack, "HUSHSTACK");
 	prctl(PR_SET_NAME, "HUSHTHREAD");
 	watched = 1;
