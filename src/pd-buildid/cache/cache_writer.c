@@ -22,16 +22,23 @@ static void set_problem(struct binary_state *state, char *problem)
 	state->copy_problem = problem;
 }
 
+/* Returns true if the cache has the part in this form, or in a fuller one. */
+static bool has_in_form(const struct cache *cache, const struct build_id *id, enum cache_part part,
+			enum elf_form form)
+{
+	struct elf_facts facts;
+	auto_close int cached = cache_open_examined(cache, id, part, &facts);
+
+	return cached >= 0 && facts.form <= form;
+}
+
 /* Returns true if a copy of `fd` in this form would add nothing to the cache. */
 static bool is_needless(const struct cache *cache, const struct build_id *id, enum cache_part part,
 			int fd, enum elf_form form)
 {
-	auto_close int cached = -1;
-
 	if (form == FORM_WHOLE || part != PART_ELF)
 		return cache_has_as_good(cache, id, part, fd);
-	cached = cache_open(cache, id, part);
-	return cached >= 0 && elf_examine(cached).form <= MAX(form, elf_examine(fd).form);
+	return has_in_form(cache, id, part, MAX(form, elf_examine(fd).form));
 }
 
 /* A whole binary stays whole, also if it must be copied anew because it is perf's hard link. */
@@ -39,9 +46,9 @@ static enum elf_form form_to_store(const struct cache *cache, const struct cache
 				   enum cache_part part)
 {
 	const bool may_reduce = job->form != FORM_WHOLE && part == PART_ELF;
-	auto_close int cached = may_reduce ? cache_open(cache, &job->binary.name.id, part) : -1;
 
-	if (part == PART_VDSO || (cached >= 0 && elf_examine(cached).form == FORM_WHOLE))
+	if (part == PART_VDSO ||
+	    (may_reduce && has_in_form(cache, &job->binary.name.id, part, FORM_WHOLE)))
 		return FORM_WHOLE;
 	return job->form;
 }
@@ -107,13 +114,11 @@ static bool store_code(struct cache_writer *writer, struct cache_job *job)
 {
 	const enum cache_part part = binary_code_part(&job->binary);
 	int *fd = &job->files.code;
-	auto_close int cached = -1;
 
 	if (copy_part(writer, job, part, *fd))
 		return true;
 	close_fd(fd);
-	cached = cache_open(writer->cache, &job->binary.name.id, part);
-	if (cached >= 0 && elf_examine(cached).form <= job->form)
+	if (has_in_form(writer->cache, &job->binary.name.id, part, job->form))
 		return true;
 	*fd = finder_open_code(writer->finder, &job->binary, job->download_problem);
 	return copy_part(writer, job, part, *fd);
