@@ -36,7 +36,7 @@ test_expect_success '--by gives root frames and members of rows; --weight sample
 		"east;one;main;a;b;a 3,east;one;main;b 1,east;two;main;a 8" &&
 	pd-profile --json --top=1 --by comm,pid <fleet/one.data >out &&
 	is "$(report_value out "unit, total, [list(row.values()) for row in rows]" | tr -d "'\''")" \
-		"(nanoseconds, 16000, [[a, [bpf], app, 4200000, 12000, 12000]])"
+		"(nanoseconds, 16000, [[a, [bpf], app, 4200000, 12000, 12000, 12000]])"
 '
 
 test_expect_success 'unlike events are never added, and what is left out is named' '

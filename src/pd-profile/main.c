@@ -6,7 +6,8 @@
 #define DEFAULT_ROWS 20
 
 /* A label must not have the name of another member of a row in the JSON. */
-#define ROW_MEMBERS "function|binary|source|line|self|total|base_self|base_total|regressed"
+#define ROW_MEMBERS \
+	"function|binary|source|line|self|with_inlined|total|base_self|base_with_inlined|base_total|regressed"
 
 /* The options as they were given, before they are checked against each other. */
 struct arguments {

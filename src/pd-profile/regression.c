@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/diag.h"
+#include "newly_inlined.h"
 #include "print/amounts.h"
 
 /* The accepted chance that an unchanged program has any function marked as slower. */
@@ -48,12 +49,22 @@ struct estimate {
 	double run_factor;    /* This turns a run's variance into that of the means' difference. */
 };
 
+/* One cost of one function, which is tested for growth. */
+struct tested_cost {
+	struct row *row;
+	enum scope scope;
+	struct estimate estimate;
+};
+
 struct comparison {
 	double threshold;
+	struct tested_cost *tested;
+	size_t nr_tested;
+	double tested_cost; /* The sum of their means, in which a sample may count more than once.
+			     */
 	struct estimate heaviest[NR_USUAL]; /* These are sorted by their relative spreads. */
 	size_t nr_heaviest;
 	double total_cost;
-	size_t nr_tested;
 };
 
 /* Uses the finite series of Abramowitz and Stegun, 26.7.3 and 26.7.4. */
@@ -101,11 +112,6 @@ static struct estimate estimate_cost(const struct run_set *runs, const struct co
 	return e;
 }
 
-static struct estimate estimate_row(const struct row *row)
-{
-	return estimate_cost(row->key.group->key.runs, row->self);
-}
-
 /* Returns the variance beyond sampling, over the squared mean. */
 static double relative_spread(const struct estimate *e)
 {
@@ -117,11 +123,16 @@ static bool has_both_sides(const struct run_set *runs)
 	return runs->nr_runs[BASE] && runs->nr_runs[CURRENT];
 }
 
-static bool is_tested(const struct row *row)
+static u64 nr_samples(const struct row *row, enum scope scope)
 {
-	return has_both_sides(row->key.group->key.runs) &&
-	       row->self[CURRENT].weight.nr_samples + row->self[BASE].weight.nr_samples >=
-		       MIN_SAMPLES;
+	return row->self[scope][CURRENT].weight.nr_samples +
+	       row->self[scope][BASE].weight.nr_samples;
+}
+
+static bool is_tested(const struct row *row, enum scope scope)
+{
+	return has_both_sides(row->key.group->key.runs) && nr_samples(row, scope) >= MIN_SAMPLES &&
+	       (scope == OWN_CODE || nr_samples(row, scope) > nr_samples(row, OWN_CODE));
 }
 
 static int compare_means(const void *a, const void *b)
@@ -163,7 +174,7 @@ static bool is_beyond_noise(const struct comparison *c, const struct run_set *ru
 	const double unsure = 1 - known / variance;
 	const double freedom =
 		e->freedom && unsure > 0 ? e->freedom / (unsure * unsure) : MAX_FREEDOM;
-	const double allowed = FALSE_ALARM_RATE * (PART_BY_COST * e->mean / c->total_cost +
+	const double allowed = FALSE_ALARM_RATE * (PART_BY_COST * e->mean / c->tested_cost +
 						   (1 - PART_BY_COST) / (double)c->nr_tested);
 
 	return variance > 0 && student_tail(growth / sqrt(variance * e->run_factor),
@@ -176,22 +187,36 @@ static bool may_be_a_stall(const struct run_set *runs, double growth)
 	       growth < STALL_SHARE * estimate_cost(runs, runs->cost).base;
 }
 
+static void list_tested(struct comparison *c, const struct profile *profile, enum scope scope)
+{
+	for (struct row *row = profile->rows; row; row = row->hh.next) {
+		struct tested_cost test = { row, scope };
+
+		if (!is_tested(row, scope))
+			continue;
+		test.estimate = estimate_cost(row->key.group->key.runs, row->self[scope]);
+		c->tested_cost += test.estimate.mean;
+		ARRAY_APPEND(c->tested, c->nr_tested, test);
+	}
+}
+
+/* The usual spread comes from the functions' own code, since those costs share no samples. */
 static void survey(struct comparison *c, const struct profile *profile)
 {
-	auto_free struct estimate *all = NULL;
+	auto_free struct estimate *own = NULL;
+	size_t nr_own = 0;
 
-	for (const struct row *row = profile->rows; row; row = row->hh.next) {
-		if (is_tested(row)) {
-			ARRAY_APPEND(all, c->nr_tested, estimate_row(row));
-			c->total_cost += all[c->nr_tested - 1].mean;
-		}
-	}
-	if (!all)
+	list_tested(c, profile, OWN_CODE);
+	c->total_cost = c->tested_cost;
+	for (size_t i = 0; i < c->nr_tested; i++)
+		ARRAY_APPEND(own, nr_own, c->tested[i].estimate);
+	list_tested(c, profile, WITH_INLINED);
+	if (!own)
 		return;
-	c->nr_heaviest = MIN(c->nr_tested, NR_USUAL);
-	qsort(all, c->nr_tested, sizeof(*all), compare_means);
-	memcpy(c->heaviest, all, c->nr_heaviest * sizeof(*all));
-	qsort(c->heaviest, c->nr_heaviest, sizeof(*all), compare_spreads);
+	c->nr_heaviest = MIN(nr_own, NR_USUAL);
+	qsort(own, nr_own, sizeof(*own), compare_means);
+	memcpy(c->heaviest, own, c->nr_heaviest * sizeof(*own));
+	qsort(c->heaviest, c->nr_heaviest, sizeof(*own), compare_spreads);
 }
 
 static void warn_of_runs(const struct profile *profile)
@@ -222,38 +247,63 @@ static const char *noise_advice(const struct comparison *c, const struct estimat
 		       "record more runs, for longer, or with a higher -F";
 }
 
+/* Returns the growth, less what the new build may merely have inlined. */
+static double growth_of(const struct profile *profile, const struct tested_cost *test)
+{
+	return test->estimate.current - test->estimate.base -
+	       (test->scope == WITH_INLINED ? row_newly_inlined(profile, test->row) : 0);
+}
+
+static const char *scope_words(enum scope scope)
+{
+	return scope == WITH_INLINED ? ", with the code inlined into it," : "";
+}
+
+static void note_doubt(const struct comparison *c, const struct profile *profile,
+		       const struct tested_cost *test)
+{
+	diag_notice("%s%s has grown from %s to %s, but that may be noise, so it is not marked as "
+		    "slower; %s",
+		    test->row->key.function->title, scope_words(test->scope),
+		    format_cost(profile, test->estimate.base).text,
+		    format_cost(profile, test->estimate.current).text,
+		    noise_advice(c, &test->estimate));
+}
+
 size_t mark_regressions(struct profile *profile, double percent)
 {
 	struct comparison c = { .threshold = percent / 100 };
 	const double plain_growth = fmax(2 * c.threshold, MAX_UNSEEN_GROWTH);
-	const struct row *doubtful = NULL, *stalled = NULL;
+	const struct tested_cost *doubtful = NULL, *stalled = NULL;
 	struct estimate heaviest = { 0 };
 	size_t nr_marked = 0;
 	bool can_tell = false;
 
 	survey(&c, profile);
 	warn_of_runs(profile);
-	for (struct row *row = profile->rows; row; row = row->hh.next) {
-		const struct run_set *runs = row->key.group->key.runs;
-		struct estimate e;
+	for (size_t i = 0; i < c.nr_tested; i++) {
+		const struct tested_cost *test = &c.tested[i];
+		const struct run_set *runs = test->row->key.group->key.runs;
+		const struct estimate *e = &test->estimate;
+		const double growth = growth_of(profile, test);
 
-		if (!is_tested(row))
+		if (e->mean > heaviest.mean)
+			heaviest = *e;
+		can_tell = can_tell || is_beyond_noise(&c, runs, e, plain_growth * e->mean);
+		if (test->row->has_regressed || growth <= c.threshold * e->base)
 			continue;
-		e = estimate_row(row);
-		if (e.mean > heaviest.mean)
-			heaviest = e;
-		can_tell = can_tell || is_beyond_noise(&c, runs, &e, plain_growth * e.mean);
-		if (e.current - e.base <= c.threshold * e.base)
-			continue;
-		row->has_regressed = is_beyond_noise(&c, runs, &e, e.current - e.base);
-		if (row->has_regressed && may_be_a_stall(runs, e.current - e.base)) {
-			row->has_regressed = false;
-			stalled = row;
+		if (is_beyond_noise(&c, runs, e, growth)) {
+			if (!may_be_a_stall(runs, growth)) {
+				test->row->has_regressed = true;
+				test->row->shown = test->scope;
+				nr_marked++;
+				continue;
+			}
+			stalled = test;
 		}
-		nr_marked += row->has_regressed;
-		if (!row->has_regressed && !doubtful && e.mean >= NOTABLE_SHARE * c.total_cost &&
-		    e.current - e.base > plain_growth * e.base)
-			doubtful = row;
+		if (!doubtful && e->mean >= NOTABLE_SHARE * c.total_cost &&
+		    growth > plain_growth * e->base)
+			doubtful = test;
 	}
 	if (!can_tell && !nr_marked)
 		diag_unresolved("--base",
@@ -261,17 +311,11 @@ size_t mark_regressions(struct profile *profile, double percent)
 				"noise; %s",
 				100 * plain_growth, noise_advice(&c, &heaviest));
 	doubtful = doubtful ? doubtful : stalled;
-	if (doubtful) {
-		const struct estimate e = estimate_row(doubtful);
-
-		diag_notice(
-			"%s has grown from %s to %s, but that may be noise, so it is not marked "
-			"as slower; %s",
-			doubtful->key.function->title,
-			format_cost(profile, row_self(profile, doubtful, BASE)).text,
-			format_cost(profile, row_self(profile, doubtful, CURRENT)).text,
-			noise_advice(&c, &e));
-	}
+	if (doubtful && !doubtful->row->has_regressed)
+		note_doubt(&c, profile, doubtful);
+	free(c.tested);
+	if (nr_marked)
+		rows_sort(profile);
 	return nr_marked;
 }
 
@@ -281,21 +325,21 @@ void report_regressions(const struct profile *profile, double percent)
 
 	for (const struct row *row = profile->rows; row; row = row->hh.next) {
 		const struct function *function = row->key.function;
-		const long double base = row_self(profile, row, BASE);
-		const long double current = row_self(profile, row, CURRENT);
+		const long double base = row_self(profile, row, row->shown, BASE);
+		const long double current = row_self(profile, row, row->shown, CURRENT);
 
 		if (!row->has_regressed || count++ >= MAX_REGRESSIONS_NAMED)
 			continue;
 		if (base > 0)
-			diag_error("%s in %s has grown by %.1Lf%%, from %s to %s; --fail-above "
+			diag_error("%s in %s%s has grown by %.1Lf%%, from %s to %s; --fail-above "
 				   "allows %g%%",
-				   function->title, function->key.binary,
+				   function->title, function->key.binary, scope_words(row->shown),
 				   100 * (current / base - 1), format_cost(profile, base).text,
 				   format_cost(profile, current).text, percent);
 		else
 			diag_error(
-				"%s in %s has grown from nothing to %s; --fail-above allows %g%%",
-				function->title, function->key.binary,
+				"%s in %s%s has grown from nothing to %s; --fail-above allows %g%%",
+				function->title, function->key.binary, scope_words(row->shown),
 				format_cost(profile, current).text, percent);
 	}
 	if (count > MAX_REGRESSIONS_NAMED)

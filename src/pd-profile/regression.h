@@ -4,8 +4,9 @@
 #include "rows.h"
 
 /*
- * Marks the rows whose self cost has grown by more than `percent`, and by more than noise would
- * explain. Warns if the runs cannot show such a growth. Returns the number of marked rows.
+ * Marks the rows whose self cost, in either scope, has grown by more than `percent` and by more
+ * than noise would explain. Warns if the runs cannot show such a growth. Returns the number of
+ * marked rows.
  */
 size_t mark_regressions(struct profile *profile, double percent);
 

@@ -1,5 +1,7 @@
 #include "rows.h"
 
+#include "newly_inlined.h"
+
 /* Whether a binary has samples in the --base captures, and in the current ones. */
 struct binary_sides {
 	const char *name;
@@ -17,36 +19,49 @@ struct new_row {
 	UT_hash_handle hh;
 };
 
-static struct row *add_to_total(struct profile *profile, const struct stack *stack,
-				struct function *function, enum side side)
+struct row *row_to_count(struct profile *profile, const struct stack *stack,
+			 struct function *function)
 {
 	const struct row_key key = { stack->group, function };
 	struct row *row = HASH_FINDNEW(profile->rows, key, &key, sizeof(key));
 
-	if (row->last_stack != stack)
-		row->total[side] += stack->weight[side].sum;
+	if (row->last_stack == stack)
+		return NULL;
 	row->last_stack = stack;
 	return row;
 }
 
-void rows_add_run(struct profile *profile, const struct stack *stacks, enum side side)
+static void add_stack(struct profile *profile, const struct stack *stack, enum side side)
 {
-	for (const struct stack *stack = stacks; stack; stack = stack->hh.next) {
-		for (size_t i = 0; stack->weight[side].nr_samples && i < stack_depth(stack); i++) {
-			const struct location *location = stack->locations[i];
+	const struct weight *weight = &stack->weight[side];
 
-			for (size_t j = 0; j < location->nr_lines; j++) {
-				struct row *row = add_to_total(profile, stack,
-							       location->lines[j].function, side);
+	for (size_t i = 0; i < stack_depth(stack); i++) {
+		const struct location *location = stack->locations[i];
 
-				if (!i && !j)
-					weight_add(&row->run_self, &stack->weight[side]);
-			}
+		for (size_t j = 0; j < location->nr_lines; j++) {
+			struct row *row = row_to_count(profile, stack, location->lines[j].function);
+
+			if (!row)
+				continue;
+			row->total[side] += weight->sum;
+			if (!i)
+				weight_add(&row->run_self[WITH_INLINED], weight);
+			if (!i && !j)
+				weight_add(&row->run_self[OWN_CODE], weight);
 		}
 	}
+}
+
+void rows_add_run(struct profile *profile, const struct stack *stacks, enum side side)
+{
+	for (const struct stack *stack = stacks; stack; stack = stack->hh.next)
+		if (stack->weight[side].nr_samples)
+			add_stack(profile, stack, side);
 	for (struct row *row = profile->rows; row; row = row->hh.next) {
-		cost_add_run(&row->self[side], &row->run_self);
-		row->run_self = (struct weight){ 0 };
+		for (int scope = 0; scope < NR_SCOPES; scope++) {
+			cost_add_run(&row->self[scope][side], &row->run_self[scope]);
+			row->run_self[scope] = (struct weight){ 0 };
+		}
 		row->last_stack = NULL;
 	}
 }
@@ -86,8 +101,12 @@ static void follow_renamed_binaries(struct profile *profile)
 		if (sides_of(&binaries, row)[CURRENT] ||
 		    !(newer = new_row_like(&new_rows, row)->row))
 			continue;
-		weight_add(&newer->self[BASE].weight, &row->self[BASE].weight);
-		newer->self[BASE].run_squares += row->self[BASE].run_squares;
+		for (int scope = 0; scope < NR_SCOPES; scope++) {
+			weight_add(&newer->self[scope][BASE].weight,
+				   &row->self[scope][BASE].weight);
+			newer->self[scope][BASE].run_squares += row->self[scope][BASE].run_squares;
+		}
+		newer->helpers.inlined[BASE] += row->helpers.inlined[BASE];
 		newer->total[BASE] += row->total[BASE];
 		row->total[BASE] = 0;
 	}
@@ -107,7 +126,8 @@ int compare_groups(const struct group *a, const struct group *b)
 static long double growth(const struct profile *profile, const struct row *row, bool of_total)
 {
 	return of_total ? row_total(profile, row, CURRENT) - row_total(profile, row, BASE) :
-			  row_self(profile, row, CURRENT) - row_self(profile, row, BASE);
+			  row_self(profile, row, row->shown, CURRENT) -
+				  row_self(profile, row, row->shown, BASE);
 }
 
 static int compare_rows(const struct profile *profile, const struct row *a, const struct row *b)
@@ -138,15 +158,21 @@ static void keep_rows_to_show(struct profile *profile)
 	}
 }
 
+void rows_sort(struct profile *profile)
+{
+#define COMPARE_ROWS(a, b) compare_rows(profile, a, b)
+	HASH_SORT(profile->rows, COMPARE_ROWS);
+}
+
 void rows_finish(struct profile *profile)
 {
 	/* When sides are compared, each capture has been added as a run of its own. */
 	if (profile->options.compares) {
+		rows_find_called_helpers(profile);
 		follow_renamed_binaries(profile);
 		keep_rows_to_show(profile);
 	} else {
 		rows_add_run(profile, profile->stacks, CURRENT);
 	}
-#define COMPARE_ROWS(a, b) compare_rows(profile, a, b)
-	HASH_SORT(profile->rows, COMPARE_ROWS);
+	rows_sort(profile);
 }

@@ -52,10 +52,12 @@ static void put_row(struct buffer *out, const struct profile *profile, const str
 		else
 			put_member(out, label->key, value);
 	}
-	put_cost(out, "self", row_self(profile, row, CURRENT));
+	put_cost(out, "self", row_self(profile, row, OWN_CODE, CURRENT));
+	put_cost(out, "with_inlined", row_self(profile, row, WITH_INLINED, CURRENT));
 	put_cost(out, "total", row_total(profile, row, CURRENT));
 	if (profile->options.compares) {
-		put_cost(out, "base_self", row_self(profile, row, BASE));
+		put_cost(out, "base_self", row_self(profile, row, OWN_CODE, BASE));
+		put_cost(out, "base_with_inlined", row_self(profile, row, WITH_INLINED, BASE));
 		put_cost(out, "base_total", row_total(profile, row, BASE));
 		buffer_printf(out, ", \"regressed\": %s", row->has_regressed ? "true" : "false");
 	}

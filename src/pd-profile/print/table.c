@@ -48,8 +48,9 @@ static struct table_line heading(const struct profile_options *options)
 static struct table_line describe_row(const struct profile *profile, const struct row *row,
 				      long double whole)
 {
-	const long double self = row_self(profile, row, CURRENT),
-			  base = row_self(profile, row, BASE);
+	static const char *const marks[NR_SCOPES] = { "slower", "slower with inlined" };
+	const long double self = row_self(profile, row, row->shown, CURRENT);
+	const long double base = row_self(profile, row, row->shown, BASE);
 	const long double total = row_total(profile, row, CURRENT);
 	struct table_line line = { 0 };
 
@@ -58,7 +59,7 @@ static struct table_line describe_row(const struct profile *profile, const struc
 		add_cell(&line, format_cost(profile, self).text);
 		add_cell(&line, format_growth(base, self).text);
 		add_cell(&line, format_cost(profile, total).text);
-		add_cell(&line, row->has_regressed ? "slower" : "");
+		add_cell(&line, row->has_regressed ? marks[row->shown] : "");
 	} else {
 		add_cell(&line, format_cost(profile, self).text);
 		add_share(&line, self, whole);
@@ -193,6 +194,19 @@ static void put_markdown_line(struct buffer *out, const struct table_line *line,
 							  "|---");
 }
 
+/* Tells whether most of the cost is in inlined functions, as is usual in Rust and C++. */
+static bool is_mostly_inlined(const struct profile *profile)
+{
+	long double inlined = 0, all = 0;
+
+	for (const struct stack *stack = profile->stacks; stack; stack = stack->hh.next) {
+		all += stack->weight[CURRENT].sum;
+		if (stack->locations[0]->nr_lines > 1)
+			inlined += stack->weight[CURRENT].sum;
+	}
+	return 2 * inlined > all;
+}
+
 void print_table(const struct profile *profile, size_t max_rows, bool is_markdown,
 		 struct printer *printer)
 {
@@ -224,4 +238,9 @@ void print_table(const struct profile *profile, size_t max_rows, bool is_markdow
 	if (row && !is_markdown)
 		buffer_printf(&printer->text, "\nThese are %zu of %u rows; --top=N shows more.\n",
 			      count - 1, HASH_COUNT(profile->rows));
+	if (!is_markdown && is_mostly_inlined(profile))
+		buffer_printf(
+			&printer->text,
+			"%sMost of the cost is in inlined functions; --no-inline counts it under their callers.\n",
+			row ? "" : "\n");
 }
