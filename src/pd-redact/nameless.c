@@ -4,7 +4,8 @@
 #include "base/text.h"
 #include "stand_ins.h"
 
-#define NO_ID_ADVICE "put pd-buildid before pd-redact, or use --keep paths"
+#define ADD_IDS "put pd-buildid before pd-redact, and follow any warning that it gives"
+#define NO_ID_ADVICE ADD_IDS "; or, if the paths may be public, use --keep paths"
 
 /* Code that is outside any binary gets a warning if it has this share of the samples. */
 #define MIN_PERCENT 1
@@ -101,10 +102,9 @@ static void warn_of_place(struct code_places *places, const struct code_place *p
 				"if the bundle lacks that file, use --keep kernel",
 				frames);
 	else if (lacks_id(places, place, header))
-		diag_unresolved(
-			what, "it has no build id, so %s cannot be named from the output; %s",
-			frames,
-			place->in_kernel ? "put pd-buildid before pd-redact" : NO_ID_ADVICE);
+		diag_unresolved(what,
+				"it has no build id, so %s cannot be named from the output; %s",
+				frames, place->in_kernel ? ADD_IDS : NO_ID_ADVICE);
 }
 
 static bool is_worth_a_warning(u64 count, u64 nr_samples)

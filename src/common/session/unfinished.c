@@ -14,7 +14,7 @@ static const struct {
 	[UNWIND_SHORT_COPY] = { "copy_too_short",
 				"their outer callers are missing because the copy of the stack "
 				"is too short; record with a larger SIZE in --call-graph "
-				"dwarf,SIZE (at most 65528)" },
+				"dwarf,SIZE (at most 65528), and a larger --mmap-pages to hold the copies" },
 	[UNWIND_OUTSIDE_COPY] = { "outside_copy",
 				  "the callers are on another stack, or in a page that the kernel "
 				  "could not copy; only --call-graph fp can reach those" },
