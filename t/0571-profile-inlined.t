@@ -6,23 +6,40 @@ test_description="a helper that is inlined everywhere hides no function's growth
 . "$(dirname "$0")/lib/harness.sh"
 
 command -v jq >/dev/null && test_set_prereq JQ
+command -v g++ >/dev/null && test_set_prereq GXX
 
-# The code never runs. Each use of mix() takes 256 bytes, so that a sample's place is known.
+# The code never runs. Each use of CODE takes 256 bytes, so that a sample's place is known.
 cat >app.c <<'EOF'
+#define CODE __asm__ volatile(".skip 256")
 #define INLINE static inline __attribute__((always_inline))
-MIX void mix(void) { __asm__ volatile(".skip 256"); }
+#define CALLED static __attribute__((noinline))
+HELPER void mix(void) { CODE; }
+HELPER void pad(void) { CODE; mix(); }
 INLINE void checksum(void) { mix(); }
 INLINE void compress(void) { mix(); }
 void (*also_a_symbol)(void) = mix;
 void parse(void) { mix(); }
-void serve(void) { compress(); checksum(); __asm__ volatile(".skip 256"); }
+void serve(void) { compress(); checksum(); CODE; }
+void reply(void) { pad(); }
+EOF
+
+cat >private.cc <<'EOF'
+namespace lib { static HELPER void mix() { __asm__ volatile(".skip 256"); } }
+extern "C" void parse() { lib::mix(); }
 EOF
 
 cat >runs.py <<'EOF'
 from profiles import *
 
 PLACES = {"parse": ("parse", 128), "compress": ("serve", 128), "checksum": ("serve", 384),
-          "serve": ("serve", 640), "mix": ("mix", 128)}
+          "serve": ("serve", 640), "mix": ("mix", 128), "pad": ("pad", 128), "pad_in_reply": ("reply", 128),
+          "mix_in_reply": ("reply", 384), "private": ("_ZN3libL3mixEv", 128)}
+
+
+def regressed(base, current, *options):
+    result = profile("--base", base, "--fail-above", "10", *options, current, status=None)
+    assert result["status"] == bool(costs(result, "regressed")), result
+    return set(costs(result, "regressed"))
 
 
 def save_runs(directory, binary, runs=5, host="one", **counts):
@@ -47,9 +64,9 @@ with_runs() {
 
 test_expect_success 'set up' '
 	mkdir calls &&
-	cc -O1 -g -shared -fPIC -Wl,--build-id -DMIX=INLINE -o app app.c &&
-	cc -O1 -g -shared -fPIC -Wl,--build-id -DMIX="static __attribute__((noinline))" -o calls/app app.c &&
-	cp calls/app old-name && with_runs <<-\EOF
+	cc -O1 -g -shared -fPIC -Wl,--build-id -DHELPER=INLINE -o app app.c &&
+	cc -O1 -g -shared -fPIC -Wl,--build-id -DHELPER=CALLED -o calls/app app.c &&
+	cp calls/app old-name && cp app renamed && with_runs <<-\EOF
 	save_runs("base", "app", parse=9000, compress=8000, checksum=1000, serve=100)
 	save_runs("slower", "app", parse=9000, compress=8000, checksum=1500, serve=100)
 	EOF
@@ -75,26 +92,51 @@ test_expect_success 'the gate names a function whose growth is all in a shared h
 	    result["messages"], result
 	profile("--strict", "--base", "base", "--fail-above", "60", "slower")
 	EOF
-	pd-profile --top=1 --base base slower >out &&
+	pd-profile --top=1 --base base slower >out && ! grep -e --no-inline out &&
 	grep -E "^1.00 ms +1.50 ms +\+49.9% +1.50 ms +slower with inlined +app +checksum$" out
 '
 
-test_expect_success 'a build that merely inlines a helper, or stops inlining it, is no slower' '
+test_expect_success 'a build that merely inlines its helpers, or stops inlining them, is no slower' '
 	with_runs <<-\EOF
 	for binary in "calls/app", "old-name":
 	    save_runs("called", binary, mix=18000)
 	    save_runs("inlined", "app", parse=9000, compress=8000, checksum=1000)
-	    profile("--strict", "--base", "called", "--fail-above", "10", "inlined")
-	    profile("--strict", "--base", "inlined", "--fail-above", "10", "called")
+	    assert not regressed("called", "inlined") and not regressed("inlined", "called")
+	    save_runs("called", binary, pad=4000, mix=3000)
+	    save_runs("inlined", "app", pad_in_reply=4000, mix_in_reply=3000)
+	    assert not regressed("called", "inlined") and not regressed("inlined", "called")
 	EOF
 '
 
-test_expect_success 'a few calls of the helper do not excuse its growth where it is inlined' '
+test_expect_success 'growth is excused by what the symbol of the helper has lost, and by noise' '
 	with_runs <<-\EOF
-	for side, checksum in ("few-calls", 1000), ("few-calls-slower", 1500):
-	    save_runs(side, "app", parse=9000, checksum=checksum, mix=20)
-	result = profile("--base", "few-calls", "--fail-above", "10", "few-calls-slower", status=1)
-	assert "checksum" in costs(result, "regressed"), result
+	for base_binary in "app", "renamed":
+	    save_runs("some-calls", base_binary, parse=30000, checksum=1000, mix=400)
+	    for calls, checksum, expected in (400, 1500, {"checksum"}), (0, 1580, set()), (0, 1900, {"checksum"}):
+	        save_runs("changed", "app", parse=30000, checksum=checksum, mix=calls)
+	        assert regressed("some-calls", "changed") - {"serve"} == expected, (base_binary, calls, checksum)
+	EOF
+'
+
+test_expect_success 'what a helper has lost on one host excuses nothing on another' '
+	with_runs <<-\EOF
+	save_runs("hosts", "app", host="one", parse=30000, checksum=1000)
+	save_runs("hosts", "app", host="two", parse=20000, mix=10000)
+	save_runs("hosts-later", "app", host="one", parse=30000, checksum=1500)
+	save_runs("hosts-later", "app", host="two", parse=30000)
+	assert regressed("hosts", "hosts-later", "--by", "host") == {"checksum", "serve"}
+	EOF
+'
+
+test_expect_success GXX 'a private C++ function is the same one once it is inlined' '
+	g++ -O1 -g -shared -fPIC -Wl,--build-id -DHELPER="__attribute__((noinline))" -o calls/private private.cc &&
+	g++ -O1 -g -shared -fPIC -Wl,--build-id -DHELPER="inline __attribute__((always_inline))" -o private private.cc &&
+	with_runs <<-\EOF
+	save_runs("called", "calls/private", private=5000)
+	save_runs("inlined", "private", parse=5000)
+	assert not regressed("called", "inlined") and not regressed("inlined", "called")
+	save_runs("inlined", "private", parse=7000)
+	assert regressed("called", "inlined") in ({"mix"}, {"lib::mix"})
 	EOF
 '
 

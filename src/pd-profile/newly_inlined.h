@@ -6,7 +6,7 @@
 
 #include "rows.h"
 
-/* Sets `helpers` in every row. All runs must have been added. */
+/* Sets `helpers` in every row. All runs must have been added, and renamed rows followed. */
 void rows_find_called_helpers(struct profile *profile);
 
 /* Returns how much the row's cost with inlined code may have grown by inlining alone. */

@@ -1,23 +1,7 @@
 #include "rows.h"
 
 #include "newly_inlined.h"
-
-/* Whether a binary has samples in the --base captures, and in the current ones. */
-struct binary_sides {
-	const char *name;
-	bool is_on[NR_SIDES];
-	UT_hash_handle hh;
-};
-
-/* A row of a binary that only the current side has, keyed without that binary. */
-struct new_row {
-	struct new_row_key {
-		const struct group *group;
-		const char *title;
-	} key;
-	struct row *row;
-	UT_hash_handle hh;
-};
+#include "renamed.h"
 
 struct row *row_to_count(struct profile *profile, const struct stack *stack,
 			 struct function *function)
@@ -34,6 +18,8 @@ struct row *row_to_count(struct profile *profile, const struct stack *stack,
 static void add_stack(struct profile *profile, const struct stack *stack, enum side side)
 {
 	const struct weight *weight = &stack->weight[side];
+	const struct location *leaf = stack->locations[0];
+	const struct function *symbol = leaf->lines[leaf->nr_lines - 1].function;
 
 	for (size_t i = 0; i < stack_depth(stack); i++) {
 		const struct location *location = stack->locations[i];
@@ -46,6 +32,8 @@ static void add_stack(struct profile *profile, const struct stack *stack, enum s
 			row->total[side] += weight->sum;
 			if (!i)
 				weight_add(&row->run_self[WITH_INLINED], weight);
+			if (row->key.function == symbol)
+				row->as_symbol[side] += weight->sum;
 			if (!i && !j)
 				weight_add(&row->run_self[OWN_CODE], weight);
 		}
@@ -64,54 +52,6 @@ void rows_add_run(struct profile *profile, const struct stack *stacks, enum side
 		}
 		row->last_stack = NULL;
 	}
-}
-
-static bool *sides_of(struct binary_sides **binaries, const struct row *row)
-{
-	const char *name = row->key.function->key.binary;
-
-	return HASH_FINDNEW(*binaries, name, &name, sizeof(name))->is_on;
-}
-
-static struct new_row *new_row_like(struct new_row **rows, const struct row *row)
-{
-	const struct new_row_key key = { row->key.group, row->key.function->title };
-
-	return HASH_FINDNEW(*rows, key, &key, sizeof(key));
-}
-
-/* Pairs the functions of a binary that only the base has with those of one that the base lacks. */
-static void follow_renamed_binaries(struct profile *profile)
-{
-	struct binary_sides *binaries = NULL;
-	struct new_row *new_rows = NULL;
-	struct row *row, *newer;
-
-	for (row = profile->rows; row; row = row->hh.next)
-		for (int side = 0; side < NR_SIDES; side++)
-			sides_of(&binaries, row)[side] |= row->total[side] != 0;
-	for (row = profile->rows; row; row = row->hh.next) {
-		struct new_row *known =
-			sides_of(&binaries, row)[BASE] ? NULL : new_row_like(&new_rows, row);
-
-		if (known && (!known->row || known->row->total[CURRENT] < row->total[CURRENT]))
-			known->row = row;
-	}
-	for (row = profile->rows; row; row = row->hh.next) {
-		if (sides_of(&binaries, row)[CURRENT] ||
-		    !(newer = new_row_like(&new_rows, row)->row))
-			continue;
-		for (int scope = 0; scope < NR_SCOPES; scope++) {
-			weight_add(&newer->self[scope][BASE].weight,
-				   &row->self[scope][BASE].weight);
-			newer->self[scope][BASE].run_squares += row->self[scope][BASE].run_squares;
-		}
-		newer->helpers.inlined[BASE] += row->helpers.inlined[BASE];
-		newer->total[BASE] += row->total[BASE];
-		row->total[BASE] = 0;
-	}
-	HASH_RELEASE(binaries, free);
-	HASH_RELEASE(new_rows, free);
 }
 
 int compare_groups(const struct group *a, const struct group *b)
@@ -168,8 +108,8 @@ void rows_finish(struct profile *profile)
 {
 	/* When sides are compared, each capture has been added as a run of its own. */
 	if (profile->options.compares) {
+		rows_follow_renamed(profile);
 		rows_find_called_helpers(profile);
-		follow_renamed_binaries(profile);
 		keep_rows_to_show(profile);
 	} else {
 		rows_add_run(profile, profile->stacks, CURRENT);

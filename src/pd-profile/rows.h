@@ -20,11 +20,14 @@ struct row {
 	} key;
 	struct cost self[NR_SCOPES][NR_SIDES];
 	u64 total[NR_SIDES];
-	/* The functions that are inlined here, and that the base also ran as symbols. */
+	u64 as_symbol[NR_SIDES]; /* The weight in the function's own symbol, and not in its
+				    callers'. */
+	/* The functions that are inlined here, and whose own symbols may have become cheaper. */
 	struct {
 		u64 inlined[NR_SIDES]; /* Their weight in this row. */
-		double as_symbols;     /* What a run of the base spent in those symbols. */
+		double given_up; /* The most that a run can have moved here from those symbols. */
 	} helpers;
+	struct row *renamed_to; /* The row that has taken over the base's costs, or NULL. */
 	bool has_regressed;
 	enum scope shown; /* This is OWN_CODE, unless only the other cost has regressed. */
 

@@ -238,7 +238,7 @@ void print_table(const struct profile *profile, size_t max_rows, bool is_markdow
 	if (row && !is_markdown)
 		buffer_printf(&printer->text, "\nThese are %zu of %u rows; --top=N shows more.\n",
 			      count - 1, HASH_COUNT(profile->rows));
-	if (!is_markdown && is_mostly_inlined(profile))
+	if (!is_markdown && !profile->options.compares && is_mostly_inlined(profile))
 		buffer_printf(
 			&printer->text,
 			"%sMost of the cost is in inlined functions; --no-inline counts it under their callers.\n",
