@@ -172,6 +172,23 @@ test_expect_success 'light functions that come in bursts do not hide the growth 
 	EOF
 '
 
+test_expect_success 'anonymous functions that an edit has renumbered are matched by cost' '
+	mkdir numbered shifted shifted-slower traded && with_profiles <<-\EOF
+	for side, counts in dict(numbered=(3000, 900, 0), shifted=(0, 3000, 900), traded=(900, 3000, 0),
+	                         **{"shifted-slower": (0, 3000, 1400)}).items():
+	    for number in range(5):
+	        run = Run().add("other", 2000)
+	        for index, count in enumerate(counts):
+	            run.add(f"main.func{index + 1}", count and count + number)
+	        run.save(f"{side}/{number}.data")
+	result = profile("--strict", "--base", "numbered", "--fail-above", "10", "shifted")
+	assert costs(result, "base_self") == costs(result) and "main.func2 and the anonymous" in result["messages"], result
+	for side, grown in ("shifted-slower", "main.func3"), ("traded", "main.func2"):
+	    result = profile("--base", "numbered", "--fail-above", "10", side, status=1)
+	    assert set(costs(result, "regressed")) == {grown}, result
+	EOF
+'
+
 cat >two-builds.c <<'EOF'
 #include <time.h>
 static volatile unsigned sink;

@@ -140,6 +140,16 @@ test_expect_success GXX 'a private C++ function is the same one once it is inlin
 	EOF
 '
 
+test_expect_success 'a comparison by line warns if a function has lines in some runs only' '
+	cc -O1 -shared -fPIC -Wl,--build-id -DHELPER=INLINE -o calls/plain app.c &&
+	cp app plain && with_runs <<-\EOF
+	save_runs("lines", "plain", serve=1000)
+	save_runs("no-lines", "calls/plain", serve=1000)
+	assert "only some samples of serve have lines" in profile("--lines", "--base", "lines", "no-lines")["messages"]
+	profile("--strict", "--lines", "--base", "lines", "lines")
+	EOF
+'
+
 test_expect_success JQ 'such a function makes its host the odd one' '
 	with_runs <<-\EOF &&
 	for number in range(9):

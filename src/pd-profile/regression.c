@@ -238,6 +238,27 @@ static void warn_of_runs(const struct profile *profile)
 			    "noise is allowed for; five runs a side are safer");
 }
 
+/* A function that has lines in some runs only, as when a perf map named it, seems to have grown. */
+static void warn_of_missing_lines(const struct comparison *c, const struct profile *profile)
+{
+	for (const struct row *row = profile->rows; row; row = row->hh.next) {
+		const struct function_key *function = &row->key.function->key;
+		const struct function_key plain = { function->name, function->binary };
+		const struct row *rest =
+			function->source ? rows_find(profile, row->key.group, &plain) : NULL;
+
+		if (rest && row_self(profile, rest, OWN_CODE, CURRENT) +
+					    row_self(profile, rest, OWN_CODE, BASE) >
+				    NOTABLE_SHARE * c->total_cost) {
+			diag_unresolved(
+				"--lines",
+				"only some samples of %s have lines, so its rows may not be comparable; compare without --lines",
+				function->name);
+			return;
+		}
+	}
+}
+
 /* More samples cure only sampling noise, so the advice depends on which noise is the larger. */
 static const char *noise_advice(const struct comparison *c, const struct estimate *e)
 {
@@ -281,6 +302,7 @@ size_t mark_regressions(struct profile *profile, double percent)
 
 	survey(&c, profile);
 	warn_of_runs(profile);
+	warn_of_missing_lines(&c, profile);
 	for (size_t i = 0; i < c.nr_tested; i++) {
 		const struct tested_cost *test = &c.tested[i];
 		const struct run_set *runs = test->row->key.group->key.runs;

@@ -22,6 +22,7 @@ static void move_base(struct row *from, struct row *to)
 	for (int scope = 0; scope < NR_SCOPES; scope++) {
 		weight_add(&to->self[scope][BASE].weight, &from->self[scope][BASE].weight);
 		to->self[scope][BASE].run_squares += from->self[scope][BASE].run_squares;
+		from->self[scope][BASE] = (struct cost){ 0 };
 	}
 	to->as_symbol[BASE] += from->as_symbol[BASE];
 	to->total[BASE] += from->total[BASE];
@@ -78,14 +79,10 @@ static bool is_only_on(const struct row *row, enum side side)
 /* Returns the row that differs from `row` only in its function's name, or NULL. */
 static struct row *row_named(const struct profile *profile, const struct row *row, const char *name)
 {
-	struct row_key key = row->key;
-	struct function_key function = key.function->key;
-	struct row *found;
+	struct function_key function = row->key.function->key;
 
 	function.name = intern(profile->strings, name);
-	HASH_FIND(hh, profile->functions, &function, sizeof(function), key.function);
-	HASH_FIND(hh, profile->rows, &key, sizeof(key), found);
-	return found;
+	return rows_find(profile, row->key.group, &function);
 }
 
 /*

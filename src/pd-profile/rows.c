@@ -2,6 +2,18 @@
 
 #include "newly_inlined.h"
 #include "renamed.h"
+#include "renumbered.h"
+
+struct row *rows_find(const struct profile *profile, const struct group *group,
+		      const struct function_key *function)
+{
+	struct row_key key = { group };
+	struct row *row;
+
+	HASH_FIND(hh, profile->functions, function, sizeof(*function), key.function);
+	HASH_FIND(hh, profile->rows, &key, sizeof(key), row);
+	return row;
+}
 
 struct row *row_to_count(struct profile *profile, const struct stack *stack,
 			 struct function *function)
@@ -109,6 +121,7 @@ void rows_finish(struct profile *profile)
 	/* When sides are compared, each capture has been added as a run of its own. */
 	if (profile->options.compares) {
 		rows_follow_renamed(profile);
+		rows_follow_renumbered(profile);
 		rows_find_called_helpers(profile);
 		keep_rows_to_show(profile);
 	} else {

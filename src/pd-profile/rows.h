@@ -36,6 +36,10 @@ struct row {
 	UT_hash_handle hh;
 };
 
+/* Returns NULL if the group has no such row. */
+struct row *rows_find(const struct profile *profile, const struct group *group,
+		      const struct function_key *function);
+
 /* Returns the function's row, or NULL if this stack has been counted there already. */
 struct row *row_to_count(struct profile *profile, const struct stack *stack,
 			 struct function *function);

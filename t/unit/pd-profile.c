@@ -52,6 +52,27 @@ static void clones_count_as_their_function(void **state)
 	check_names(stable_native_name, pairs, ARRAY_SIZE(pairs));
 }
 
+static void anonymous_functions_lose_their_numbers(void **state)
+{
+	static const char *const pairs[][2] = {
+		{ "JS:(anonymous) app2.js:7:13", "JS:(anonymous) app2.js" },
+		{ "long App2.lambda$main$12(java.util.List)",
+		  "long App2.lambda$main$(java.util.List)" },
+		{ "void App$3.run()", "void App$.run()" },
+		{ "main.sha256.func2.1", "main.sha256.func" },
+		{ "main.main.gowrap1", "main.main.gowrap" },
+		{ "f(int)::{lambda(long)#2}::operator()", "f(int)::{lambda(long)#}::operator()" },
+		{ "app::main::{closure#0}::{closure#11}", "app::main::{closure#}::{closure#}" },
+		{ "main::$_4::operator()", "main::$_::operator()" },
+		{ "App::<Main>b__7_0(int32)", "App::<Main>b__(int32)" },
+	};
+
+	check_names(name_without_numbers, pairs, ARRAY_SIZE(pairs));
+	assert_null(name_without_numbers("sha256_block"));
+	assert_null(name_without_numbers("main.function2"));
+	assert_null(name_without_numbers("[libc.so.6]"));
+}
+
 static void tails_match_the_printed_tables(void **state)
 {
 	assert_true(fabs(student_tail(6.314, 1) - 0.05) < 1e-5);
@@ -65,6 +86,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(jit_names_lose_what_varies),
 		cmocka_unit_test(clones_count_as_their_function),
+		cmocka_unit_test(anonymous_functions_lose_their_numbers),
 		cmocka_unit_test(tails_match_the_printed_tables),
 	};
 

@@ -8,6 +8,7 @@
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"
 #define RUST_HASH_LENGTH 16
+#define V8_ANONYMOUS "JS:(anonymous)"
 
 static void erase(char *start, const char *end)
 {
@@ -63,7 +64,7 @@ static char *v8_name(const char *marked)
 	shorten_path(space + 1);
 	/* Only its position tells an anonymous function from the others in its file. */
 	if (space == function) {
-		char *anonymous = xasprintf("JS:(anonymous)%s", space);
+		char *anonymous = xasprintf(V8_ANONYMOUS "%s", space);
 
 		free(name);
 		return anonymous;
@@ -135,4 +136,33 @@ char *stable_native_name(const char *name)
 	    strlen(at + 2) == RUST_HASH_LENGTH && strspn(at + 2, HEX_DIGITS) == RUST_HASH_LENGTH)
 		at[-1] = '\0';
 	return copy;
+}
+
+/*
+ * The numbers are as in Java's lambda$main$1 and App$2, Go's main.func3.1, GCC's {lambda()#4},
+ * Rust's {closure#5}, clang's $_6 and .NET's <Main>b__7_0.
+ */
+char *name_without_numbers(const char *name)
+{
+	char *copy;
+
+	if (!strpbrk(name, DIGITS))
+		return NULL;
+	copy = xstrdup(name);
+	if (starts_with(copy, V8_ANONYMOUS)) {
+		cut_number(copy, ':');
+		cut_number(copy, ':');
+	}
+	for (char *at = copy; (at = strpbrk(at, "$#.>")); at++) {
+		char *number = (char *)AFTER_ANY(at, "$_", "$", "#", ".func", ".gowrap",
+						 ".deferwrap", ">b__");
+
+		while (number && (isdigit((u8)*number) ||
+				  (strspn(number, "._") == 1 && isdigit((u8)number[1]))))
+			erase(number, number + 1 + strspn(number + 1, DIGITS));
+	}
+	if (strcmp(copy, name) != 0)
+		return copy;
+	free(copy);
+	return NULL;
 }

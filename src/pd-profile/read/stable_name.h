@@ -6,3 +6,6 @@
 /* Both return a new string, which the caller frees. */
 char *stable_jit_name(const char *name);
 char *stable_native_name(const char *name);
+
+/* Returns an anonymous function's stable name without its numbers, or NULL if it has none. */
+char *name_without_numbers(const char *name);
