@@ -150,9 +150,10 @@ struct frame_name frame_look_up_name(struct session *session, const struct frame
 	if (object->is_ksymbol)
 		return (struct frame_name){ object->name, frame->offset };
 	if (object->is_anonymous_code && !object->was_reported) {
-		dso_cache_warn_once(session->dsos, object->name,
-				    "code in anonymous memory has no names; "
-				    "pd-inject-jit gives them to a JIT's");
+		dso_cache_warn_once(
+			session->dsos, object->name,
+			"some code in anonymous memory has no name; pd-inject-jit names "
+			"what a JIT has listed in its jitdump or perf map");
 		object->was_reported = true;
 	}
 	return (struct frame_name){ 0 };
