@@ -173,19 +173,34 @@ test_expect_success 'light functions that come in bursts do not hide the growth 
 '
 
 test_expect_success 'anonymous functions that an edit has renumbered are matched by cost' '
-	mkdir numbered shifted shifted-slower traded && with_profiles <<-\EOF
-	for side, counts in dict(numbered=(3000, 900, 0), shifted=(0, 3000, 900), traded=(900, 3000, 0),
-	                         **{"shifted-slower": (0, 3000, 1400)}).items():
+	with_profiles <<-\EOF
+	def save(side, counts):
+	    os.makedirs(side, exist_ok=True)
 	    for number in range(5):
 	        run = Run().add("other", 2000)
 	        for index, count in enumerate(counts):
-	            run.add(f"main.func{index + 1}", count and count + number)
+	            run.add(f"main.func{index + 8}", count and count + number)
 	        run.save(f"{side}/{number}.data")
-	result = profile("--strict", "--base", "numbered", "--fail-above", "10", "shifted")
-	assert costs(result, "base_self") == costs(result) and "main.func2 and the anonymous" in result["messages"], result
-	for side, grown in ("shifted-slower", "main.func3"), ("traded", "main.func2"):
-	    result = profile("--base", "numbered", "--fail-above", "10", side, status=1)
-	    assert set(costs(result, "regressed")) == {grown}, result
+
+	save("numbered", (3000, 900, 20, 0))
+	for counts, grown, is_renumbered in (((0, 3000, 900, 20), set(), True), ((0, 3000, 1400, 20), {10}, True),
+	                                     ((900, 3000, 0, 0), {9}, False), ((900, 3000, 0, 20), {9}, True)):
+	    save("edited", counts)
+	    result = profile("--base", "numbered", "--fail-above", "10", "edited", status=int(bool(grown)))
+	    assert set(costs(result, "regressed")) == {f"main.func{number}" for number in grown}, result
+	    assert ("main.func: an edit seems to have renumbered" in result["messages"]) == is_renumbered, result
+	    assert grown or costs(result, "base_self") == costs(result), result
+	EOF
+'
+
+test_expect_success 'several private functions may move into one inlined name, or out of it' '
+	mkdir apart together && with_profiles <<-\EOF
+	for number in range(5):
+	    Run().add("a::run", 1000).add("b::run", 2000).add("run", 500).add("c::stop", 1000).save(f"apart/{number}.data")
+	    Run().add("run", 3500).add("stop", 10).save(f"together/{number}.data")
+	for base, current, grown in ("apart", "together", "stop"), ("together", "apart", "c::stop"):
+	    result = profile("--base", base, "--fail-above", "10", current, status=1)
+	    assert set(costs(result, "regressed")) == {grown} and costs(result, "base_self")["run"] == 3500000, result
 	EOF
 '
 

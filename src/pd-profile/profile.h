@@ -17,6 +17,11 @@ enum side {
 	NR_SIDES,
 };
 
+static inline enum side other_side(enum side side)
+{
+	return side == BASE ? CURRENT : BASE;
+}
+
 enum weight_kind {
 	WEIGHT_SAMPLES,
 	WEIGHT_PERIOD,

@@ -1,5 +1,7 @@
 #include "renamed.h"
 
+#include "renumbered.h"
+
 /* Whether a binary has samples in the --base captures, and in the current ones. */
 struct binary_sides {
 	const char *name;
@@ -17,16 +19,23 @@ struct new_row {
 	UT_hash_handle hh;
 };
 
-static void move_base(struct row *from, struct row *to)
+/* `from` must have costs on this side only. */
+static void move_costs(struct row *from, struct row *to, enum side side)
 {
+	const double nr_runs = (double)MAX(from->key.group->key.runs->nr_runs[side], 1);
+
 	for (int scope = 0; scope < NR_SCOPES; scope++) {
-		weight_add(&to->self[scope][BASE].weight, &from->self[scope][BASE].weight);
-		to->self[scope][BASE].run_squares += from->self[scope][BASE].run_squares;
-		from->self[scope][BASE] = (struct cost){ 0 };
+		struct cost *moved = &from->self[scope][side], *sum = &to->self[scope][side];
+
+		/* The two costs of each run are no longer known, so they count as independent. */
+		sum->run_squares += moved->run_squares + 2 * (double)moved->weight.sum *
+								 (double)sum->weight.sum / nr_runs;
+		weight_add(&sum->weight, &moved->weight);
+		*moved = (struct cost){ 0 };
 	}
-	to->as_symbol[BASE] += from->as_symbol[BASE];
-	to->total[BASE] += from->total[BASE];
-	from->total[BASE] = 0;
+	to->as_symbol[side] += from->as_symbol[side];
+	to->total[side] += from->total[side];
+	from->total[side] = 0;
 	from->renamed_to = to;
 }
 
@@ -62,18 +71,13 @@ static void follow_renamed_binaries(struct profile *profile)
 			known->row = row;
 	}
 	for (row = profile->rows; row; row = row->hh.next) {
-		if (sides_of(&binaries, row)[CURRENT] ||
+		if (!row->total[BASE] || sides_of(&binaries, row)[CURRENT] ||
 		    !(newer = new_row_like(&new_rows, row)->row))
 			continue;
-		move_base(row, newer);
+		move_costs(row, newer, BASE);
 	}
 	HASH_RELEASE(binaries, free);
 	HASH_RELEASE(new_rows, free);
-}
-
-static bool is_only_on(const struct row *row, enum side side)
-{
-	return row && row->total[side] && !row->total[side == BASE ? CURRENT : BASE];
 }
 
 /* Returns the row that differs from `row` only in its function's name, or NULL. */
@@ -91,21 +95,24 @@ static struct row *row_named(const struct profile *profile, const struct row *ro
  */
 static void follow_private_function(const struct profile *profile, struct row *row)
 {
+	const enum side side = row->total[BASE] ? BASE : CURRENT, other = other_side(side);
 	const char *name = row->key.function->key.name;
 
-	while ((is_only_on(row, BASE) || is_only_on(row, CURRENT)) && (name = strstr(name, "::"))) {
+	while (row->total[side] && !row->total[other] && (name = strstr(name, "::"))) {
 		struct row *inlined = row_named(profile, row, name += strlen("::"));
 
-		if (is_only_on(row, BASE) && is_only_on(inlined, CURRENT))
-			move_base(row, inlined);
-		else if (is_only_on(row, CURRENT) && is_only_on(inlined, BASE))
-			move_base(inlined, row);
+		/* Other functions may share the short name, so its cost must show the move. */
+		if (inlined && row_self(profile, inlined, WITH_INLINED, other) -
+					       row_self(profile, inlined, WITH_INLINED, side) >
+				       row_self(profile, row, WITH_INLINED, side) / 2)
+			move_costs(row, inlined, side);
 	}
 }
 
 void rows_follow_renamed(struct profile *profile)
 {
 	follow_renamed_binaries(profile);
+	rows_follow_renumbered(profile);
 	for (struct row *row = profile->rows; row; row = row->hh.next)
 		follow_private_function(profile, row);
 }

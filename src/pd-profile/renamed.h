@@ -3,5 +3,5 @@
 
 #include "rows.h"
 
-/* Moves the base's costs to the rows of the current side, and sets `renamed_to`. */
+/* Brings the costs of both sides into one row, and sets `renamed_to` in the other. */
 void rows_follow_renamed(struct profile *profile);

@@ -3,9 +3,10 @@
 #include "base/diag.h"
 #include "read/stable_name.h"
 
-/* A function has lost its number if it had this many samples, and has kept less than this share. */
+/* A name is on one side only if it has this many samples there, and less than this share on the
+ * other. */
 #define MIN_SAMPLES 10
-#define MAX_SHARE_KEPT 0.1
+#define MAX_OTHER_SHARE 0.1
 
 /* The rows whose functions' names differ only in their numbers. */
 struct numbered_rows {
@@ -15,7 +16,6 @@ struct numbered_rows {
 	} key;
 	struct row **rows;
 	size_t count;
-	bool has_lost_number;
 	UT_hash_handle hh;
 };
 
@@ -25,11 +25,17 @@ static void numbered_rows_free(struct numbered_rows *set)
 	free(set);
 }
 
-static bool has_lost_number(const struct profile *profile, const struct row *row)
+static bool is_mostly_on(const struct profile *profile, const struct row *row, enum side side)
 {
-	return row->self[WITH_INLINED][BASE].weight.nr_samples >= MIN_SAMPLES &&
-	       row_self(profile, row, WITH_INLINED, CURRENT) <
-		       MAX_SHARE_KEPT * row_self(profile, row, WITH_INLINED, BASE);
+	return row->self[WITH_INLINED][side].weight.nr_samples >= MIN_SAMPLES &&
+	       row_self(profile, row, WITH_INLINED, other_side(side)) <
+		       MAX_OTHER_SHARE * row_self(profile, row, WITH_INLINED, side);
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+	return strverscmp((*(struct row *const *)a)->key.function->title,
+			  (*(struct row *const *)b)->key.function->title);
 }
 
 static int compare_on(const struct row *a, const struct row *b, enum side side)
@@ -53,22 +59,44 @@ static int compare_current(const void *a, const void *b)
 }
 
 /* Gives the heaviest current function the base's heaviest cost, and so on. */
-static void pair_by_cost(struct numbered_rows *set)
+static void pair_by_cost(struct row **rows, size_t count)
 {
-	auto_free struct row *old = xresize(NULL, set->count, sizeof(*old));
+	auto_free struct row *old = xresize(NULL, count, sizeof(*old));
 
-	for (size_t i = 0; i < set->count; i++)
-		old[i] = *set->rows[i];
-	qsort(old, set->count, sizeof(*old), compare_base);
-	qsort(set->rows, set->count, sizeof(struct row *), compare_current);
-	for (size_t i = 0; i < set->count; i++) {
-		struct row *row = set->rows[i];
-
+	for (size_t i = 0; i < count; i++)
+		old[i] = *rows[i];
+	qsort(old, count, sizeof(*old), compare_base);
+	qsort(rows, count, sizeof(struct row *), compare_current);
+	for (size_t i = 0; i < count; i++) {
 		for (int scope = 0; scope < NR_SCOPES; scope++)
-			row->self[scope][BASE] = old[i].self[scope][BASE];
-		row->as_symbol[BASE] = old[i].as_symbol[BASE];
-		row->total[BASE] = old[i].total[BASE];
+			rows[i]->self[scope][BASE] = old[i].self[scope][BASE];
+		rows[i]->as_symbol[BASE] = old[i].as_symbol[BASE];
+		rows[i]->total[BASE] = old[i].total[BASE];
 	}
+}
+
+/* An edit frees one number and takes another, and may shift only those in between. */
+static void follow_set(const struct profile *profile, struct numbered_rows *set)
+{
+	bool has_own_number[NR_SIDES] = { false };
+	size_t first = SIZE_MAX, last = 0;
+
+	qsort(set->rows, set->count, sizeof(struct row *), compare_numbers);
+	for (size_t i = 0; i < set->count; i++) {
+		for (int side = 0; side < NR_SIDES; side++) {
+			if (is_mostly_on(profile, set->rows[i], side)) {
+				has_own_number[side] = true;
+				first = MIN(first, i);
+				last = i;
+			}
+		}
+	}
+	if (!has_own_number[BASE] || !has_own_number[CURRENT])
+		return;
+	pair_by_cost(set->rows + first, last - first + 1);
+	diag_unresolved(set->key.function.name,
+			"an edit seems to have renumbered these functions, so the table and "
+			"--fail-above match them with the base's in order of cost");
 }
 
 void rows_follow_renumbered(struct profile *profile)
@@ -77,24 +105,17 @@ void rows_follow_renumbered(struct profile *profile)
 
 	for (struct row *row = profile->rows; row; row = row->hh.next) {
 		struct numbered_key key = { row->key.group, row->key.function->key };
-		char *name = name_without_numbers(key.function.name);
+		char *name;
 
-		if (!name)
+		if (row->renamed_to || key.group->key.runs->key.event != profile->event ||
+		    !(name = name_without_numbers(key.function.name)))
 			continue;
 		key.function.name = intern_and_free(profile->strings, name);
+		key.function.binary = NULL; /* The binary may have a new name too. */
 		set = HASH_FINDNEW(sets, key, &key, sizeof(key));
 		ARRAY_APPEND(set->rows, set->count, row);
-		set->has_lost_number |= has_lost_number(profile, row);
 	}
-	for (set = sets; set; set = set->hh.next) {
-		if (!set->has_lost_number || set->count < 2 ||
-		    set->key.group->key.runs->key.event != profile->event)
-			continue;
-		pair_by_cost(set);
-		diag_notice(
-			"%s and the anonymous functions near it seem to have new numbers, so they are "
-			"matched with the base's in order of cost",
-			set->rows[0]->key.function->title);
-	}
+	for (set = sets; set; set = set->hh.next)
+		follow_set(profile, set);
 	HASH_RELEASE(sets, numbered_rows_free);
 }

@@ -2,7 +2,6 @@
 
 #include "newly_inlined.h"
 #include "renamed.h"
-#include "renumbered.h"
 
 struct row *rows_find(const struct profile *profile, const struct group *group,
 		      const struct function_key *function)
@@ -121,7 +120,6 @@ void rows_finish(struct profile *profile)
 	/* When sides are compared, each capture has been added as a run of its own. */
 	if (profile->options.compares) {
 		rows_follow_renamed(profile);
-		rows_follow_renumbered(profile);
 		rows_find_called_helpers(profile);
 		keep_rows_to_show(profile);
 	} else {

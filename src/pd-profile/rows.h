@@ -27,7 +27,7 @@ struct row {
 		u64 inlined[NR_SIDES]; /* Their weight in this row. */
 		double given_up; /* The most that a run can have moved here from those symbols. */
 	} helpers;
-	struct row *renamed_to; /* The row that has taken over the base's costs, or NULL. */
+	struct row *renamed_to; /* The row that has taken over these costs, or NULL. */
 	bool has_regressed;
 	enum scope shown; /* This is OWN_CODE, unless only the other cost has regressed. */
 
