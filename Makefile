@@ -17,7 +17,8 @@ DOCDIR ?= $(PREFIX)/share/doc/pd-tools
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 BUILD ?= build$(if $(SANITIZE),-sanitize)
 PKG_CONFIG ?= pkg-config
-CFLAGS ?= -O2 -g
+# Another compiler may lack the linker plugin that link-time optimization needs.
+CFLAGS ?= -O2 -g $(if $(filter default,$(origin CC)),-flto=auto)
 
 PACKAGES := libelf libdw libzstd liblz4 zlib jansson libmd libxxhash libtraceevent
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Wshadow \

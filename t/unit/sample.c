@@ -255,7 +255,7 @@ enum {
 static size_t run_length_with(size_t changed, u64 value, size_t cut)
 {
 	const size_t size = NR_WORDS * sizeof(u64);
-	struct sample_run run;
+	struct sample_run run = { 0 };
 	struct record first;
 	struct built b;
 

@@ -19,7 +19,7 @@ void header_release(struct header *header)
 
 struct error *header_add_event(struct header *header, struct span attr, struct span ids)
 {
-	struct event *event;
+	struct event *event = NULL;
 	struct error *err;
 
 	if (header->nr_events == MAX_EVENTS)

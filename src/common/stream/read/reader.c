@@ -164,7 +164,7 @@ static bool announces_compression(struct cursor feature)
 
 must_check static struct error *begin_file(struct reader *r, const struct buffer *preamble)
 {
-	struct section data;
+	struct section data = { 0 };
 	struct error *err;
 
 	/* A file's header is complete only with the features at its end. */
