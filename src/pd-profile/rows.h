@@ -20,8 +20,7 @@ struct row {
 	} key;
 	struct cost self[NR_SCOPES][NR_SIDES];
 	u64 total[NR_SIDES];
-	u64 as_symbol[NR_SIDES]; /* The weight in the function's own symbol, and not in its
-				    callers'. */
+	u64 as_symbol[NR_SIDES]; /* The weight in the function's own symbol. */
 	/* The functions that are inlined here, and whose own symbols may have become cheaper. */
 	struct {
 		u64 inlined[NR_SIDES]; /* Their weight in this row. */
