@@ -174,6 +174,19 @@ test_expect_success "kallsyms' labels name nothing, and an interrupted function 
 	is "$(pd-dump --folded --root root -i in.data)" "swapper;entered;work;work;work;work 1"
 '
 
+test_expect_success 'without padding, a kernel caller at the start of a function was interrupted, or is in an exit' '
+	printf "ffffffff810000%s\n" "00 T _text" "10 T work" "20 T entered" "30 T __x64_sys_exit_group" "40 T other" \
+		"50 T __pfx_do_exit" "60 T do_exit" "80 T _etext" >root/proc/kallsyms &&
+	python_with_capture <<-\EOF &&
+	text = 0xffffffff81000000
+	c.event()
+	c.mmap(0, -1, text, 0x1000, "[kernel.kallsyms]_text", pgoff=text, misc=1)
+	c.sample(2, 0, 0, misc=1, chain=[2**64 - 128, *(text + at for at in (0x14, 0x20, 0x60, 0x40))])
+	c.save("in.data")
+	EOF
+	is "$(pd-dump --folded --root root -i in.data)" "swapper;__x64_sys_exit_group;do_exit;entered;work 1"
+'
+
 # hybrid NAME...: makes in.data with those events. The first has 1 sample, the next 2, then 4, and so on.
 hybrid() {
 	python_with_capture "$@" <<-\EOF

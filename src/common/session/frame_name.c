@@ -57,22 +57,41 @@ static bool is_trampoline(const char *name)
 	return ends_with(name, "_sigreturn") || ends_with(name, "_trampoline");
 }
 
+/* Returns true for the padding before a kernel function, which never runs. */
+static bool is_padding(const char *name)
+{
+	return starts_with(name, "__pfx_") || starts_with(name, "__cfi_");
+}
+
+/* Returns true for a kernel function that may end with a call that never returns. */
+static bool may_end_with_call(const char *name)
+{
+	return !is_padding(name) &&
+	       glob_matches("@(*_exit|*_exit_group|*start_kernel|*_start_reservations|"
+			    "start_secondary|rest_init|kthread|get_signal|make_task_dead)",
+			    name);
+}
+
 /*
  * Returns the address by which a frame is looked up. For a caller that is inside its call, since a
  * call that never returns may be the last instruction of its function.
  */
-static u64 address_to_look_up(const struct symtab *symtab, const struct frame *frame, u64 address)
+static u64 address_to_look_up(const struct symtab *symtab, const struct frame *frame, u64 address,
+			      bool in_kernel)
 {
 	const struct symbol *next = frame->is_caller ? symtab_find(symtab, address) : NULL, *before;
+	const char *name;
 
 	if (!next || next->start != address)
 		return address - frame->is_caller;
-	/* Only an interrupt leaves an address that follows the padding before a kernel function. */
-	before = symtab_find(symtab, address - 1);
-	if (before && (starts_with(symtab_name(symtab, before), "__pfx_") ||
-		       starts_with(symtab_name(symtab, before), "__cfi_")))
+	name = symtab_name(symtab, next);
+	if (is_trampoline(name))
 		return address;
-	return is_trampoline(symtab_name(symtab, next)) ? address : address - 1;
+	if (!in_kernel || is_padding(name))
+		return address - 1;
+	/* In the kernel, a caller at a function's start is mostly one that an interrupt stopped. */
+	before = symtab_find(symtab, address - 1);
+	return before && may_end_with_call(symtab_name(symtab, before)) ? address - 1 : address;
 }
 
 /* The kernel's kallsyms can name a frame in a module whose own file was not found. */
@@ -89,7 +108,7 @@ static struct frame_name name_from_kallsyms(struct session *session, const struc
 	if (!dso || !dso->key.has_modules)
 		return (struct frame_name){ 0 };
 	modules = kallsyms_modules(dso->kallsyms);
-	symbol = symtab_find(modules, address_to_look_up(modules, frame, frame->ip));
+	symbol = symtab_find(modules, address_to_look_up(modules, frame, frame->ip, true));
 	if (!symbol || frame->ip - symbol->start > frame->offset ||
 	    !kallsyms_is_in_module(modules, symbol, module->name.path))
 		return (struct frame_name){ 0 };
@@ -114,7 +133,9 @@ static struct frame_name name_from_dso(struct session *session, const struct fra
 			symtab = &dso->plt_stubs;
 		address += frame->is_caller;
 	}
-	instruction = address_to_look_up(symtab, frame, address);
+	instruction = address_to_look_up(symtab, frame, address,
+					 binary->name.kind == BINARY_KERNEL ||
+						 binary->name.kind == BINARY_MODULE);
 	name = name_of_symbol(session, symtab, symtab_find(symtab, instruction), address);
 	name.source = dso_find_source(session->dsos, dso, instruction);
 	return name;
