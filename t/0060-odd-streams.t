@@ -129,6 +129,32 @@ test_expect_success 'records whose attrs never came are kept, with a warning' '
 	cmp never out
 '
 
+test_expect_success 'samples that fit no event are counted, whether the attrs come early or late' '
+	python_with_capture <<-\EOF &&
+	first = c.event(IDENTIFIER | IP | TID | TIME, [1])
+	c.sample(5, GONE, 0x1000)
+	first.ids = [7]
+	c.sample(10, GONE, 0x1000)
+	c.sample(11, GONE, 0x1000)
+	first.ids = [1]
+	c.event(IDENTIFIER | IP | TID | TIME | CPU, [2])
+	c.save("early-attr")
+	c.records.append(c.attr_record(c.events.pop()))
+	c.save("late-attr")
+	EOF
+	for capture in early-attr late-attr; do
+		pd-dump --json --symbols --type SAMPLE -i $capture >out 2>err &&
+		is "$(grep -c \"SAMPLE\" out)" 3 &&
+		for command in "pd-dump --folded -i" pd-profile; do
+			$command $capture >out 2>err &&
+			is "$(grep -c "2 samples fit none of the recorded events" err)" 1 || return 1
+		done || return 1
+	done &&
+	test_expect_code 1 pd-unwind --strict -i early-attr -o out 2>err &&
+	grep "2 samples fit none" err &&
+	is "$(inspect-capture samples out)" 3
+'
+
 test_expect_success RECORD,PERF 'JIT code is named under --overwrite and --tail-synthesize' '
 	perf=perf &&
 	for option in --overwrite --tail-synthesize; do

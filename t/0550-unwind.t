@@ -278,6 +278,21 @@ test_expect_success 'a malformed sample gives 3, and the others are saved' '
 	EOF
 '
 
+test_expect_success 'a sample that a later attr leaves without an event is kept as it is, with a warning' '
+	with_stacks <<-\EOF
+	c = with_library(fields=COPIES | IDENTIFIER)
+	c.events[0].ids = [7]
+	c.words(plain, [outermost])
+	c.events[0].ids, odd = [1], c.records[-1]
+	c.records.append(c.attr_record(c.event(IDENTIFIER | IP | TID | TIME | CPU, [2])))
+	c.events.pop()
+	c.words(plain, [outermost])
+	counts, messages = unwind()
+	assert counts["whole"] == counts["stacks"] == 1 and "1 sample fits none" in messages, (counts, messages)
+	assert open("out.data", "rb").read().count(odd) == 1
+	EOF
+'
+
 test_expect_success 'pd-dump gives the same frames and warnings before and after pd-unwind' '
 	echo "every_rule().save(\"in.data\")" | with_stacks &&
 	pd-unwind --search bin -i in.data -o out.data 2>unwind.err &&

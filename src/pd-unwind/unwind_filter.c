@@ -54,12 +54,19 @@ static bool is_to_be_unwound(struct unwind_filter *self, const struct record *re
 			       rec->event->sample_type;
 }
 
+static void count_if_without_event(struct unwind_filter *self, const struct record *rec)
+{
+	if (unlikely(!rec->event) && rec->type == RECORD_SAMPLE)
+		self->sf->session.nr_samples_without_event++;
+}
+
 static bool on_arrival(void *state, const struct record *rec)
 {
 	struct unwind_filter *self = state;
 
 	if (is_to_be_unwound(self, rec) || rec->type == RECORD_FINISHED_ROUND)
 		return true;
+	count_if_without_event(self, rec);
 	writer_pass(&self->sf->filter->job.writer, rec);
 	return rec->type != RECORD_SAMPLE;
 }
@@ -149,6 +156,13 @@ must_check static struct error *unwind_sample(void *state, const struct record *
 
 	if (rec->type != RECORD_SAMPLE)
 		return NULL;
+	/* An attr that came while the sample waited may have changed its event, or left it none. */
+	if (unlikely(!is_to_be_unwound(self, rec))) {
+		count_if_without_event(self, rec);
+		buffer_put(&self->record, rec->data, rec->size);
+		writer_put(&self->sf->filter->job.writer, &self->record);
+		return NULL;
+	}
 	/* A malformed sample cannot take the new layout, so it is left out and ends in an error. */
 	if (unlikely(err = sample_parse(rec, &sample))) {
 		session_note_malformed(session, err);

@@ -1,5 +1,6 @@
 #include "session/session.h"
 
+#include "base/diag.h"
 #include "session/stack.h"
 #include "session/unfinished.h"
 #include "session/user_stack.h"
@@ -14,8 +15,14 @@ must_check static struct error *deliver(void *context, const struct record *rec)
 
 	if (session->hooks.record && (err = session->hooks.record(session->state, rec)))
 		return err;
-	if (likely(rec->type == RECORD_SAMPLE))
-		return session->hooks.sample && rec->event ? stack_take_sample(session, rec) : NULL;
+	if (likely(rec->type == RECORD_SAMPLE)) {
+		if (!session->hooks.sample)
+			return NULL;
+		if (likely(rec->event))
+			return stack_take_sample(session, rec);
+		session->nr_samples_without_event++;
+		return NULL;
+	}
 	if (rec->type == RECORD_CALLCHAIN_DEFERRED)
 		return session->hooks.sample && rec->event ? stack_take_chain(session, rec) : NULL;
 	session_note_malformed(session, session_apply(session, rec));
@@ -27,6 +34,7 @@ void session_init(struct session *session, const struct reader *reader, struct d
 {
 	*session = (struct session){
 		.header = &reader->header,
+		.input = &reader->input,
 		.hooks = *hooks,
 		.state = state,
 		.dsos = dsos,
@@ -43,11 +51,24 @@ void session_init(struct session *session, const struct reader *reader, struct d
 		identifier_init(&session->identifier, dsos->finder, NULL, reader);
 }
 
+static void warn_of_samples_without_event(const struct session *session)
+{
+	const u64 count = session->nr_samples_without_event;
+
+	/* The reader has already warned of a capture that has no events at all. */
+	if (count && session->header->nr_events)
+		diag_unresolved(session->input->name,
+				"%" PRIu64 " %s none of the recorded events, and cannot be "
+				"decoded; the capture is damaged",
+				count, count == 1 ? "sample fits" : "samples fit");
+}
+
 struct error *session_finish(struct session *session)
 {
 	struct error *err = ordered_events_flush(&session->ordered, END_OF_TIME);
 
 	err = error_first(err, deferred_finish(&session->deferred));
+	warn_of_samples_without_event(session);
 	unfinished_warn(session);
 	err = error_first(err, error_take(&session->table_error));
 	return error_first(err, error_take(&session->malformed));

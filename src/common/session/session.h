@@ -79,12 +79,14 @@ struct unwind_counts {
 
 struct session {
 	const struct header *header;
+	const struct input *input;
 	struct session_hooks hooks;
 	void *state;
 	struct ordered_events ordered;
 	/* If the owner sets this, a sample's innermost frame is always its ip. */
 	bool starts_at_ip;
 	struct error *malformed; /* The first malformed record, which does not end the session. */
+	u64 nr_samples_without_event; /* These got no stack, and session_finish() warns of them. */
 
 	struct machines machines; /* Each machine's `priv` is its kernel's binary, or NULL. */
 	struct mapped_object *objects;

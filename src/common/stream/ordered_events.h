@@ -5,7 +5,10 @@
 #include "stream/order.h"
 #include "stream/rounds.h"
 
-/* The record is valid only during the call. */
+/*
+ * The record is valid only during the call. If an attr came while it waited, it may have another
+ * event than when it was added, or none.
+ */
 typedef must_check struct error *record_handler(void *context, const struct record *rec);
 
 struct ordered_events {
